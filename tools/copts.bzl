@@ -1,0 +1,23 @@
+"""Compiler options for the project's own targets. Only --config=strict makes warnings errors."""
+
+_WARNINGS = [
+    "-Wall",
+    "-Wextra",
+    "-Wformat=2",
+    "-Wpointer-arith",
+    "-Wshadow",
+    "-Wundef",
+    "-Wvla",
+]
+
+# For C.
+COPTS = _WARNINGS + [
+    "-std=c11",
+    "-D_GNU_SOURCE=",
+    "-fvisibility=hidden",
+    "-Wmissing-prototypes",
+    "-Wstrict-prototypes",
+]
+
+# For C++.
+CXXOPTS = _WARNINGS + ["-std=c++17"]

@@ -1,0 +1,7 @@
+# Every test depends on these, but only `bazel coverage` runs them.
+
+package(default_visibility = ["//visibility:public"])
+
+filegroup(name = "coverage_report_generator")
+
+filegroup(name = "lcov_merger")
