@@ -33,6 +33,18 @@ need_packages() {
         </dev/null >&2 || die "could not install these packages: ${missing[*]}"
 }
 
+# need_conda PROGRAM [VERSION]: puts a program that Debian lacks first on the PATH, from conda-forge.
+need_conda() {
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tickpool/$1${2:+-$2}
+    if [[ ! -x $prefix/bin/$1 ]]; then
+        command -v micromamba >/dev/null ||
+            die "this needs $*, which Debian lacks: install it, or micromamba to fetch it"
+        echo "dev: installing $* in $prefix" >&2
+        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$1${2:+=$2}" >&2
+    fi
+    PATH=$prefix/bin:$PATH
+}
+
 # Installs what building the library takes, and sets bazel_flags for the Bazel on the PATH.
 prepare_bazel() {
     [[ ! -v bazel_prepared ]] || return 0

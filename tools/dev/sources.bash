@@ -1,0 +1,33 @@
+# The project's files, and how to compile one of them outside Bazel, for linters and editors.
+source tools/dev/common.bash
+
+need_packages git python3
+
+# Prints the files that are in git, or would be once added.
+project_files() {
+    git ls-files --cached --others --exclude-standard | sort -u |
+        while read -r file; do
+            [[ ! -f $file ]] || echo "$file"
+        done
+}
+
+# Prints a list from tools/copts.bzl, which is also valid Python.
+options_named() {
+    python3 -c "import runpy; print(*runpy.run_path('tools/copts.bzl')['$1'])"
+}
+
+C_OPTIONS=$(options_named COPTS)
+CXX_OPTIONS=$(options_named CXXOPTS)
+export C_OPTIONS CXX_OPTIONS
+
+# Prints the compiler for a source file, then its options.
+compile_command() {
+    local compiler=gcc options=$C_OPTIONS
+    case $1 in
+    *.cc | *.cpp) compiler=g++ options=$CXX_OPTIONS ;;&
+    *windows*) compiler=x86_64-w64-mingw32-$compiler ;;&
+    timer/* | executor/* | platform/*) options+=" -Wpedantic -Wconversion" ;;&
+    examples/scheduler/*) options+=" -isystem /usr/include/postgresql" ;;
+    esac
+    echo "$compiler $options -iquote . -I include"
+}
