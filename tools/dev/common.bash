@@ -2,6 +2,7 @@
 set -euo pipefail
 
 readonly CHECKOUT=$PWD
+readonly CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/tickpool
 
 die() {
     echo "dev: $*" >&2
@@ -11,6 +12,25 @@ die() {
 # Prints a path from the command line as an absolute one.
 caller_path() {
     (cd "$DEV_CALLER_DIR" && realpath --canonicalize-missing --no-symlinks -- "$1")
+}
+
+# Sets $scratch to a new folder outside the checkout, which is removed when the script ends.
+make_scratch() {
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || die "$output"$'\n'"failed: $*"
+}
+
+# Prints the version in the public header, as MAJOR.MINOR.PATCH.
+library_version() {
+    awk '$1 == "#define" && $2 == "TICK_VERSION" {
+        printf "%d.%d.%d\n", $3 / 10000, $3 / 100 % 100, $3 % 100
+    }' "$CHECKOUT/include/tickpool.h"
 }
 
 # Installs those of the named Debian packages that are missing. Other systems get their names.
@@ -35,7 +55,7 @@ need_packages() {
 
 # need_conda PROGRAM [VERSION]: puts a program that Debian lacks first on the PATH, from conda-forge.
 need_conda() {
-    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tickpool/$1${2:+-$2}
+    local prefix=$CACHE/$1${2:+-$2}
     if [[ ! -x $prefix/bin/$1 ]]; then
         command -v micromamba >/dev/null ||
             die "this needs $*, which Debian lacks: install it, or micromamba to fetch it"
@@ -45,31 +65,4 @@ need_conda() {
     PATH=$prefix/bin:$PATH
 }
 
-# Installs what building the library takes, and sets bazel_flags for the Bazel on the PATH.
-prepare_bazel() {
-    [[ ! -v bazel_prepared ]] || return 0
-    local packages=(g++ libjemalloc-dev)
-    command -v bazel >/dev/null || packages+=(bazel-bootstrap bazel-rules-java)
-    need_packages "${packages[@]}"
-    command -v bazel >/dev/null || die "install Bazel first: https://bazel.build/install"
-
-    bazel_flags=()
-    # Debian's Bazel 4, which reports no version, would download rules even for plain C.
-    if [[ $(bazel --version) == "bazel no_version" ]]; then
-        need_packages bazel-rules-java
-        bazel_flags=(
-            --override_repository=rules_cc="$CHECKOUT/tools/offline/rules_cc"
-            --override_repository=remote_coverage_tools="$CHECKOUT/tools/offline/remote_coverage_tools"
-            --override_repository=rules_java=/usr/share/bazel/rules/java
-        )
-    fi
-    bazel_prepared=true
-}
-
-# run_bazel COMMAND ARGS...
-run_bazel() {
-    prepare_bazel
-    # A server keeps the descriptors of the client that starts it, and so would hold a pipe open.
-    bazel info "${bazel_flags[@]}" server_pid </dev/null &>/dev/null || true
-    bazel "$1" "${bazel_flags[@]}" "${@:2}"
-}
+source tools/dev/bazel.bash

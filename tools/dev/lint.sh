@@ -72,7 +72,7 @@ lint_source() {
 }
 
 check '\.(c|h|cc|cpp|hpp)$' lint_format
-check '(^|/)(BUILD|WORKSPACE)$|\.(bzl|bazel)$' lint_bazel
+check '(^|/)(BUILD|WORKSPACE)$|\.(bzl|bazel|bzlmod)$' lint_bazel
 check '^dev$|^\.ci/run$|\.(sh|bash)$' lint_shell
 check '\.py$' lint_python
 check '\.(c|cc|cpp)$' lint_source

@@ -1,0 +1,1 @@
+# Holds cc_info.bzl.
