@@ -1,0 +1,57 @@
+/* Runs jobs, on a fixed pool of workers or on a pool of the host's. It knows nothing of timers. */
+#ifndef EXECUTOR_EXECUTOR_H
+#define EXECUTOR_EXECUTOR_H
+
+#include "executor/channel.h"
+#include "executor/job.h"
+#include "executor/lanes.h"
+
+struct executor_config {
+    struct memory *memory;
+    uint32_t workers; /* 0 if the pool is the host's. */
+    size_t stack_size;
+    void (*host_submit)(void *host, void (*run)(void *job), void *job);
+    void *host;
+
+    /* The owner's part. `run` takes items until none is left, and may end its thread instead. */
+    void (*worker_started)(void *owner, uint32_t index);
+    void (*run)(void *owner, struct turn *turn);
+    void (*dispose)(void *owner, struct job *job);
+    void *owner;
+};
+
+struct executor {
+    struct channel channel;
+    struct executor_config config;
+    struct worker *workers;
+    struct lanes lanes;
+    /* Jobs not yet disposed of, and calls of host_submit in progress, above a bit for waiters. */
+    alignas(CACHE_LINE) _Atomic uint32_t outstanding;
+    _Atomic bool refusing;
+    _Atomic int64_t backlog; /* Items submitted, less those that finished turns took. */
+};
+
+/* `executor` is zeroed. Returns 0 or a negative errno; either way executor_destroy is due. */
+int executor_start(struct executor *executor, const struct executor_config *config);
+
+/* Blocks for every job, then ends the workers. No submit is in progress or follows. */
+void executor_destroy(struct executor *executor);
+
+/* The most items in a job. The host's pool gets one: its threads cannot help each other. */
+static inline uint32_t executor_job_limit(const struct executor *executor) {
+    return executor->config.workers == 0 ? 1 : UINT32_MAX;
+}
+
+/* Takes over the job until `dispose`. The host's pool may run it inside this call. */
+void executor_submit(struct executor *executor, struct job *job);
+
+/* From now on, disposes of submitted jobs without running them. */
+void executor_refuse(struct executor *executor);
+
+/* Blocks until no job is outstanding, or returns false at the monotonic instant `limit`. */
+bool executor_await(struct executor *executor, int64_t limit);
+
+/* Items that no thread has reached. */
+uint64_t executor_backlog(const struct executor *executor);
+
+#endif

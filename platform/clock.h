@@ -1,0 +1,42 @@
+/* The system's clocks, in nanoseconds, and arithmetic on their readings. Any thread may call. */
+#ifndef PLATFORM_CLOCK_H
+#define PLATFORM_CLOCK_H
+
+#include <stdint.h>
+
+#define TIME_NEVER INT64_MAX
+#define TIME_DAWN INT64_MIN
+#define TIME_US INT64_C(1000)
+#define TIME_MS INT64_C(1000000)
+#define TIME_S INT64_C(1000000000)
+
+enum clock_kind { CLOCK_KIND_MONOTONIC, CLOCK_KIND_BOOTTIME };
+
+/* They take a context, and ignore it, so that they can stand where a host's clock does. */
+int64_t clock_monotonic(void *unused);
+int64_t clock_boottime(void *unused);
+
+/* Saturates, and never plus anything is never. */
+static inline int64_t time_add(int64_t instant, int64_t duration) {
+    int64_t sum = 0;
+    if (duration == TIME_NEVER || __builtin_add_overflow(instant, duration, &sum)) {
+        return duration < 0 ? TIME_DAWN : TIME_NEVER;
+    }
+    return sum;
+}
+
+/* How long after `from` comes `to`; 0 if it does not. */
+static inline uint64_t time_between(int64_t from, int64_t to) {
+    return to > from ? (uint64_t)to - (uint64_t)from : 0;
+}
+
+static inline int64_t time_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+/* The monotonic instant at which a timeout ends. A negative one never does. */
+static inline int64_t time_limit(int64_t timeout) {
+    return timeout < 0 ? TIME_NEVER : time_add(clock_monotonic(0), timeout);
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* The clocks, on clock_gettime. */
+#include "platform/clock.h"
+
+#include <time.h>
+
+static int64_t clock_read(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * TIME_S + now.tv_nsec;
+}
+
+int64_t clock_monotonic(void *unused) {
+    (void)unused;
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+int64_t clock_boottime(void *unused) {
+    (void)unused;
+    return clock_read(CLOCK_BOOTTIME);
+}

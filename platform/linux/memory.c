@@ -1,0 +1,14 @@
+/* Giving pages back, on madvise. */
+#include "platform/memory.h"
+
+#include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void memory_discard(void *start, size_t size) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t skipped = -(uintptr_t)start % page;
+    if (size >= skipped + page) {
+        madvise((char *)start + skipped, (size - skipped) / page * page, MADV_DONTNEED);
+    }
+}

@@ -1,0 +1,44 @@
+/* One service's memory: whose allocator it comes from, and how much is held. Any thread may call. */
+#ifndef PLATFORM_MEMORY_H
+#define PLATFORM_MEMORY_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+struct allocator {
+    void *(*allocate)(void *context, size_t size, size_t alignment);
+    void (*deallocate)(void *context, void *block, size_t size);
+    void (*purge)(void); /* Gives cached pages back to the system. May be null. */
+    void *context;
+};
+
+/* jemalloc or the system's, as the build chooses. */
+extern const struct allocator default_allocator;
+
+struct memory {
+    struct allocator allocator;
+    _Atomic size_t held; /* A statistic, so relaxed. */
+};
+
+/* Null if there is none. `size` is a multiple of `alignment`. */
+static inline void *memory_allocate(struct memory *memory, size_t size, size_t alignment) {
+    void *block = memory->allocator.allocate(memory->allocator.context, size, alignment);
+    if (block != NULL) {
+        atomic_fetch_add_explicit(&memory->held, size, memory_order_relaxed);
+    }
+    return block;
+}
+
+/* `block` may be null, or contain `memory`. */
+static inline void memory_free(struct memory *memory, void *block, size_t size) {
+    if (block != NULL) {
+        atomic_fetch_sub_explicit(&memory->held, size, memory_order_relaxed);
+        memory->allocator.deallocate(memory->allocator.context, block, size);
+    }
+}
+
+/* Lets the system take back the whole pages in a range. They stay usable, and each reads either as
+ * zeroes or as before. */
+void memory_discard(void *start, size_t size);
+
+#endif

@@ -1,0 +1,38 @@
+/* A mutex on one parked word: the same on every system, ready when zeroed, and never destroyed. */
+#ifndef PLATFORM_MUTEX_H
+#define PLATFORM_MUTEX_H
+
+#include "platform/clock.h"
+#include "platform/park.h"
+
+enum { MUTEX_FREE, MUTEX_HELD, MUTEX_WANTED };
+
+struct mutex {
+    _Atomic uint32_t state;
+};
+
+static inline bool mutex_try_lock(struct mutex *mutex) {
+    uint32_t expected = MUTEX_FREE;
+    return atomic_compare_exchange_strong(&mutex->state, &expected, MUTEX_HELD);
+}
+
+static inline void mutex_lock(struct mutex *mutex) {
+    enum { SPINS = 32 };
+    for (uint32_t round = 0; round < SPINS; round++) {
+        if (mutex_try_lock(mutex)) {
+            return;
+        }
+        park_backoff(round);
+    }
+    while (atomic_exchange(&mutex->state, MUTEX_WANTED) != MUTEX_FREE) {
+        park_wait(&mutex->state, MUTEX_WANTED, TIME_NEVER);
+    }
+}
+
+static inline void mutex_unlock(struct mutex *mutex) {
+    if (atomic_exchange(&mutex->state, MUTEX_FREE) == MUTEX_WANTED) {
+        park_wake_one(&mutex->state);
+    }
+}
+
+#endif

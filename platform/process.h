@@ -1,0 +1,27 @@
+/* What the library needs to know about the process that it lives in. Any thread may call. */
+#ifndef PLATFORM_PROCESS_H
+#define PLATFORM_PROCESS_H
+
+#include <stdint.h>
+
+struct process_hooks {
+    void (*before_fork)(void);
+    void (*after_fork_in_parent)(void);
+    void (*after_fork_in_child)(void);
+    void (*thread_exit)(void *unused); /* On each watched thread, its thread-locals intact. */
+};
+
+/* Installs the hooks for the life of the process. Calls may not overlap, and the first success is
+ * the last call. Returns 0 or a negative errno. */
+int process_install(const struct process_hooks *hooks);
+
+/* Asks for `thread_exit` on the calling thread. Returns 0 or a negative errno. */
+int process_watch_thread(void);
+
+/* How many processors the calling thread may run on. */
+int process_cpu_count(void);
+
+/* Differs between processes and between calls. Not for secrets. */
+uint64_t process_entropy(void);
+
+#endif

@@ -1,0 +1,29 @@
+/* The library's own threads, and surviving user code that ends the thread it runs on. */
+#ifndef PLATFORM_THREAD_H
+#define PLATFORM_THREAD_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The caller fills in the first four fields and zeroes the rest. */
+struct thread {
+    const char *name;
+    size_t stack_size; /* 0: the system's. */
+    void (*body)(void *context);
+    void *context;
+    uintptr_t handle;       /* Of the system's thread now in `body`, which writes it. */
+    _Atomic uint32_t phase; /* 0 until started. */
+};
+
+/* Runs `body` on a new thread that takes no asynchronous signal. If `body` ends the thread instead
+ * of returning, it is run again on another. Returns 0 or a negative errno. */
+int thread_start(struct thread *thread);
+
+/* Blocks until `body` has returned. Does nothing if the thread never started. */
+void thread_join(struct thread *thread);
+
+/* Calls `body`, and `cleanup` if the thread ends inside it. Guards nest. */
+void thread_guard(void (*body)(void *context), void (*cleanup)(void *context), void *context);
+
+#endif

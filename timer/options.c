@@ -1,0 +1,60 @@
+/* Periods, jitter and leeway. */
+#include "timer/options.h"
+
+#include "platform/clock.h"
+
+enum { WORD_BITS = 64 };
+
+/* The SplitMix64 generator's step, with its published constants. */
+uint64_t random_mix(uint64_t value) {
+    /* NOLINTBEGIN(readability-magic-numbers) */
+    value += UINT64_C(0x9e3779b97f4a7c15);
+    value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
+    return value ^ value >> 31;
+    /* NOLINTEND(readability-magic-numbers) */
+}
+
+bool options_needed(const tick_spec *spec) {
+    return spec->release != NULL || spec->period != 0 || spec->jitter != 0 || spec->leeway != 0 ||
+           spec->lane != 0 || (spec->flags & (TICK_FIXED_DELAY | TICK_CATCH_UP)) != 0;
+}
+
+void options_init(struct options *options, const tick_spec *spec, uint64_t random) {
+    options->release = spec->release;
+    options->period = spec->period;
+    options->jitter = spec->jitter;
+    options->leeway = spec->leeway;
+    atomic_store_explicit(&options->lane, spec->lane, memory_order_relaxed);
+    options->random = (uint32_t)random_mix(random);
+    options->repeats = spec->period != 0;
+    options->fixed_delay = (spec->flags & TICK_FIXED_DELAY) != 0;
+    options->catch_up = (spec->flags & TICK_CATCH_UP) != 0;
+}
+
+/* Rounds up to the coarsest power of two within the leeway. These grids nest, so timers with
+ * different leeways meet too. */
+static int64_t apply_leeway(int64_t deadline, int64_t leeway) {
+    const int64_t grid = INT64_C(1) << (WORD_BITS - 1 - __builtin_clzll((uint64_t)leeway));
+    const int64_t beyond = time_add(deadline, grid - 1);
+    return beyond == TIME_NEVER ? deadline : beyond & -grid;
+}
+
+int64_t options_aim(struct options *options, int64_t nominal, uint64_t seed) {
+    options->nominal = options->due = nominal;
+    if (options->jitter != 0) {
+        const uint64_t draw = random_mix(seed + options->random++);
+        options->due = time_add(nominal, (int64_t)(draw % ((uint64_t)options->jitter + 1)));
+    }
+    return options->leeway != 0 ? apply_leeway(options->due, options->leeway) : options->due;
+}
+
+int64_t options_next(const struct options *options, int64_t now, uint64_t *missed) {
+    if (options->fixed_delay) {
+        return TIME_NEVER; /* Until the callback returns. */
+    }
+    const uint64_t period = (uint64_t)options->period;
+    *missed = options->catch_up ? 0 : time_between(options->nominal, now) / period;
+    /* Unsigned: the periods together may exceed INT64_MAX, but their end is not after `now`. */
+    return time_add((int64_t)((uint64_t)options->nominal + *missed * period), options->period);
+}

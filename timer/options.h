@@ -1,0 +1,36 @@
+/* What only some timers need, kept beside their slots, and the arithmetic of their deadlines. */
+#ifndef TIMER_OPTIONS_H
+#define TIMER_OPTIONS_H
+
+#include <tickpool.h>
+
+#include <stdatomic.h>
+
+/* Guarded by its slot's lock, and meaningful while that has SLOT_OPTIONS. */
+struct options {
+    void (*release)(void *arg, tick_end why);
+    int64_t period; /* The latest that was not 0. */
+    int64_t jitter;
+    int64_t leeway;
+    _Atomic uint64_t lane; /* Also read for a hint, which is dead if this has changed. */
+    int64_t nominal;       /* The deadline before jitter. */
+    int64_t due;           /* The deadline that users see: with jitter, before leeway. */
+    uint32_t random;       /* Each timer draws its own series, whichever thread repeats it. */
+    bool repeats, fixed_delay, catch_up;
+};
+
+/* Scrambles the bits of a number. */
+uint64_t random_mix(uint64_t value);
+
+/* Whether a plain slot would not do for this timer. */
+bool options_needed(const tick_spec *spec);
+
+void options_init(struct options *options, const tick_spec *spec, uint64_t random);
+
+/* Takes a new deadline, and returns when to fire once jitter and leeway are applied. */
+int64_t options_aim(struct options *options, int64_t nominal, uint64_t seed);
+
+/* For a repeating timer that fires at `now`: the next deadline, and the periods merged. */
+int64_t options_next(const struct options *options, int64_t now, uint64_t *missed);
+
+#endif

@@ -1,0 +1,90 @@
+/* The queue: every hint that is not yet due, and the order in which they come out.
+ *
+ *   inboxes -+-> wheel -> opening -> sorter -> run -+-> due
+ *            +-> heap ------------------------------+
+ *
+ * The heap takes everything while it is small, and after that whatever the wheel has passed. The
+ * earlier of the heap's top and the run's front comes next, once no bucket could hold an earlier.
+ *
+ * A hint for which there is no memory is dropped, with all later ones. They are found again in the
+ * slots when their time comes, so firing needs no memory.
+ *
+ * A function that ends in _locked needs `lock`. Any thread may call the others. */
+#ifndef TIMER_QUEUE_H
+#define TIMER_QUEUE_H
+
+#include "timer/heap.h"
+#include "timer/inbox.h"
+#include "timer/sorter.h"
+#include "timer/table.h"
+#include "timer/wheel.h"
+
+enum {
+    SMALL_HEAP = 2048,
+    PREFETCH_AHEAD = 12, /* How many hints ahead to start loading slots. */
+};
+
+struct queue {
+    struct memory *memory;
+    struct table *table;
+    /* A tick thread drives it: that never waits for a slot, and need not count live timers. */
+    bool hurried;
+
+    struct inbox_stack inboxes;
+    _Atomic int64_t unposted; /* The earliest deadline that found no room in an inbox. */
+    /* Hints up to here may have been handed out: see slot_begin_move. Written under `lock`. */
+    alignas(CACHE_LINE) _Atomic int64_t seal;
+
+    alignas(CACHE_LINE) struct mutex lock; /* Guards the rest. */
+    struct heap heap;
+    struct hint_list run;     /* Opened buckets, sorted. */
+    struct hint_list opening; /* What is left of the bucket being opened. */
+    struct sorter sorter;     /* Its hints of the cursor's tick. */
+    int64_t opening_from;     /* Its earliest deadline, or never if none is being opened. */
+    struct hint_list busy;    /* Due, but their slots were locked. */
+    struct hint lost;         /* Hints from this one on may be missing. */
+    struct wheel wheel;
+};
+
+/* `queue` is zeroed. False if there is no memory; either way queue_destroy is due. */
+bool queue_init(struct queue *queue, struct memory *memory, struct table *table, tick_queue kind,
+                bool hurried);
+void queue_destroy(struct queue *queue);
+
+/* Sends a hint through the calling thread's inbox. Allocates nothing, and cannot fail. */
+void queue_post(struct queue *queue, struct inbox *inbox, const struct hint *hint);
+
+void queue_add_locked(struct queue *queue, const struct hint *hint);
+
+/* Takes in all that has been posted. */
+void queue_drain_locked(struct queue *queue);
+
+/* Drains, then moves up to `limit` hints that are due at `now` to `due`, in order. It may stop
+ * sooner for lack of memory, but not before the first if `due` has room for it. */
+void queue_collect_locked(struct queue *queue, int64_t now, size_t limit, struct hint_list *due);
+
+/* The earliest pending deadline, if it is `until` or earlier; otherwise never. */
+int64_t queue_first_locked(struct queue *queue, int64_t until);
+
+/* Drops or refiles up to `limit` leading hints, so that they cause no wake-up. */
+void queue_prune_locked(struct queue *queue, size_t limit);
+
+/* Does a bounded slice of the opening of buckets that `now` calls for. */
+void queue_prepare_locked(struct queue *queue, int64_t now);
+
+/* When to collect or prepare next. */
+int64_t queue_next_locked(struct queue *queue, int64_t now);
+
+/* Starts loading the slot of the hint that lies some way after hints[position]. */
+HOT void queue_prefetch(const struct table *table, const struct hint *hints, size_t position,
+                        size_t end) {
+    if (position + PREFETCH_AHEAD < end) {
+        slot_prefetch(table_slot(table, hint_index(&hints[position + PREFETCH_AHEAD])));
+    }
+}
+
+HOT enum verdict queue_inspect(const struct queue *queue, struct hint *hint, bool keep_early) {
+    return slot_inspect(table_slot(queue->table, hint_index(hint)), hint, keep_early);
+}
+
+#endif
