@@ -1,0 +1,138 @@
+# The benchmark programs, one for each library: see docs/benchmarks.md. Those that need a peer's
+# packages are manual, and ./dev bench installs and builds the ones that it is asked for.
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools:copts.bzl", "COPTS", "CXXOPTS")
+
+cc_library(
+    name = "harness",
+    srcs = glob(["harness/*.c"]),
+    hdrs = glob(["harness/*.h"]) + ["peers/peer.h"],
+    copts = COPTS,
+    linkopts = ["-pthread"],
+    alwayslink = True,
+)
+
+cc_library(
+    name = "workloads",
+    srcs = glob(["workloads/*"]),
+    copts = COPTS,
+    deps = [":harness"],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "floor",
+    srcs = ["floor.c"],
+    copts = COPTS,
+    deps = [":harness"],
+)
+
+cc_binary(
+    name = "tickpool",
+    srcs = ["peers/tickpool.c"],
+    copts = COPTS,
+    deps = [
+        ":workloads",
+        "//:tickpool",
+    ],
+)
+
+cc_binary(
+    name = "tickpool-shared",
+    srcs = [
+        "peers/tickpool.c",
+        "//tools/install:libtickpool.so.0",
+    ],
+    copts = COPTS,
+    tags = ["manual"],
+    deps = [
+        ":workloads",
+        "//include:api",
+    ],
+)
+
+[
+    cc_binary(
+        name = queue,
+        srcs = [
+            "peers/%s.c" % queue,
+            "peers/locked.c",
+            "peers/locked.h",
+        ],
+        copts = COPTS,
+        deps = [":workloads"],
+    )
+    for queue in ("heap", "wheel")
+]
+
+cc_binary(
+    name = "faulty",
+    srcs = [
+        "peers/heap.c",
+        "peers/locked.c",
+        "peers/locked.h",
+        "tests/faults.c",
+    ],
+    copts = COPTS,
+    linkopts = ["-Wl,--wrap=peer_start,--wrap=peer_at,--wrap=timer_fired"],
+    deps = [":workloads"],
+)
+
+[
+    cc_binary(
+        name = peer,
+        srcs = ["peers/%s.c" % peer],
+        copts = COPTS,
+        linkopts = libraries,
+        tags = ["manual"],
+        deps = [":workloads"],
+    )
+    for peer, libraries in {
+        "libev": [
+            "-l:libev.a",
+            "-lm",
+        ],
+        "libevent": [
+            "-l:libevent_pthreads.a",
+            "-l:libevent_core.a",
+        ],
+        "libuv": ["-l:libuv_a.a"],
+        "timerfd": [],
+    }.items()
+]
+
+cc_binary(
+    name = "asio",
+    srcs = ["peers/asio.cc"],
+    copts = CXXOPTS,
+    tags = ["manual"],
+    deps = [":workloads"],
+)
+
+# Needs --define=go=PROGRAM.
+genrule(
+    name = "go_build",
+    srcs = glob(["go/*.go"]),
+    outs = ["go-timers"],
+    cmd = """
+        cache=$$(mktemp -d)
+        GOCACHE=$$cache CGO_ENABLED=0 '$(go)' build -o $@ $(SRCS)
+        rm -r $$cache
+    """,
+    executable = True,
+    tags = ["manual"],
+)
+
+genrule(
+    name = "netty_build",
+    srcs = glob(["netty/*.java"]),
+    outs = ["netty.jar"],
+    cmd = """
+        classes=$$(mktemp -d)
+        javac -Xlint:all,-path -Werror -cp /usr/share/java/netty-common.jar -d $$classes $(SRCS)
+        jar cf $@ -C $$classes .
+        rm -r $$classes
+    """,
+    tags = ["manual"],
+)

@@ -1,0 +1,158 @@
+"""What can be measured: the subjects, the steps, and which subject runs which step."""
+
+from dataclasses import dataclass
+from typing import Literal, Optional
+
+THREADS = (1, 2, 8)
+LARGE = 10  # The large steps have this many times the timers.
+OURS = "tickpool"
+HAND_OFF_FLOOR = "floor-hand-off"
+
+
+@dataclass(frozen=True)
+class Scale:
+    timers: int
+    phase_ms: int
+    repetitions: int
+
+
+FULL = Scale(timers=1_000_000, phase_ms=200, repetitions=5)
+QUICK = Scale(timers=200_000, phase_ms=40, repetitions=1)
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    role: Literal["ours", "peer", "floor"]
+    program: str  # A target of //bench.
+    variant: str = "default"
+    usual: Optional[tuple[str, ...]] = None  # The kinds of step that it runs unasked; None for all.
+    only: Optional[tuple[str, ...]] = None  # The kinds of step that it can run; None for all.
+    lacks: tuple[str, ...] = ()  # Kinds of step that it cannot run.
+    why_not: str = ""
+
+    def can(self, kind: str) -> bool:
+        return kind not in self.lacks and (self.only is None or kind in self.only)
+
+    def command(self) -> list[str]:
+        path = f"bazel-bin/bench/{self.program}"
+        if not path.endswith(".jar"):
+            return [path, self.variant]
+        classes = f"{path}:/usr/share/java/netty-common.jar"
+        return ["java", "-XX:+UseParallelGC", "-Xms1g", "-cp", classes, "Harness", self.variant]
+
+
+_LATENESS = ("lateness", "busy-churn", "busy-cascade", "busy-compact")
+_STORMS = ("storm-instant", "storm-spread")
+_QUEUES = ("memory", "churn", "churn-old", "reset", "fire", *_STORMS)
+_C_ONLY = ("churn-at", "busy-cascade", "replay", "replay-jitter")
+_DELAYS_ONLY = "take delays, not deadlines"
+
+
+def _peer(name: str, program: str = "", lacks: tuple[str, ...] = ()) -> Subject:
+    return Subject(name, "peer", program or name, lacks=lacks, why_not=_DELAYS_ONLY)
+
+
+SUBJECTS = (
+    Subject(OURS, "ours", "tickpool"),
+    Subject("tickpool-shared", "ours", "tickpool-shared", usual=("churn", "churn-at", "reset")),
+    Subject("tickpool-heap", "ours", "tickpool", "heap", usual=_QUEUES),
+    Subject("tickpool-hashed", "ours", "tickpool", "hashed", usual=_QUEUES),
+    Subject("tickpool-direct", "ours", "tickpool", "direct", usual=("lateness",)),
+    Subject("tickpool-spin", "ours", "tickpool", "spin", usual=("lateness",)),
+    Subject("tickpool-options", "ours", "tickpool", "options", only=("memory",)),
+    _peer("mutex-heap", "heap"),
+    _peer("mutex-wheel", "wheel"),
+    _peer("libevent", lacks=("churn-at",)),
+    _peer("libev", lacks=("churn-at",)),
+    _peer("libuv"),
+    _peer("asio"),
+    _peer("go", "go-timers", lacks=_C_ONLY),
+    _peer("netty", "netty.jar", lacks=_C_ONLY),
+    Subject("timerfd", "peer", "timerfd", only=("lateness", "idle"),
+            why_not="needs a descriptor for each timer"),
+    Subject("floor", "floor", "floor", only=("churn", "reset", *_STORMS, "lateness")),
+    Subject(HAND_OFF_FLOOR, "floor", "floor", "hand-off", only=_LATENESS),
+)
+PEERS = tuple(subject.name for subject in SUBJECTS if subject.role == "peer")
+
+
+@dataclass(frozen=True)
+class Step:
+    argument: str  # As a program takes it.
+    process: str  # A subject runs the steps with the same process in one, in this order.
+    workloads: tuple[str, ...]  # The names that pick it.
+    usual: Optional[tuple[str, ...]] = None  # The subjects that run it unasked; None for all.
+    factor: int = 1
+
+    @property
+    def kind(self) -> str:
+        return self.argument.partition("/")[0]
+
+    @property
+    def key(self) -> str:
+        return self.argument if self.factor == 1 else f"large-{self.argument}"
+
+
+_WHEELS = (OURS, "mutex-wheel")
+
+STEPS = (
+    Step("memory", "standing", ("memory", "large")),
+    Step("churn/1", "standing", ("churn", "churn-at", "memory", "large")),
+    *(Step(f"churn/{n}", "standing", ("churn", "churn-at", "memory")) for n in THREADS[1:]),
+    *(Step(f"churn-at/{n}", "standing", ("churn-at",), (*_WHEELS, "tickpool-shared"))
+      for n in THREADS),
+    Step("busy-churn", "standing", ("busy",)),
+    *(Step(f"churn-old/{n}", "standing", ("churn-old",)) for n in THREADS),
+    Step("busy-compact", "standing", ("busy",)),
+    Step("reset", "reset", ("reset", "large")),
+    *(Step(f"fire/{n}", "fire", ("fire",)) for n in THREADS),
+    *(Step(storm, storm, ("storm",)) for storm in _STORMS),
+    Step("idle", "quiet", ("idle",)),
+    Step("lateness", "quiet", ("lateness",)),
+    Step("busy-cascade", "cascade", ("busy",), (*_WHEELS, HAND_OFF_FLOOR)),
+    Step("memory", "large", ("large",), (OURS,), LARGE),
+    Step("churn/1", "large", ("large",), (OURS,), LARGE),
+    Step("reset", "large-reset", ("large",), (OURS,), LARGE),
+    Step("replay", "replay", ("replay",), _WHEELS),
+    Step("replay-jitter", "replay", ("replay",), _WHEELS),
+)
+WORKLOADS = tuple(dict.fromkeys(name for step in STEPS for name in step.workloads))
+
+
+@dataclass(frozen=True)
+class Run:
+    """One process."""
+
+    subject: Subject
+    steps: tuple[Step, ...]
+
+
+def pick_subjects(names: list[str]) -> list[Subject]:
+    """Those named, or else all. tickpool is always among them."""
+    named = [subject for subject in SUBJECTS if subject.name in names]
+    return [s for s in SUBJECTS if s in named or s.name == OURS or not named]
+
+
+def _runs_step(subject: Subject, step: Step, names: list[str]) -> bool:
+    workloads = [name for name in names if name in WORKLOADS]
+    named = any(name in step.workloads for name in workloads)
+    usual = ((subject.usual is None or step.kind in subject.usual)
+             and (step.usual is None or subject.name in step.usual))
+    asked = named and subject.name in names
+    return subject.can(step.kind) and (asked or (usual and (named or not workloads)))
+
+
+def plan(names: list[str], repetitions: int) -> list[Run]:
+    """Every run, in order. Subjects take turns at each process, and at going first."""
+    subjects = pick_subjects(names)
+    runs: list[Run] = []
+    for repetition in range(repetitions):
+        for process in dict.fromkeys(step.process for step in STEPS):
+            steps = [step for step in STEPS if step.process == process]
+            turn = [Run(subject, tuple(s for s in steps if _runs_step(subject, s, names)))
+                    for subject in subjects]
+            turn = [run for run in turn if run.steps]
+            first = repetition * len(turn) // repetitions
+            runs += turn[first:] + turn[:first]
+    return runs

@@ -1,0 +1,130 @@
+"""The rows of the report, and how each comes from the records of one step."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Callable, Optional
+
+from bench.driver.catalog import LARGE, THREADS
+
+Records = dict[str, list[int]]  # One step's, by field.
+
+US, MS, SECOND = 1e3, 1e6, 1e9
+KB, MB = 1 << 10, 1 << 20
+PERCENTILES = (50, 90, 99, 99.9)
+BUSY_LOADS = ("churn", "cascade", "compact")
+
+
+def pairs(values: list[int]) -> list[tuple[int, int]]:
+    return list(zip(values[::2], values[1::2]))
+
+
+def _millions_a_second(records: Records) -> float:
+    operations, time = records["rate"]
+    return operations / time * SECOND / 1e6
+
+
+def _time_each(records: Records) -> float:
+    operations, time = records["rate"]
+    return time / max(operations, 1)
+
+
+def _bytes_each(records: Records) -> float:
+    size, timers = records["bytes"]
+    return size / timers
+
+
+def _empty_size(records: Records) -> Optional[float]:
+    return records["bytes"][0] / KB if "bytes" in records else None
+
+
+def _wake_ups(records: Records) -> float:
+    count, time = records["wake-ups"]
+    return count / time * SECOND
+
+
+def _storm_time(records: Records) -> float:
+    seen = records.get("unfinished", []) + records.get("capped", [])
+    return max(seen + records.get("storm", [])[1::2]) / MS
+
+
+def _disorder(records: Records) -> Optional[float]:
+    """Of the probes that are neighbours by deadline, the percentage that fired in reverse."""
+    starts = [started for _, started in sorted(pairs(records.get("storm", [])))]
+    reversals = [first > second for first, second in zip(starts, starts[1:])]
+    finished = reversals and "capped" not in records
+    return 100 * sum(reversals) / len(reversals) if finished else None
+
+
+def _percentile(percent: float, probes: list[tuple[int, int]]) -> Optional[float]:
+    ranked = sorted(started - due for due, started in probes)
+    return ranked[math.ceil(percent / 100 * len(ranked)) - 1] / US if ranked else None
+
+
+def _lateness(percent: float, records: Records) -> Optional[float]:
+    return _percentile(percent, pairs(records["probes"]))
+
+
+def _lateness_in_spike(percent: float, records: Records) -> Optional[float]:
+    end = _storm_time(records) * MS
+    return _percentile(percent, [p for p in pairs(records["probes"]) if 0 <= p[0] <= end])
+
+
+@dataclass(frozen=True)
+class Row:
+    key: str
+    label: str
+    step: str
+    reduce: Optional[Callable[[Records], Optional[float]]]  # None if it takes several steps.
+    higher_wins: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    rows: tuple[Row, ...]
+
+
+def _rate(step: str, label: str) -> Row:
+    return Row(step, label, step, _millions_a_second, higher_wins=True)
+
+
+def _by_threads(kind: str, unit: str) -> Table:
+    return Table(f"{kind}, {unit}", tuple(_rate(f"{kind}/{n}", f"T={n}") for n in THREADS))
+
+
+def _replay(step: str, label: str) -> tuple[Row, ...]:
+    return (Row(step, f"{label}: spike, ms", step, _storm_time),
+            *(Row(f"{step}/p{p}", f"p{p}, µs", step, partial(_lateness_in_spike, p))
+              for p in (50, 99)))
+
+
+GROWTH = "growth"
+EARLY = "early"  # Firings before their deadline, with a value for each step that has probes.
+
+TABLES = (
+    *(_by_threads(kind, "M pairs/s") for kind in ("churn", "churn-at", "churn-old")),
+    _by_threads("fire", "M firings/s"),
+    Table("reset and storm", (
+        Row("reset", "reset, ns", "reset", _time_each),
+        Row("storm-instant", "one instant, ms", "storm-instant", _storm_time),
+        Row("storm-spread", "spread, ms", "storm-spread", _storm_time),
+        Row("storm-disorder", "out of order, %", "storm-spread", _disorder))),
+    Table("lateness, µs", tuple(Row(f"lateness/p{p}", f"p{p}", "lateness", partial(_lateness, p))
+                                for p in PERCENTILES)),
+    Table("busy lateness, µs", tuple(
+        Row(f"busy-{load}/{name}", f"{load}: {name}", f"busy-{load}", partial(_lateness, percent))
+        for load in BUSY_LOADS for name, percent in (("p99", 99), ("worst", 100)))),
+    Table("memory and idle", (
+        Row("memory", "B per timer", "memory", _bytes_each),
+        Row(GROWTH, "churn growth, MB", "churn/1", None),
+        Row("idle-size", "empty, KB", "idle", _empty_size),
+        Row("idle-wake-ups", "idle wake-ups/s", "idle", _wake_ups))),
+    Table(f"large: {LARGE} times the timers", (
+        _rate("large-churn/1", "churn T=1, M pairs/s"),
+        Row("large-reset", "reset, ns", "large-reset", _time_each),
+        Row("large-memory", "B per timer", "large-memory", _bytes_each))),
+    Table("replay: the spike's length, and the lateness of other timers during it",
+          (*_replay("replay", "no jitter"), *_replay("replay-jitter", "jitter"))),
+)
+ROWS = {row.key: row for table in TABLES for row in table.rows}

@@ -1,0 +1,94 @@
+"""The benchmark catches a library that cheats, and judges and publishes figures correctly."""
+
+import tempfile
+import unittest
+from pathlib import Path
+
+from bench.driver import publish, report, runner, targets
+from bench.driver.catalog import FULL, HAND_OFF_FLOOR, OURS, STEPS, Run, Subject, plan
+from bench.driver.results import Cell, Results
+from bench.driver.rows import ROWS
+
+
+def lateness_with(fault: str) -> Results:
+    results = Results(10_000, 20, 1, [], {})
+    steps = tuple(step for step in STEPS if step.key == "lateness")
+    runner.perform(Run(Subject(fault, "peer", "faulty", fault), steps), results)
+    return results
+
+
+def results_of(figures: dict[str, dict[str, list[float]]]) -> Results:
+    cells = {row: {name: Cell(values) for name, values in subjects.items()}
+             for row, subjects in figures.items()}
+    return Results(FULL.timers, FULL.phase_ms, FULL.repetitions, [], {"CPUs": "2"}, cells)
+
+
+def met(results: Results) -> dict[str, bool]:
+    return {verdict.target.title: verdict.met for verdict in targets.verdicts(results)[0]}
+
+
+class Checks(unittest.TestCase):
+    def test_a_sound_library_gets_its_figure(self) -> None:
+        results = lateness_with("nothing")
+        self.assertEqual(results.problems, [])
+        self.assertIn("lateness/p50", results.figures)
+
+    def test_a_dropped_firing_forfeits_the_figure(self) -> None:
+        results = lateness_with("drops")
+        self.assertEqual(results.problems, ["drops, lateness: 399 timers fired instead of 400"])
+        self.assertNotIn("lateness/p50", results.figures)
+
+    def test_a_repeated_firing_forfeits_the_figure(self) -> None:
+        results = lateness_with("repeats")
+        self.assertRegex("".join(results.problems), "ended with status 1")
+        self.assertNotIn("lateness/p50", results.figures)
+
+    def test_an_early_firing_is_reported(self) -> None:
+        self.assertRegex("".join(lateness_with("hurries").problems), r"\d+ timers fired early")
+
+
+class Verdicts(unittest.TestCase):
+    def test_a_rate_is_compared_by_median_with_the_fastest_peer_and_no_floor(self) -> None:
+        others: dict[str, list[float]] = {"go": [20], "libev": [2], "floor": [80]}
+        for ours, expected in (([1.0, 30, 31], True), ([28.0, 29, 99], False)):
+            results = results_of({"churn/8": {OURS: ours, **others}})
+            self.assertEqual(met(results), {"churn T=8, M/s": expected})
+
+    def test_a_time_is_compared_with_the_shortest(self) -> None:
+        for ours, expected in ((249, True), (251, False)):
+            results = results_of({"reset": {OURS: [ours], "go": [400], "asio": [2000]}})
+            self.assertEqual(met(results), {"reset, ns": expected})
+
+    def test_a_margin_is_added_to_the_floor(self) -> None:
+        for ours, expected in ((1100, True), (1101, False)):
+            results = results_of({"busy-churn/p99": {OURS: [ours], HAND_OFF_FLOOR: [100]}})
+            self.assertEqual(met(results), {"p99 beside churn, µs": expected})
+
+    def test_an_unfinished_storm_meets_nothing(self) -> None:
+        results = results_of({"storm-instant": {OURS: [1000], "go": [4000]}})
+        results.figures["storm-instant"][OURS].capped = True
+        self.assertEqual(met(results), {"storm, one instant, ms": False})
+
+    def test_one_early_firing_misses_whatever_the_median(self) -> None:
+        self.assertEqual(met(results_of({"early": {OURS: [0, 0, 1]}})), {"early firings": False})
+
+    def test_a_full_run_measures_what_every_target_needs(self) -> None:
+        planned = {(run.subject.name, step.key) for run in plan([], 1) for step in run.steps}
+        for target in targets.TARGETS:
+            self.assertIn((target.subject, ROWS[target.row].step), planned)
+            if target.other != targets.BEST:
+                self.assertIn((target.other, ROWS[target.other_row or target.row].step), planned)
+
+
+class Publishing(unittest.TestCase):
+    def test_saved_figures_replace_the_old_ones_and_nothing_else(self) -> None:
+        results = results_of({f"churn/{n}": {OURS: [n * 11], "go": [n]} for n in (1, 2, 8)})
+        with tempfile.TemporaryDirectory() as folder:
+            page, saved = Path(folder, "page.md"), Path(folder, "figures.json")
+            page.write_text(f"before\n{publish.BEGIN}stale\n{publish.END}after\n", encoding="utf-8")
+            results.save(saved)
+            publish.publish(Results.load(saved), page)
+            self.assertEqual(page.read_text(encoding="utf-8"),
+                             f"before\n{publish.BEGIN}\n![throughput](throughput.svg)\n\n"
+                             f"{report.render(results)}\n{publish.END}after\n")
+            self.assertTrue(Path(folder, "throughput.svg").is_file())
