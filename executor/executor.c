@@ -5,7 +5,10 @@
 
 #include "platform/thread.h"
 
-enum { AWAITED = 1, ONE_OUTSTANDING = 2 };
+enum {
+    AWAITED = 1,
+    ONE_OUTSTANDING = 2
+};
 
 struct worker {
     alignas(CACHE_LINE) struct turn turn; /* Outlives the thread: its replacement goes on. */
@@ -198,6 +201,10 @@ void executor_submit(struct executor *executor, struct job *job) {
 
 void executor_refuse(struct executor *executor) {
     atomic_store(&executor->refusing, true);
+}
+
+bool executor_is_idle(const struct executor *executor) {
+    return atomic_load(&executor->outstanding) < ONE_OUTSTANDING;
 }
 
 /* The bit stays set: a service that is waited for once is stopping, or on the manual clock. */

@@ -37,9 +37,14 @@ int executor_start(struct executor *executor, const struct executor_config *conf
 /* Blocks for every job, then ends the workers. No submit is in progress or follows. */
 void executor_destroy(struct executor *executor);
 
-/* The most items in a job. The host's pool gets one: its threads cannot help each other. */
-static inline uint32_t executor_job_limit(const struct executor *executor) {
-    return executor->config.workers == 0 ? 1 : UINT32_MAX;
+/* Whether a job may have several items. The threads of the host's pool cannot help each other. */
+static inline bool executor_shares_jobs(const struct executor *executor) {
+    return executor->config.workers != 0;
+}
+
+/* Says whether a job is about to be submitted, so that a worker should be awake for it. */
+static inline void executor_expect(struct executor *executor, bool expecting) {
+    channel_expect(&executor->channel, expecting);
 }
 
 /* Takes over the job until `dispose`. The host's pool may run it inside this call. */
@@ -47,6 +52,8 @@ void executor_submit(struct executor *executor, struct job *job);
 
 /* From now on, disposes of submitted jobs without running them. */
 void executor_refuse(struct executor *executor);
+
+bool executor_is_idle(const struct executor *executor);
 
 /* Blocks until no job is outstanding, or returns false at the monotonic instant `limit`. */
 bool executor_await(struct executor *executor, int64_t limit);

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-enum { HASH_BITS = 64 };
+enum {
+    HASH_BITS = 64
+};
 
 static size_t table_size(uint32_t bits) {
     return sizeof(struct job *) << bits;
@@ -47,8 +49,8 @@ static void grow_locked(struct lanes *lanes) {
 }
 
 void lanes_init(struct lanes *lanes, struct memory *memory) {
-    *lanes = (struct lanes){
-        .memory = memory, .bits = LANES_FIRST_BITS, .buckets = lanes->first_buckets};
+    *lanes =
+        (struct lanes){.memory = memory, .bits = LANES_FIRST_BITS, .buckets = lanes->first_buckets};
 }
 
 void lanes_destroy(struct lanes *lanes) {

@@ -2,7 +2,6 @@
 #ifndef EXECUTOR_MPSC_H
 #define EXECUTOR_MPSC_H
 
-#include <stdalign.h>
 #include <stdatomic.h>
 #include <stddef.h>
 

@@ -2,7 +2,11 @@
 #ifndef PLATFORM_COMPILER_H
 #define PLATFORM_COMPILER_H
 
-enum { CACHE_LINE = 64 };
+#include <stdalign.h>
+
+enum {
+    CACHE_LINE = 64
+};
 
 #if defined(__ELF__)
 #define PUBLIC __attribute__((visibility("default")))

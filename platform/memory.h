@@ -1,4 +1,5 @@
-/* One service's memory: whose allocator it comes from, and how much is held. Any thread may call. */
+/* One service's memory: whose allocator it comes from, and how much is held. Any thread may call.
+ */
 #ifndef PLATFORM_MEMORY_H
 #define PLATFORM_MEMORY_H
 
@@ -14,6 +15,12 @@ struct allocator {
 
 /* jemalloc or the system's, as the build chooses. */
 extern const struct allocator default_allocator;
+
+static inline void allocator_purge(const struct allocator *allocator) {
+    if (allocator->purge != NULL) {
+        allocator->purge();
+    }
+}
 
 struct memory {
     struct allocator allocator;

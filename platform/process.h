@@ -11,8 +11,8 @@ struct process_hooks {
     void (*thread_exit)(void *unused); /* On each watched thread, its thread-locals intact. */
 };
 
-/* Installs the hooks for the life of the process. Calls may not overlap, and the first success is
- * the last call. Returns 0 or a negative errno. */
+/* Installs the hooks, once, for the life of the process. Every call passes the same ones, and gets
+ * the same result: 0 or a negative errno. */
 int process_install(const struct process_hooks *hooks);
 
 /* Asks for `thread_exit` on the calling thread. Returns 0 or a negative errno. */

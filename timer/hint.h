@@ -9,10 +9,16 @@
 #include "platform/clock.h"
 #include "platform/memory.h"
 
-enum { INDEX_BITS = 28 };
+enum {
+    INDEX_BITS = 28
+};
 
 /* Where a timer's callback runs. */
-enum route { ROUTE_POOL, ROUTE_LANE, ROUTE_DIRECT };
+enum route {
+    ROUTE_POOL,
+    ROUTE_LANE,
+    ROUTE_DIRECT
+};
 
 /* 20 bytes: with a slot's 40, the whole cost of a plain timer. */
 #pragma pack(push, 4)
@@ -43,7 +49,9 @@ static inline bool hint_before(const struct hint *a, const struct hint *b) {
     return a->deadline * high + a->tie < b->deadline * high + b->tie;
 }
 
-enum { SEGMENT_HINTS = 204 }; /* Makes a segment 4 KiB. */
+enum {
+    SEGMENT_HINTS = 204
+}; /* Makes a segment 4 KiB. */
 
 struct segment {
     struct segment *next;

@@ -3,8 +3,6 @@
 #ifndef TIMER_INBOX_H
 #define TIMER_INBOX_H
 
-#include <stdalign.h>
-
 #include "platform/compiler.h"
 #include "timer/hint.h"
 

@@ -3,16 +3,16 @@
 
 #include "platform/clock.h"
 
-enum { WORD_BITS = 64 };
+enum {
+    WORD_BITS = 64
+};
 
 /* The SplitMix64 generator's step, with its published constants. */
 uint64_t random_mix(uint64_t value) {
-    /* NOLINTBEGIN(readability-magic-numbers) */
     value += UINT64_C(0x9e3779b97f4a7c15);
     value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
     value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
     return value ^ value >> 31;
-    /* NOLINTEND(readability-magic-numbers) */
 }
 
 bool options_needed(const tick_spec *spec) {
@@ -30,6 +30,11 @@ void options_init(struct options *options, const tick_spec *spec, uint64_t rando
     options->repeats = spec->period != 0;
     options->fixed_delay = (spec->flags & TICK_FIXED_DELAY) != 0;
     options->catch_up = (spec->flags & TICK_CATCH_UP) != 0;
+}
+
+void options_set_period(struct options *options, int64_t period) {
+    options->repeats = period != 0;
+    options->period = period != 0 ? period : options->period;
 }
 
 /* Rounds up to the coarsest power of two within the leeway. These grids nest, so timers with

@@ -27,6 +27,8 @@ bool options_needed(const tick_spec *spec);
 
 void options_init(struct options *options, const tick_spec *spec, uint64_t random);
 
+void options_set_period(struct options *options, int64_t period);
+
 /* Takes a new deadline, and returns when to fire once jitter and leeway are applied. */
 int64_t options_aim(struct options *options, int64_t nominal, uint64_t seed);
 

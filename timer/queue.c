@@ -1,8 +1,13 @@
 /* Moving hints through wheel, sorter and heap, and out in order. */
 #include "timer/queue.h"
 
-enum { SLICE_STEPS = 16 };            /* A step is about one segment's work. */
+enum {
+    SLICE_STEPS = 16
+};                                    /* A step is about one segment's work. */
 #define OPEN_IN_PASSING (2 * TIME_MS) /* A bucket this near is opened while we are awake. */
+enum {
+    BUSY_SPINS = 32
+}; /* Outlasts the lock of a thread that is not preempted. */
 #define BUSY_RETRY (50 * TIME_US)
 
 static const struct hint nothing_lost = {.deadline = TIME_NEVER};
@@ -58,7 +63,7 @@ static void lose_locked(struct queue *queue, struct hint hint) {
     }
 }
 
-static void add_to_heap_locked(struct queue *queue, const struct hint *hint) {
+void queue_add_to_heap_locked(struct queue *queue, const struct hint *hint) {
     while (hint_before(hint, &queue->lost) && !heap_push(&queue->heap, queue->memory, hint)) {
         lose_locked(queue, heap_shed(&queue->heap));
     }
@@ -67,7 +72,7 @@ static void add_to_heap_locked(struct queue *queue, const struct hint *hint) {
 void queue_add_locked(struct queue *queue, const struct hint *hint) {
     if (queue->heap.count + queue->wheel.count < SMALL_HEAP ||
         !wheel_add(&queue->wheel, queue->memory, hint)) {
-        add_to_heap_locked(queue, hint);
+        queue_add_to_heap_locked(queue, hint);
     }
 }
 
@@ -79,13 +84,12 @@ static void add_many_locked(void *queue, const struct hint *hints, uint32_t coun
 
 static void move_to_heap_locked(struct queue *queue, struct hint_list *hints) {
     while (hints->first != NULL) {
-        add_to_heap_locked(queue, segment_front(hints->first));
+        queue_add_to_heap_locked(queue, segment_front(hints->first));
         list_drop(hints, queue->memory, 1);
     }
 }
 
 void queue_drain_locked(struct queue *queue) {
-    move_to_heap_locked(queue, &queue->busy);
     inbox_drain_all(&queue->inboxes, queue->memory, add_many_locked, queue);
     if (atomic_load(&queue->unposted) != TIME_NEVER) {
         const int64_t deadline = atomic_exchange(&queue->unposted, TIME_NEVER);
@@ -219,7 +223,8 @@ static void remove_head_locked(struct queue *queue, const struct hint *head) {
 static enum verdict vet_head_locked(struct queue *queue, const struct hint *head) {
     struct hint hint = *head;
     enum verdict verdict = queue_inspect(queue, &hint, false);
-    for (uint32_t round = 0; verdict == HINT_BUSY && !queue->hurried; round++) {
+    for (uint32_t round = 0; verdict == HINT_BUSY && (round < BUSY_SPINS || !queue->hurried);
+         round++) {
         park_backoff(round);
         verdict = queue_inspect(queue, &hint, false);
     }
@@ -232,33 +237,50 @@ static enum verdict vet_head_locked(struct queue *queue, const struct hint *head
     return verdict;
 }
 
-/* Whether `head` starts a segment of the run that can go out whole, without a look at its slots. */
-static bool starts_due_segment_locked(struct queue *queue, const struct hint *head, int64_t now) {
-    if (!queue->hurried || head == &queue->heap.hints[0]) {
-        return false;
+/* Takes the run's front and what follows it in its segment, without a look at their slots. */
+static uint32_t take_from_run_locked(struct queue *queue, int64_t now, struct hint *due,
+                                     uint32_t limit) {
+    struct hint bound = {.deadline = now, .tie = UINT64_MAX};
+    bound = hint_before(&queue->lost, &bound) ? queue->lost : bound;
+    if (queue->heap.count > 0 && hint_before(&queue->heap.hints[0], &bound)) {
+        bound = queue->heap.hints[0];
     }
-    const struct hint *back = segment_back(queue->run.first);
-    return back->deadline <= now && hint_before(back, &queue->lost) &&
-           (queue->heap.count == 0 || hint_before(back, &queue->heap.hints[0]));
+    const struct hint *hints = segment_front(queue->run.first);
+    const uint32_t available = segment_count(queue->run.first);
+    uint32_t count = 0;
+    do {
+        due[count] = hints[count];
+        count++;
+    } while (count < limit && count < available && hint_before(&hints[count], &bound));
+    list_drop(&queue->run, queue->memory, count);
+    return count;
 }
 
-void queue_collect_locked(struct queue *queue, int64_t now, size_t limit, struct hint_list *due) {
+void queue_gather_locked(struct queue *queue, int64_t now) {
     seal_locked(queue, now); /* Before draining: see slot_arm. */
+    move_to_heap_locked(queue, &queue->busy);
     queue_drain_locked(queue);
+}
+
+uint32_t queue_take_locked(struct queue *queue, int64_t now, struct hint *due, uint32_t limit) {
+    uint32_t count = 0;
     for (const struct hint *head = NULL;
-         due->count < limit && (head = earliest_locked(queue, now)) != NULL;) {
-        if (starts_due_segment_locked(queue, head, now)) {
-            list_append(due, list_detach(&queue->run));
+         count < limit && (head = earliest_locked(queue, now)) != NULL;) {
+        if (queue->hurried && head != &queue->heap.hints[0]) {
+            count += take_from_run_locked(queue, now, due + count, limit - count);
             continue;
         }
         const enum verdict verdict = vet_head_locked(queue, head);
-        if (verdict == HINT_LIVE || verdict == HINT_BUSY) {
-            if (!list_push(verdict == HINT_LIVE ? due : &queue->busy, queue->memory, head)) {
-                return;
-            }
-            remove_head_locked(queue, head);
+        if (verdict == HINT_LIVE) {
+            due[count++] = *head;
+        } else if (verdict != HINT_BUSY) {
+            continue;
+        } else if (!list_push(&queue->busy, queue->memory, head)) {
+            lose_locked(queue, *head);
         }
+        remove_head_locked(queue, head);
     }
+    return count;
 }
 
 int64_t queue_first_locked(struct queue *queue, int64_t until) {

@@ -55,15 +55,18 @@ void queue_destroy(struct queue *queue);
 void queue_post(struct queue *queue, struct inbox *inbox, const struct hint *hint);
 
 void queue_add_locked(struct queue *queue, const struct hint *hint);
+void queue_add_to_heap_locked(struct queue *queue, const struct hint *hint);
 
 /* Takes in all that has been posted. */
 void queue_drain_locked(struct queue *queue);
 
-/* Drains, then moves up to `limit` hints that are due at `now` to `due`, in order. It may stop
- * sooner for lack of memory, but not before the first if `due` has room for it. */
-void queue_collect_locked(struct queue *queue, int64_t now, size_t limit, struct hint_list *due);
+/* Drains, and gets ready to hand out what is due at `now`. */
+void queue_gather_locked(struct queue *queue, int64_t now);
 
-/* The earliest pending deadline, if it is `until` or earlier; otherwise never. */
+/* Moves up to `limit` hints to `due`, in order, and returns how many. `now` has been gathered. */
+uint32_t queue_take_locked(struct queue *queue, int64_t now, struct hint *due, uint32_t limit);
+
+/* The earliest pending deadline, if it is `until` or earlier; otherwise never. Not if hurried. */
 int64_t queue_first_locked(struct queue *queue, int64_t until);
 
 /* Drops or refiles up to `limit` leading hints, so that they cause no wake-up. */
@@ -72,7 +75,7 @@ void queue_prune_locked(struct queue *queue, size_t limit);
 /* Does a bounded slice of the opening of buckets that `now` calls for. */
 void queue_prepare_locked(struct queue *queue, int64_t now);
 
-/* When to collect or prepare next. */
+/* When to take or prepare next. */
 int64_t queue_next_locked(struct queue *queue, int64_t now);
 
 /* Starts loading the slot of the hint that lies some way after hints[position]. */

@@ -66,8 +66,8 @@ enum {
 /* Free when zeroed. */
 struct slot {
     _Atomic uint64_t word;
-    _Atomic uint64_t tie;   /* Written under LOCKED; read anywhere. */
-    int64_t deadline;       /* Guarded by LOCKED, as is the rest. Includes jitter and leeway. */
+    _Atomic uint64_t tie; /* Written under LOCKED; read anywhere. */
+    int64_t deadline;     /* Guarded by LOCKED, as is the rest. Includes jitter and leeway. */
     tick_callback callback;
     void *arg;
 };
@@ -99,6 +99,11 @@ HOT uint32_t slot_state(const struct slot *slot, uint64_t id) {
 /* The id of the slot's timer, or of its next one if it is free. */
 HOT uint64_t slot_id(const struct slot *slot, uint32_t index) {
     return (atomic_load(&slot->word) & GENERATION_MASK) | index;
+}
+
+/* Relaxed: a guess, ahead of the lock. */
+HOT bool slot_has_options(const struct slot *slot) {
+    return atomic_load_explicit(&slot->word, memory_order_relaxed) & SLOT_OPTIONS;
 }
 
 HOT bool slot_is(const struct hold *hold, uint32_t any_of) {

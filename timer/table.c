@@ -4,13 +4,15 @@
 
 #include <string.h>
 
-enum { PAGE = 4096, BLOCK_WORDS = BLOCK_SLOTS / MAP_WORD_BITS };
+enum {
+    PAGE = 4096,
+    BLOCK_WORDS = BLOCK_SLOTS / MAP_WORD_BITS
+};
 #define SLOTS_SIZE (CHUNK_SLOTS * sizeof(struct slot))
 #define OPTIONS_SIZE (CHUNK_SLOTS * sizeof(struct options))
 
 static void idle_add_locked(struct table *table, int64_t slots) {
-    const size_t idle = atomic_load_explicit(&table->idle, memory_order_relaxed);
-    atomic_store_explicit(&table->idle, idle + (size_t)slots, memory_order_relaxed);
+    atomic_store_explicit(&table->idle, table_idle(table) + (size_t)slots, memory_order_relaxed);
 }
 
 static void chunk_destroy(struct memory *memory, struct chunk *chunk) {
@@ -66,6 +68,7 @@ static void block_discard_locked(struct table *table, struct chunk *chunk, uint3
     for (size_t i = first; i < first + BLOCK_SLOTS; i++) {
         const uint64_t next_id = slot_id(&chunk->slots[i], 0);
         chunk->restart[block] = next_id > chunk->restart[block] ? next_id : chunk->restart[block];
+        slot_restart(&chunk->slots[i], 0); /* The system may keep the page as it is. */
     }
     memory_discard(&chunk->slots[first], BLOCK_SLOTS * sizeof(struct slot));
     struct options *options = atomic_load(&chunk->options);

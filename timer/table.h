@@ -47,6 +47,11 @@ HOT uint32_t table_size(const struct table *table) {
     return atomic_load(&table->chunk_count) << CHUNK_BITS;
 }
 
+/* How many free slots hold pages. */
+static inline size_t table_idle(const struct table *table) {
+    return atomic_load_explicit(&table->idle, memory_order_relaxed);
+}
+
 HOT struct slot *table_slot(const struct table *table, uint32_t index) {
     return &table->chunks[index >> CHUNK_BITS]->slots[index % CHUNK_SLOTS];
 }

@@ -7,18 +7,24 @@
 
 #include "platform/clock.h"
 
-static pthread_key_t exit_key; /* Written by process_install. */
+static pthread_once_t install_once = PTHREAD_ONCE_INIT;
+static const struct process_hooks *_Atomic hooks_to_install;
+static pthread_key_t exit_key; /* Written once, as is the next. */
+static int install_error;
+
+static void install(void) {
+    const struct process_hooks *hooks = hooks_to_install;
+    install_error = pthread_key_create(&exit_key, hooks->thread_exit);
+    if (install_error == 0) {
+        install_error = pthread_atfork(hooks->before_fork, hooks->after_fork_in_parent,
+                                       hooks->after_fork_in_child);
+    }
+}
 
 int process_install(const struct process_hooks *hooks) {
-    int error = pthread_key_create(&exit_key, hooks->thread_exit);
-    if (error == 0) {
-        error = pthread_atfork(hooks->before_fork, hooks->after_fork_in_parent,
-                               hooks->after_fork_in_child);
-        if (error != 0) {
-            pthread_key_delete(exit_key);
-        }
-    }
-    return -error;
+    hooks_to_install = hooks;
+    pthread_once(&install_once, install);
+    return -install_error;
 }
 
 int process_watch_thread(void) {
