@@ -1,0 +1,175 @@
+/* Timers, services and captures, destroyed in every order and from every place. */
+#include <vector>
+
+#include "tests/cpp/support.hpp"
+
+TestSuite(lifetime, .timeout = 60);
+
+Test(lifetime, captures_are_destroyed_once_however_the_timer_ends) {
+    std::atomic<int> destroyed{0};
+    const auto callback = [&] { return [held = witness(&destroyed)] {}; };
+    {
+        const tickpool::service timers(manual_clock());
+        const auto fired = timers.after(1s, callback());
+        cr_assert_eq(destroyed, 0);
+        timers.advance(1s);
+        cr_assert_eq(destroyed, 1);
+        cr_assert(timers.after(1s, callback()).cancel());
+        cr_assert_eq(destroyed, 2);
+        (void)timers.every(1s, callback());
+        cr_assert_eq(destroyed, 3);
+        cr_assert_eq(error_of([&] { return timers.after(-1s, callback()); }), EINVAL);
+        cr_assert_eq(destroyed, 4);
+        timers.after(1s, callback()).detach();
+        cr_assert_eq(destroyed, 4);
+    }
+    cr_assert_eq(destroyed, 5);
+}
+
+Test(lifetime, moving_keeps_the_timer_and_assigning_ends_the_old_one) {
+    const tickpool::service timers(manual_clock());
+    int fired = 0;
+    auto first = timers.after(1s, [&] { fired += 1; });
+    auto second = timers.after(1s, [&] { fired += 10; });
+    second = tickpool::timer(std::move(first));
+    tickpool::timer &same = second;
+    second = std::move(same);
+    first = {};
+    cr_assert_not(first.is_pending() || first.cancel() || first.disarm() || first.reset(1s));
+    timers.advance(1s);
+    cr_assert_eq(fired, 1);
+}
+
+Test(lifetime, assignment_waits_while_the_callback_uses_the_old_timer) {
+    const tickpool::service timers;
+    std::atomic<bool> started{false};
+    bool finished = false;
+    tickpool::timer timer;
+    timer = timers.every(1h, [&] {
+        started = true;
+        await([&] { return !timer.is_pending(); });
+        finished = true;
+    });
+    timer.reset(0s);
+    await([&] { return started.load(); });
+    timer = timers.after(1h, [] {});
+    cr_assert(finished && timer.is_pending());
+}
+
+Test(lifetime, the_destructor_waits_for_the_callback_and_its_captures) {
+    const tickpool::service timers;
+    std::atomic<int> destroyed{0}, started{0};
+    {
+        const auto timer = timers.every(1us, [&, held = witness(&destroyed)](const tick_event &e) {
+            started++;
+            await([&] { return !tick_is_current(&e); });
+        });
+        await([&] { return started > 0; });
+    }
+    cr_assert(destroyed == 1 && started == 1);
+}
+
+Test(lifetime, a_negative_timeout_does_not_wait) {
+    const tickpool::service timers;
+    std::atomic<bool> started{false}, finish{false};
+    const auto timer = timers.after(0s, [&] {
+        started = true;
+        await([&] { return finish.load(); });
+    });
+    await([&] { return started.load(); });
+    cr_assert_not(timer.cancel_wait(-1s) || timers.stop(-1s));
+    finish = true;
+    cr_assert(timer.cancel_wait() && timers.stop());
+}
+
+Test(lifetime, a_timer_destroyed_in_its_callback_keeps_its_captures_until_the_return) {
+    const tickpool::service timers(manual_clock());
+    std::atomic<int> destroyed{0};
+    std::unique_ptr<tickpool::timer> timer;
+    timer = std::make_unique<tickpool::timer>(timers.every(1s, [&, held = witness(&destroyed)] {
+        timer.reset();
+        cr_assert_eq(*held, 0);
+    }));
+    cr_assert_eq(timers.advance(10s), 1);
+    cr_assert_eq(destroyed, 1);
+}
+
+Test(lifetime, a_timer_can_be_replaced_in_its_callback) {
+    const tickpool::service timers(manual_clock());
+    std::atomic<int> destroyed{0};
+    bool replaced = false;
+    tickpool::timer timer;
+    timer = timers.every(1s, [&, held = witness(&destroyed)] {
+        timer = timers.after(1s, [&] { replaced = true; });
+        cr_assert_eq(*held, 0);
+    });
+    cr_assert_eq(timers.advance(10s), 2);
+    cr_assert(replaced && destroyed == 1);
+}
+
+Test(lifetime, captures_may_own_their_own_timer) {
+    const tickpool::service timers(manual_clock());
+    for (const bool fire : {true, false}) {
+        auto owner = std::make_shared<tickpool::timer>();
+        *owner = timers.after(1s, [owner] {});
+        const std::weak_ptr<tickpool::timer> watch = owner;
+        const tickpool::timer *timer = std::exchange(owner, nullptr).get();
+        cr_assert(fire ? timers.advance(1s) == 1 : timer->cancel());
+        cr_assert(watch.expired());
+    }
+}
+
+Test(lifetime, a_callback_may_cancel_a_timer_whose_captures_own_its_own) {
+    const tickpool::service timers(manual_clock());
+    tickpool::timer outer;
+    auto inner = timers.every(1s, [&] { outer.cancel(); });
+    outer = timers.after(1h, [owned = std::move(inner)] {});
+    cr_assert_eq(timers.advance(2h), 1);
+    cr_assert_eq(timers.stats().live, 0U);
+}
+
+Test(lifetime, a_timer_outlives_its_service) {
+    std::atomic<int> destroyed{0};
+    const auto timer = tickpool::service().disarmed([held = witness(&destroyed)] {});
+    cr_assert_eq(destroyed, 1);
+    cr_assert_not(timer.reset(0s) || timer.is_pending() || timer.set_period(1s) || timer.cancel());
+    cr_assert(timer.cancel_wait());
+}
+
+/* The handler is the last of a service to go, so its capture shows that all was freed. */
+Test(lifetime, a_service_can_be_destroyed_in_its_own_callback) {
+    for (const tick_config &config : {tick_config{}, manual_clock()}) {
+        static std::atomic<int> freed;
+        freed = 0;
+        std::atomic<bool> armed{config.driver == TICK_DRIVER_MANUAL};
+        auto *timers = new tickpool::service(
+            config, [held = std::make_shared<witness>(&freed)](const auto &...) {});
+        const auto destroy = [&] {
+            await([&] { return armed.load(); });
+            delete timers;
+        };
+        timers->after(0s, destroy).detach();
+        if (armed.exchange(true))
+            timers->advance(0s);
+        await([] { return freed == 1; });
+    }
+}
+
+Test(lifetime, timers_race_with_their_firing_and_with_the_end_of_the_service) {
+    constexpr int rounds = 20, threads = 3, each = 100;
+    std::atomic<int> destroyed{0};
+    for (int round = 0; round < rounds; round++) {
+        auto timers = std::make_unique<tickpool::service>();
+        std::vector<std::thread> droppers;
+        for (int t = 0; t < threads; t++) {
+            std::vector<tickpool::timer> batch(each);
+            for (tickpool::timer &timer : batch)
+                timer = timers->every(50us, [held = witness(&destroyed)] { (void)held->load(); });
+            droppers.emplace_back([batch = std::move(batch)]() mutable { batch.clear(); });
+        }
+        timers.reset();
+        for (std::thread &dropper : droppers)
+            dropper.join();
+    }
+    cr_assert_eq(destroyed, rounds * threads * each);
+}

@@ -1,0 +1,103 @@
+/* Conversions from std::chrono, and the calls that take them. */
+#include <limits>
+#include <vector>
+
+#include "tests/cpp/support.hpp"
+
+namespace {
+
+template <class Period, class Rep>
+constexpr tick_ns ns(Rep count) {
+    return tickpool::duration(std::chrono::duration<Rep, Period>(count)).ns();
+}
+
+using second = std::ratio<1>;
+using third = std::ratio<1, 3>;
+
+/* An overflow in any of these would not compile. */
+static_assert(ns<std::milli>(3) == TICK_MS(3));
+static_assert(ns<std::pico>(0) == 0);
+static_assert(ns<std::pico>(1) == 1);
+static_assert(ns<std::pico>(1000) == 1);
+static_assert(ns<std::pico>(1001) == 2);
+static_assert(ns<std::pico>(UINT64_MAX) == UINT64_MAX / 1000 + 1);
+static_assert(ns<third>(1) == 333'333'334);
+static_assert(ns<third>(INT64_C(27'000'000'000)) == TICK_S(INT64_C(9'000'000'000)));
+static_assert(ns<third>(INT64_MAX) == TICK_NEVER);
+static_assert(ns<std::nano>(INT64_MAX - 1) == INT64_MAX - 1);
+static_assert(ns<std::nano>(UINT64_MAX) == TICK_NEVER);
+static_assert(ns<second>(INT64_C(9'223'372'036)) == TICK_S(INT64_C(9'223'372'036)));
+static_assert(ns<second>(INT64_C(9'223'372'037)) == TICK_NEVER);
+static_assert(ns<second>(INT64_MIN) == -1);
+static_assert(ns<std::pico>(-1) == -1);
+static_assert(ns<second>(1.5F) == TICK_MS(1500));
+static_assert(ns<second>(1e-30) == 1);
+static_assert(ns<second>(1e300) == TICK_NEVER);
+static_assert(ns<second>(std::numeric_limits<double>::infinity()) == TICK_NEVER);
+
+} // namespace
+
+Test(time, a_fraction_of_a_nanosecond_rounds_up) {
+    const tickpool::service timers(manual_clock());
+    const auto timer = timers.after(2.25ns, [] {});
+    cr_assert_eq(timers.advance(2ns), 0);
+    cr_assert_eq(timers.advance(1ns), 1);
+}
+
+Test(time, the_longest_duration_never_fires) {
+    const tickpool::service timers(manual_clock());
+    timers.advance(1s);
+    const auto delayed = timers.after(std::chrono::hours::max(), [] {});
+    const auto dated = timers.at(timers.deadline(std::chrono::hours::max()), [] {});
+    cr_assert_eq(timers.advance(24h * 365 * 200), 0);
+    cr_assert(delayed.is_pending() && dated.is_pending());
+}
+
+Test(time, a_spent_budget_is_due_at_once) {
+    const tickpool::service timers(manual_clock());
+    const auto timer = timers.at(timers.deadline(-1h), [] {});
+    cr_assert_eq(timers.advance(0s), 1);
+}
+
+Test(time, bad_times_throw_and_change_nothing) {
+    const tickpool::service timers(manual_clock());
+    const auto nothing = [] {};
+    const std::chrono::duration<double> nan(std::numeric_limits<double>::quiet_NaN());
+    tickpool::options absolute;
+    absolute.flags = TICK_ABSOLUTE;
+    const auto timer = timers.after(1s, nothing);
+    cr_assert_eq(error_of([&] { return timers.after(-0.1ns, nothing); }), EINVAL);
+    cr_assert_eq(error_of([&] { return timers.after(nan, nothing); }), EINVAL);
+    cr_assert_eq(error_of([&] { return timers.after(1s, nothing, absolute); }), EINVAL);
+    cr_assert_eq(error_of([&] { return timers.every(0s, nothing); }), EINVAL);
+    cr_assert_eq(error_of([&] { return timer.reset(-1s); }), EINVAL);
+    cr_assert_eq(error_of([&] { return timer.set_period(-1s); }), EINVAL);
+    cr_assert_eq(timers.stats().scheduled, 1U);
+    cr_assert_eq(timers.advance(1s), 1);
+}
+
+Test(time, periods_and_resets_reach_the_timer) {
+    const tickpool::service timers(manual_clock());
+    std::vector<tick_ns> seen;
+    const auto timer = timers.every(10ns, [&](const tick_event &e) { seen.push_back(e.deadline); });
+    cr_assert(timer.set_period(5ns));
+    timers.advance(15ns);
+    cr_assert_not(timer.reset_at(timers.now() + 1ns, TICK_IF_LATER));
+    cr_assert(timer.reset_at(timers.now() + 1ns, TICK_IF_EARLIER));
+    timers.advance(6ns);
+    cr_assert(timer.disarm());
+    cr_assert_not(timer.reset(1ns));
+    cr_assert((seen == std::vector<tick_ns>{10, 15, 16, 21}));
+}
+
+Test(time, jitter_reaches_the_timer) {
+    const tickpool::service timers(manual_clock());
+    tickpool::options spread;
+    spread.jitter = 1s;
+    const auto nothing = [] {};
+    for (int i = 0; i < 100; i++)
+        timers.after(0s, nothing, spread).detach();
+    const int early = timers.advance(500ms);
+    cr_assert(early > 0 && early < 100);
+    cr_assert_eq(timers.advance(500ms), 100 - early);
+}
