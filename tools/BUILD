@@ -34,9 +34,8 @@ cc_library(
     alwayslink = True,
 )
 
-# jemalloc also defines malloc and C++'s operator new. The first library to define a name wins, so
-# the host's own come first, in one option that no build system will reorder.
+# For tests of single layers, whose malloc it replaces. //tools/install seals it into the library.
 cc_library(
     name = "jemalloc",
-    linkopts = ["-Wl,--push-state,--no-as-needed,-lc,-l:libstdc++.so.6,-ljemalloc,--pop-state"],
+    linkopts = ["-ljemalloc"],
 )

@@ -1,0 +1,42 @@
+# usage: ./dev install PREFIX [--system-malloc] -- Install headers and libraries; honours DESTDIR
+source tools/dev/common.bash
+
+readonly BUILT=bazel-bin/tools/install SONAME=libtickpool.so.0
+
+prefix=
+options=(--config=release)
+for argument in "$@"; do
+    case $argument in
+    --system-malloc) options+=(--define=malloc=system) ;;
+    -*) options+=("$argument") ;;
+    *)
+        [[ -z $prefix && -n $argument ]] || die "install takes exactly one PREFIX"
+        prefix=$(caller_path "$argument")
+        ;;
+    esac
+done
+[[ -n $prefix ]] || die "install needs a PREFIX, such as /usr/local"
+root=${DESTDIR:+$(caller_path "$DESTDIR")}$prefix
+version=$(library_version)
+
+run_bazel build "${options[@]}" //tools/install:{libtickpool.a,$SONAME,link_options.txt}
+
+# fill_in TEMPLATE FOLDER
+fill_in() {
+    sed -e "s|@VERSION@|$version|" -e "s|@SONAME@|$SONAME|" \
+        -e "s|@LINK_OPTIONS@|$(<$BUILT/link_options.txt)|" "$1" |
+        install -D -m 644 /dev/stdin "$2/$(basename "$1" .in)"
+}
+
+install -D -m 644 -t "$root/include" include/tickpool.h* || die "cannot write to $root"
+install -D -m 644 -t "$root/lib" $BUILT/libtickpool.a
+install -m 755 $BUILT/$SONAME "$root/lib/libtickpool.so.$version"
+ln -sf "libtickpool.so.$version" "$root/lib/$SONAME"
+ln -sf $SONAME "$root/lib/libtickpool.so"
+for template in tools/install/*.pc.in; do
+    fill_in "$template" "$root/lib/pkgconfig"
+done
+for template in tools/install/*.cmake.in; do
+    fill_in "$template" "$root/lib/cmake/tickpool"
+done
+echo "Installed tickpool $version in $root"

@@ -1,0 +1,83 @@
+# The library as its users get it: one object file whose only global names are the API's.
+#
+# jemalloc is inside. As a library of its own it would offer malloc and operator new to the whole
+# program, and the order of the host's linker options would decide whose allocator won.
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools:copts.bzl", "COPTS")
+load(":archives.bzl", "archives")
+
+package(default_visibility = ["//:__subpackages__"])
+
+LINK_OPTIONS = [
+    "-pthread",
+    "-ldl",
+    "-lm",
+    "-Wl,-z,nodelete",  # Thread-exit destructors and the signal handler must outlive a dlclose.
+]
+
+# The number changes only if a release breaks the binary interface.
+SONAME = "libtickpool.so.0"
+
+cc_library(
+    name = "parts",
+    srcs = select({
+        "//tools:system_malloc": [],
+        "//conditions:default": ["no_environment.c"],
+    }),
+    copts = COPTS,
+    linkstatic = True,
+    deps = ["//:unsealed"],
+)
+
+archives(
+    name = "archives",
+    library = ":parts",
+)
+
+# objcopy is the compiler's own, which may be a cross compiler.
+genrule(
+    name = "seal",
+    srcs = [":archives"],
+    outs = [
+        "tickpool.pic.o",
+        "libtickpool.a",
+    ],
+    cmd = select({
+        "//tools:system_malloc": "allocator=",
+        "//conditions:default": "allocator=-ljemalloc_pic",
+    }) + """
+        object=$(location tickpool.pic.o)
+        $(CC) -r -nostdlib -Wl,--force-group-allocation -o $$object \\
+            -Wl,--whole-archive $(SRCS) -Wl,--no-whole-archive $$allocator
+        $$($(CC) -print-prog-name=objcopy) --wildcard --keep-global-symbol='tick_*' $$object
+        $(AR) rcsD $(location libtickpool.a) $$object
+    """,
+    toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
+)
+
+cc_library(
+    name = "sealed",
+    srcs = ["libtickpool.a"],
+    linkopts = LINK_OPTIONS,
+    linkstatic = True,
+)
+
+cc_binary(
+    name = SONAME,
+    srcs = ["tickpool.pic.o"],
+    additional_linker_inputs = ["exports.map"],
+    linkopts = [
+        "-Wl,-soname," + SONAME,
+        "-Wl,--version-script=$(location exports.map)",
+        "-Wl,--as-needed,--no-undefined",
+    ] + LINK_OPTIONS,
+    linkshared = True,
+)
+
+# For the pkg-config and CMake files.
+genrule(
+    name = "link_options",
+    outs = ["link_options.txt"],
+    cmd = "echo %s >$@" % " ".join(LINK_OPTIONS),
+)
