@@ -54,6 +54,12 @@ HOT struct options *change_options(const struct change *change) {
                : NULL;
 }
 
+HOT tick_callback change_callback(const struct change *change) {
+    return change_is(change, SLOT_OPTIONS) ? change_options(change)->callback
+                                           : callback_numbered(&change->service->callbacks,
+                                                               slot_callback_number(&change->hold));
+}
+
 /* Under the lock, so that a slot that says it has a hint has one. */
 HOT void change_post(struct change *change) {
     const struct hint hint = slot_hint(&change->hold);

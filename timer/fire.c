@@ -34,7 +34,7 @@ static void lateness_record(struct local *local, int64_t deadline, int64_t now) 
 /* A repeating timer is pending again from the moment that its callback starts. */
 HOT void repeat(struct firing *firing, struct change *change, int64_t now) {
     const struct options *options = change_options(change);
-    firing->event.deadline = options->due;
+    firing->event.deadline = options_due(options, change->service->config.seed);
     if (options->repeats) {
         firing->waits_after = options->fixed_delay;
         change_arm(change, options_next(options, now, &firing->event.missed));
@@ -65,7 +65,7 @@ HOT bool claim(struct firing *firing, tick_service *service, const struct hint *
     local_count(change.local, COUNT_FIRED, 1);
     firing->frame.id = slot_held_id(&change.hold);
     firing->slot = slot;
-    firing->callback = slot->callback;
+    firing->callback = change_callback(&change);
     firing->arg = slot->arg;
     firing->event = (tick_event){service, {firing->frame.id}, hint->deadline, 0};
     firing->waits_after = false;

@@ -20,7 +20,7 @@ enum route {
     ROUTE_DIRECT
 };
 
-/* 20 bytes: with a slot's 40, the whole cost of a plain timer. */
+/* 20 bytes: with a slot's 32, the whole cost of a plain timer. */
 #pragma pack(push, 4)
 struct hint {
     int64_t deadline;

@@ -57,6 +57,7 @@ static struct local *adopt(struct locals *locals) {
     for (struct local *local = NULL; (local = find_owned(locals, NULL)) != NULL;) {
         const void *none = NULL;
         if (atomic_compare_exchange_strong(&local->owner, &none, this_thread())) {
+            local->tie = 0;
             return local;
         }
     }
@@ -81,20 +82,20 @@ static struct local *create(struct locals *locals) {
     return local;
 }
 
+/* A record that changes hands starts a new block of ties: the thread may have had later ones. */
 COLD struct local *local_find(struct locals *locals) {
-    struct local *local = NULL;
-    if (process_watch_thread() == 0) {
-        local = find_owned(locals, this_thread());
-        local = local != NULL ? local : adopt(locals);
+    const bool watched = process_watch_thread() == 0;
+    struct local *local = find_owned(locals, this_thread());
+    if (local == NULL && watched) {
+        local = adopt(locals);
         local = local != NULL ? local : create(locals);
     }
-    if (local != NULL) {
-        local_known[locals->id % KNOWN_SERVICES] = (struct known){locals->id, local};
-    } else {
+    if (local == NULL) {
         mutex_lock(&locals->shared_lock);
-        local = &locals->shared;
+        locals->shared.tie = 0;
+        return &locals->shared;
     }
-    local->tie = 0; /* The thread may have had later ones from the shared record. */
+    local_known[locals->id % KNOWN_SERVICES] = (struct known){locals->id, local};
     return local;
 }
 

@@ -9,7 +9,7 @@
 enum {
     LOCAL_SLOTS = 256,
     LOCAL_SLOT_BATCH = LOCAL_SLOTS / 2,
-    TIE_BLOCK = 1 << 16,
+    TIE_BLOCK = 1 << 14,
     KNOWN_SERVICES = 8,
     LATENESS_BUCKETS = sizeof((tick_stats){0}.lateness_buckets) / sizeof(uint64_t),
 };
@@ -36,7 +36,7 @@ struct local {
     _Atomic bool busy;
     bool is_shared;
     uint32_t slot_count;
-    uint64_t tie;                        /* The last one used. */
+    uint64_t tie;                        /* The next to use, unless it starts a block. */
     _Atomic uint64_t counters[COUNTERS]; /* Statistics, so relaxed. */
     uint32_t litter;                     /* Hints posted and slots given back since a nudge. */
     uint32_t slots[LOCAL_SLOTS];         /* Free ones; the last is the next. */
@@ -115,12 +115,13 @@ HOT void local_count(struct local *local, enum counter counter, int64_t change) 
                           local_counter(local, counter) + (uint64_t)change, memory_order_relaxed);
 }
 
-/* A number that no other arming has, above all that this thread has had. */
+/* A number that no other arming has, above all that this thread has had. They start over after
+ * 2^54, which is years at any speed, and costs only the order of the ties that straddle it. */
 HOT uint64_t local_next_tie(struct locals *locals, struct local *local) {
     if (UNLIKELY(local->tie % TIE_BLOCK == 0)) {
-        local->tie = atomic_fetch_add(&locals->tie_blocks, 1) * TIE_BLOCK;
+        local->tie = (atomic_fetch_add(&locals->tie_blocks, 1) * TIE_BLOCK & TIE_MASK) + 1;
     }
-    return ++local->tie;
+    return local->tie++;
 }
 
 /* Sees to it that slots[slot_count - 1] is there. False if there is no memory. */

@@ -21,6 +21,7 @@ bool options_needed(const tick_spec *spec) {
 }
 
 void options_init(struct options *options, const tick_spec *spec, uint64_t random) {
+    options->callback = spec->callback;
     options->release = spec->release;
     options->period = spec->period;
     options->jitter = spec->jitter;
@@ -45,13 +46,19 @@ static int64_t apply_leeway(int64_t deadline, int64_t leeway) {
     return beyond == TIME_NEVER ? deadline : beyond & -grid;
 }
 
-int64_t options_aim(struct options *options, int64_t nominal, uint64_t seed) {
-    options->nominal = options->due = nominal;
-    if (options->jitter != 0) {
-        const uint64_t draw = random_mix(seed + options->random++);
-        options->due = time_add(nominal, (int64_t)(draw % ((uint64_t)options->jitter + 1)));
+int64_t options_due(const struct options *options, uint64_t seed) {
+    if (options->jitter == 0) {
+        return options->nominal;
     }
-    return options->leeway != 0 ? apply_leeway(options->due, options->leeway) : options->due;
+    const uint64_t draw = random_mix(seed + options->random) % ((uint64_t)options->jitter + 1);
+    return time_add(options->nominal, (int64_t)draw);
+}
+
+int64_t options_aim(struct options *options, int64_t nominal, uint64_t seed) {
+    options->nominal = nominal;
+    options->random++;
+    const int64_t due = options_due(options, seed);
+    return options->leeway != 0 ? apply_leeway(due, options->leeway) : due;
 }
 
 int64_t options_next(const struct options *options, int64_t now, uint64_t *missed) {

@@ -8,13 +8,13 @@
 
 /* Guarded by its slot's lock, and meaningful while that has SLOT_OPTIONS. */
 struct options {
+    tick_callback callback;
     void (*release)(void *arg, tick_end why);
     int64_t period; /* The latest that was not 0. */
     int64_t jitter;
     int64_t leeway;
     _Atomic uint64_t lane; /* Also read for a hint, which is dead if this has changed. */
     int64_t nominal;       /* The deadline before jitter. */
-    int64_t due;           /* The deadline that users see: with jitter, before leeway. */
     uint32_t random;       /* Each timer draws its own series, whichever thread repeats it. */
     bool repeats, fixed_delay, catch_up;
 };
@@ -31,6 +31,9 @@ void options_set_period(struct options *options, int64_t period);
 
 /* Takes a new deadline, and returns when to fire once jitter and leeway are applied. */
 int64_t options_aim(struct options *options, int64_t nominal, uint64_t seed);
+
+/* The deadline that users see: with jitter, before leeway. */
+int64_t options_due(const struct options *options, uint64_t seed);
 
 /* For a repeating timer that fires at `now`: the next deadline, and the periods merged. */
 int64_t options_next(const struct options *options, int64_t now, uint64_t *missed);

@@ -96,8 +96,9 @@ PUBLIC int tick_set_period(tick_service *service, tick_timer timer, tick_ns peri
         return -ENOENT;
     }
     if (!change_is(&change, SLOT_OPTIONS)) {
+        const tick_spec plain = {.callback = change_callback(&change)};
         slot_mark(&change.hold, SLOT_OPTIONS);
-        options_init(change_options(&change), &(const tick_spec){0}, 0);
+        options_init(change_options(&change), &plain, 0);
         options_aim(change_options(&change), change.hold.slot->deadline, 0);
     }
     options_set_period(change_options(&change), period);
@@ -120,8 +121,9 @@ PUBLIC bool tick_is_pending(const tick_service *service, tick_timer timer, tick_
     }
     const bool pending = slot_is(&hold, SLOT_PENDING);
     if (pending) {
-        *deadline = slot_is(&hold, SLOT_OPTIONS) ? table_options(table, hold.index)->due
-                                                 : hold.slot->deadline;
+        *deadline = slot_is(&hold, SLOT_OPTIONS)
+                        ? options_due(table_options(table, hold.index), service->config.seed)
+                        : hold.slot->deadline;
     }
     slot_unlock(&hold);
     return pending;

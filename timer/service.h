@@ -51,6 +51,7 @@ struct tick_service {
     struct executor executor;
     struct queue queue;
     struct locals locals;
+    struct callbacks callbacks;
     struct table table;
 };
 

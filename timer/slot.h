@@ -33,6 +33,7 @@
 
 #include "platform/compiler.h"
 #include "platform/park.h"
+#include "timer/callbacks.h"
 #include "timer/hint.h"
 
 enum {
@@ -63,12 +64,17 @@ enum {
 #define ONE_GENERATION (UINT64_C(1) << INDEX_BITS)
 #define GENERATION_MASK (~(ONE_GENERATION - 1))
 
+enum {
+    TIE_BITS = 64 - CALLBACK_BITS
+};
+#define TIE_MASK ((UINT64_C(1) << TIE_BITS) - 1)
+
 /* Free when zeroed. */
 struct slot {
     _Atomic uint64_t word;
-    _Atomic uint64_t tie; /* Written under LOCKED; read anywhere. */
-    int64_t deadline;     /* Guarded by LOCKED, as is the rest. Includes jitter and leeway. */
-    tick_callback callback;
+    /* The tie, under the callback's number. Written under LOCKED; read anywhere. */
+    _Atomic uint64_t label;
+    int64_t deadline; /* Guarded by LOCKED, as is the next. Includes jitter and leeway. */
     void *arg;
 };
 
@@ -118,9 +124,16 @@ HOT tick_end slot_end_reason(const struct hold *hold) {
     return (tick_end)(((hold->word & SLOT_ENDED) >> END_SHIFT) - 1);
 }
 
+HOT uint64_t slot_tie(const struct slot *slot, memory_order order) {
+    return atomic_load_explicit(&slot->label, order) & TIE_MASK;
+}
+
+HOT uint32_t slot_callback_number(const struct hold *hold) {
+    return (uint32_t)(atomic_load_explicit(&hold->slot->label, memory_order_relaxed) >> TIE_BITS);
+}
+
 HOT struct hint slot_hint(const struct hold *hold) {
-    return hint_make(hold->slot->deadline,
-                     atomic_load_explicit(&hold->slot->tie, memory_order_relaxed), hold->index,
+    return hint_make(hold->slot->deadline, slot_tie(hold->slot, memory_order_relaxed), hold->index,
                      (enum route)((hold->word & SLOT_ROUTE) >> ROUTE_SHIFT));
 }
 
@@ -169,11 +182,11 @@ HOT void slot_unlock(const struct hold *hold) {
 HOT bool slot_claim(struct hold *hold, struct slot *slot, const struct hint *hint) {
     *hold = (struct hold){.slot = slot, .index = hint_index(hint)};
     /* Relaxed: the hint was published after its tie, and the lock orders the second load. */
-    if (atomic_load_explicit(&slot->tie, memory_order_relaxed) != hint->tie ||
+    if (slot_tie(slot, memory_order_relaxed) != hint->tie ||
         !slot_lock_if(hold, SLOT_PENDING | SLOT_EXACT, SLOT_PENDING | SLOT_EXACT, 0, 0)) {
         return false;
     }
-    if (UNLIKELY(atomic_load_explicit(&slot->tie, memory_order_relaxed) != hint->tie)) {
+    if (UNLIKELY(slot_tie(slot, memory_order_relaxed) != hint->tie)) {
         slot_unlock(hold);
         return false;
     }
@@ -182,9 +195,18 @@ HOT bool slot_claim(struct hold *hold, struct slot *slot, const struct hint *hin
 
 /* ---- Steps, each on a locked slot ---- */
 
-HOT void slot_open(struct hold *hold, tick_callback callback, void *arg, enum route route,
+/* Release: slot_inspect, if it sees a new tie, sees that EXACT was cleared before. */
+HOT void label_write(const struct hold *hold, uint32_t callback, uint64_t tie) {
+    atomic_store_explicit(&hold->slot->label, (uint64_t)callback << TIE_BITS | tie,
+                          memory_order_release);
+}
+
+/* `callback` is a number, and of no account if the options hold the callback. */
+HOT void slot_open(struct hold *hold, uint32_t callback, void *arg, enum route route,
                    uint32_t traits) {
-    hold->slot->callback = callback;
+    if (UNLIKELY(slot_callback_number(hold) != callback)) {
+        label_write(hold, callback, slot_tie(hold->slot, memory_order_relaxed));
+    }
     hold->slot->arg = arg;
     hold->word |= SLOT_LIVE | traits | (uint32_t)route << ROUTE_SHIFT;
 }
@@ -232,8 +254,7 @@ HOT bool slot_arm(struct hold *hold, int64_t deadline, uint64_t tie, int64_t sea
         slot_is(hold, SLOT_FILED) && (!slot_is(hold, SLOT_EXACT) || old.deadline > seal);
 
     slot->deadline = deadline;
-    /* Release: slot_inspect, if it sees this tie, sees that EXACT was cleared before. */
-    atomic_store_explicit(&slot->tie, tie, memory_order_release);
+    label_write(hold, slot_callback_number(hold), tie);
     hold->word |= SLOT_PENDING;
     if (hint_is_queued && hint_is_early && deadline > seal) {
         hold->word &= ~(uint64_t)(SLOT_EXACT | SLOT_LEAD);
@@ -294,7 +315,7 @@ enum verdict slot_inspect_slowly(struct slot *slot, struct hint *hint, bool keep
 /* Judges a queued hint without waiting. An early one is refiled, unless `keep_early`. */
 HOT enum verdict slot_inspect(struct slot *slot, struct hint *hint, bool keep_early) {
     /* In this order: if the word is exact after the tie has moved on, a newer hint exists. */
-    const uint64_t tie = atomic_load_explicit(&slot->tie, memory_order_acquire);
+    const uint64_t tie = slot_tie(slot, memory_order_acquire);
     const uint64_t word = atomic_load(&slot->word);
     if ((word & SLOT_EXACT) && tie != hint->tie) {
         return HINT_DEAD;

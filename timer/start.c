@@ -8,7 +8,7 @@ enum {
 
 /* A spec, as much of it as a slot takes. For a plain timer this stays in registers. */
 struct start {
-    tick_callback callback;
+    uint32_t callback; /* Its number. */
     void *arg;
     int64_t deadline;
     enum route route;
@@ -94,12 +94,27 @@ HOT int start_timer(tick_service *service, struct start start, tick_timer *timer
     return 0;
 }
 
+static COLD int start_unnumbered(tick_service *service, int64_t deadline, tick_callback callback,
+                                 void *arg, tick_timer *timer) {
+    const tick_spec spec = {callback, arg, .when = deadline, .flags = TICK_ABSOLUTE};
+    return tick_schedule(service, &spec, timer);
+}
+
+HOT int start_plain(tick_service *service, int64_t deadline, tick_callback callback, void *arg,
+                    tick_timer *timer) {
+    const uint32_t number = callback_number(&service->callbacks, callback);
+    if (UNLIKELY(number == NO_CALLBACK_NUMBER)) {
+        return start_unnumbered(service, deadline, callback, arg, timer);
+    }
+    return start_timer(service, (struct start){number, arg, .deadline = deadline}, timer);
+}
+
 PUBLIC int tick_at(tick_service *service, tick_ns deadline, tick_callback callback, void *arg,
                    tick_timer *timer) {
     if (UNLIKELY(service == NULL || callback == NULL)) {
         return -EINVAL;
     }
-    return start_timer(service, (struct start){callback, arg, .deadline = deadline}, timer);
+    return start_plain(service, deadline, callback, arg, timer);
 }
 
 PUBLIC int tick_after(tick_service *service, tick_ns delay, tick_callback callback, void *arg,
@@ -107,8 +122,7 @@ PUBLIC int tick_after(tick_service *service, tick_ns delay, tick_callback callba
     if (UNLIKELY(service == NULL || callback == NULL || delay < 0)) {
         return -EINVAL;
     }
-    const int64_t deadline = time_add(service_now(service), delay);
-    return start_timer(service, (struct start){callback, arg, .deadline = deadline}, timer);
+    return start_plain(service, time_add(service_now(service), delay), callback, arg, timer);
 }
 
 PUBLIC int tick_every(tick_service *service, tick_ns period, tick_callback callback, void *arg,
@@ -129,13 +143,16 @@ PUBLIC int tick_schedule(tick_service *service, const tick_spec *spec, tick_time
         return -EINVAL;
     }
     const bool is_delay = !(spec->flags & (TICK_ABSOLUTE | TICK_DISARMED));
+    const uint32_t number = options_needed(spec)
+                                ? NO_CALLBACK_NUMBER
+                                : callback_number(&service->callbacks, spec->callback);
     const struct start start = {
-        .callback = spec->callback,
+        .callback = number % CALLBACK_NUMBERS,
         .arg = spec->arg,
         .deadline = is_delay ? time_add(service_now(service), spec->when) : spec->when,
         .route = route_of(spec),
         .traits = (spec->flags & (TICK_REUSABLE | TICK_DISARMED) ? SLOT_REUSABLE : 0U) |
-                  (options_needed(spec) ? SLOT_OPTIONS : 0U),
+                  (number == NO_CALLBACK_NUMBER ? SLOT_OPTIONS : 0U),
         .disarmed = spec->flags & TICK_DISARMED,
         .spec = spec,
     };

@@ -11,7 +11,7 @@ enum {
     CHUNK_BITS = 13,
     CHUNK_SLOTS = 1 << CHUNK_BITS,
     TABLE_CHUNKS = 1 << 14, /* For 134 million timers. */
-    BLOCK_SLOTS = 512,      /* The unit in which pages are given back: five of them. */
+    BLOCK_SLOTS = 512,      /* The unit in which pages are given back: four of them. */
     CHUNK_BLOCKS = CHUNK_SLOTS / BLOCK_SLOTS,
     MAP_WORD_BITS = 64,
 };
@@ -66,10 +66,8 @@ HOT struct options *table_options(const struct table *table, uint32_t index) {
     return &atomic_load(&table->chunks[index >> CHUNK_BITS]->options)[index % CHUNK_SLOTS];
 }
 
-/* Starts loading a slot, which may straddle two lines. */
 HOT void slot_prefetch(const struct slot *slot) {
     __builtin_prefetch(slot, 1);
-    __builtin_prefetch(&slot->arg, 1);
 }
 
 /* False if there is no memory. */
