@@ -1,5 +1,10 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
+exports_files(
+    ["README.md"],
+    visibility = ["//tests/docs:__pkg__"],
+)
+
 # The library: #include <tickpool.h>, or <tickpool.hpp> from C++.
 cc_library(
     name = "tickpool",

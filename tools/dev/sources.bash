@@ -20,6 +20,17 @@ C_OPTIONS=$(options_named COPTS)
 CXX_OPTIONS=$(options_named CXXOPTS)
 export C_OPTIONS CXX_OPTIONS
 
+# extract_code PAGE LANGUAGE: writes a page's code for tests/docs to include, as its BUILD does.
+extract_code() {
+    mkdir -p .cache/tests/docs
+    awk -v language="$2" -f tests/docs/code_blocks.awk "$1" \
+        >".cache/tests/docs/$(basename "$1" .md).$2.inc"
+}
+
+extract_code README.md c
+extract_code docs/guide.md c
+extract_code docs/guide.md cpp
+
 # Prints the compiler for a source file, then its options.
 compile_command() {
     local compiler=gcc options=$C_OPTIONS
@@ -27,6 +38,7 @@ compile_command() {
     *.cc | *.cpp) compiler=g++ options=$CXX_OPTIONS ;;&
     *windows*) compiler=x86_64-w64-mingw32-$compiler ;;&
     timer/* | executor/* | platform/*) options+=" -Wpedantic -Wconversion" ;;&
+    tests/docs/*) options+=" -iquote .cache" ;;&
     examples/scheduler/*) options+=" -isystem /usr/include/postgresql" ;;
     esac
     echo "$compiler $options -iquote . -I include"

@@ -1,0 +1,4 @@
+exports_files(
+    ["guide.md"],
+    visibility = ["//tests/docs:__pkg__"],
+)
