@@ -1,0 +1,52 @@
+/* The tests' operating system calls, on Linux. */
+#include "tests/support/os.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "tests/support/check.h"
+
+struct os_thread {
+    pthread_t handle;
+    void (*run)(void *arg);
+    void *arg;
+};
+
+const bool os_has_descriptors = true;
+
+tick_ns os_now(void) {
+    struct timespec now;
+    CHECK_OK(clock_gettime(CLOCK_MONOTONIC, &now));
+    return TICK_S(now.tv_sec) + now.tv_nsec;
+}
+
+void os_sleep(tick_ns duration) {
+    struct timespec left = {.tv_sec = duration / TICK_S(1), .tv_nsec = duration % TICK_S(1)};
+    while (nanosleep(&left, &left) != 0) {
+    }
+}
+
+static void *thread_main(void *arg) {
+    const struct os_thread *thread = arg;
+    thread->run(thread->arg);
+    return NULL;
+}
+
+struct os_thread *os_thread_start(void (*run)(void *arg), void *arg) {
+    struct os_thread *thread = malloc(sizeof *thread);
+    CHECK(thread);
+    *thread = (struct os_thread){.run = run, .arg = arg};
+    CHECK_OK(pthread_create(&thread->handle, NULL, thread_main, thread));
+    return thread;
+}
+
+void os_thread_join(struct os_thread *thread) {
+    CHECK_OK(pthread_join(thread->handle, NULL));
+    free(thread);
+}
+
+bool os_await_readable(int descriptor, int timeout_ms) {
+    return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, timeout_ms) == 1;
+}
