@@ -1,0 +1,42 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools:copts.bzl", "COPTS")
+load("//tools:criterion.bzl", "criterion_test")
+
+package(default_testonly = True)
+
+cc_library(
+    name = "proc",
+    srcs = ["proc.c"],
+    hdrs = ["proc.h"],
+    copts = COPTS,
+    deps = ["//tests/support"],
+)
+
+criterion_test(
+    name = "linux_test",
+    srcs = glob(["*_test.c"]),
+    # clock_test.c and exhaustion_test.c stand between the library and these.
+    linkopts = ["-Wl,--wrap=" + name for name in [
+        "clock_gettime",
+        "clock_nanosleep",
+        "pthread_create",
+        "timerfd_create",
+    ]],
+    deps = [
+        ":proc",
+        "//tests/support",
+        "//tests/support:criterion_runner",
+    ],
+)
+
+cc_binary(
+    name = "soak",
+    srcs = ["soak.c"],
+    copts = COPTS,
+    deps = [
+        ":proc",
+        "//tests/stress",
+        "//tests/support",
+        "//tests/support:plain_runner",
+    ],
+)

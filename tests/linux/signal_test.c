@@ -1,0 +1,235 @@
+/* The service among the host's signals: masks, SIGURG, a storm, and a stopped process. */
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/linux/proc.h"
+#include "tests/support/support.h"
+
+static atomic_int caught;
+
+static void count_signal(int number) {
+    (void)number;
+    caught++;
+}
+
+/* Without SA_RESTART, so that the signal interrupts whatever it can. */
+static void set_handler(int number, void (*handler)(int)) {
+    CHECK_OK(sigaction(number, &(struct sigaction){.sa_handler = handler}, NULL));
+}
+
+static sighandler_t handler_of(int number) {
+    struct sigaction action;
+    CHECK_OK(sigaction(number, NULL, &action));
+    return action.sa_handler;
+}
+
+static uint64_t bit(int number) {
+    return UINT64_C(1) << (number - 1);
+}
+
+static uint64_t blocked_by(pid_t thread) {
+    return proc_status(thread, "SigBlk:", 16);
+}
+
+static sigset_t block(int number) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    CHECK_OK(pthread_sigmask(SIG_BLOCK, &set, NULL));
+    return set;
+}
+
+/* Each arming has to wake a tick thread that sleeps toward a deadline an hour away. */
+static void wake_it_often(tick_service *service) {
+    START(service, .when = HOUR);
+    for (int i = 0; i < 10; i++) {
+        os_sleep(TICK_MS(1));
+        fire_one(service, TICK_US(10));
+    }
+}
+
+RIG_TEST(signals, a_host_that_blocks_one_later_and_waits_for_it_receives_it, TICK_THREADS,
+         ONLY(VENUE_WORKERS)) {
+    const sigset_t set = block(SIGTERM);
+    int number = 0;
+    CHECK_OK(kill(getpid(), SIGTERM));
+    wake_it_often(service);
+    CHECK_OK(sigwait(&set, &number));
+    CHECK_EQ(number, SIGTERM);
+    CHECK_OK(pthread_sigmask(SIG_UNBLOCK, &set, NULL));
+}
+
+TEST(signals, service_threads_block_all_but_faults_and_the_mask_of_the_host_is_kept) {
+    const uint64_t faults = bit(SIGSEGV) | bit(SIGBUS) | bit(SIGFPE) | bit(SIGILL);
+    const uint64_t others = bit(SIGHUP) | bit(SIGINT) | bit(SIGQUIT) | bit(SIGUSR1) | bit(SIGUSR2) |
+                            bit(SIGPIPE) | bit(SIGALRM) | bit(SIGTERM) | bit(SIGCHLD) |
+                            bit(SIGURG) | bit(SIGWINCH) | bit(SIGRTMIN) | bit(SIGRTMAX);
+    block(SIGUSR2);
+    const uint64_t before = blocked_by(gettid());
+    tick_service *service = SERVICE(.driver = TICK_DRIVER_TIMERFD, .workers = 2,
+                                    .watchdog = {.after = HOUR, .report = never_reports});
+    pid_t threads[PROC_MOST_THREADS];
+    CHECK_EQ(blocked_by(gettid()), before);
+    CHECK_EQ(proc_threads("tick-", threads), 4);
+    for (int i = 0; i < 4; i++) {
+        /* A sanitizer blocks everything for moments. */
+        AWAIT((blocked_by(threads[i]) & (faults | others)) == others);
+    }
+    service_close(service);
+}
+
+TEST(sigurg, only_the_default_driver_installs_a_handler) {
+    for (int driver = DRIVERS - 1; driver >= 0; driver--) {
+        struct rig rig;
+        rig_open(&rig, (tick_config){.driver = driver}, VENUE_ONE_WORKER);
+        wake_it_often(rig.service);
+        CHECK_EQ(handler_of(SIGURG) != SIG_DFL, driver == TICK_DRIVER_DEFAULT);
+        rig_close(&rig);
+    }
+}
+
+TEST(sigurg, a_handler_that_was_there_first_is_kept_and_sees_no_signal) {
+    set_handler(SIGURG, count_signal);
+    tick_service *service = SERVICE(.workers = 1);
+    wake_it_often(service);
+    service_close(service);
+    CHECK(handler_of(SIGURG) == count_signal);
+    CHECK_EQ(caught, 0);
+}
+
+TEST(sigurg, a_handler_installed_later_is_kept_and_sees_at_most_one_stray_signal) {
+    tick_service *service = SERVICE(.workers = 1);
+    wake_it_often(service);
+    os_sleep(A_WHILE);
+    set_handler(SIGURG, count_signal);
+    wake_it_often(service);
+    CHECK_BETWEEN(caught, 0, 1);
+
+    /* From now on the signal is the host's alone. */
+    const sigset_t set = block(SIGURG);
+    int number = 0;
+    CHECK_OK(kill(getpid(), SIGURG));
+    wake_it_often(service);
+    CHECK_BETWEEN(caught, 0, 1);
+    CHECK_OK(sigwait(&set, &number));
+    service_close(service);
+    CHECK(handler_of(SIGURG) == count_signal);
+}
+
+TEST(sigurg, timers_fire_although_the_host_resets_or_ignores_it_before_or_after) {
+    const sighandler_t dispositions[] = {SIG_DFL, SIG_IGN};
+    for (size_t i = 0; i < COUNT(dispositions); i++) {
+        set_handler(SIGURG, dispositions[i]);
+        tick_service *service = SERVICE(.workers = 1);
+        for (int round = 0; round < 3; round++) {
+            wake_it_often(service);
+            set_handler(SIGURG, dispositions[i]);
+        }
+        service_close(service);
+    }
+}
+
+TEST(sigurg, timers_fire_although_the_creator_blocks_it) {
+    block(SIGURG);
+    tick_service *service = SERVICE(.workers = 1);
+    wake_it_often(service);
+    service_close(service);
+}
+
+TEST(sigurg, one_service_goes_on_when_another_is_destroyed) {
+    tick_service *first = SERVICE(.workers = 1);
+    tick_service *second = SERVICE(.workers = 1);
+    service_close(first);
+    wake_it_often(second);
+    service_close(second);
+}
+
+struct storm {
+    pid_t threads[PROC_MOST_THREADS];
+    int count;
+    atomic_bool over;
+};
+
+static int blow(void *arg) {
+    struct storm *storm = arg;
+    for (int i = 0; !storm->over; i++) {
+        CHECK_OK(tgkill(getpid(), storm->threads[i / 2 % storm->count], i % 2 ? SIGURG : SIGUSR1));
+        os_sleep(TICK_US(1));
+    }
+    return 0;
+}
+
+RIG_TEST(signals, a_storm_makes_no_timer_early_and_cuts_no_wait_short, TICK_THREADS,
+         ONLY(VENUE_WORKERS)) {
+    struct storm storm = {0};
+    struct task blower;
+    set_handler(SIGUSR1, count_signal);
+    caught = 0;
+    storm.count = proc_threads("tick-", storm.threads);
+    storm.threads[storm.count++] = gettid();
+    task_start(&blower, blow, &storm);
+    AWAIT(caught > 0);
+    for (int i = 0; i < 20; i++) {
+        fire_one(service, TICK_MS(1));
+    }
+    struct probe *held = START(service, .arg = HELD);
+    AWAIT(held->started);
+    const tick_ns began = os_now();
+    CHECK_EQ(tick_cancel_wait(service, held->timer, A_WHILE, NULL), -ETIMEDOUT);
+    CHECK_EQ(tick_service_stop(service, A_WHILE), -ETIMEDOUT);
+    CHECK(os_now() - began >= 2 * A_WHILE);
+    storm.over = true;
+    task_join(&blower);
+    latch_open(&held->gate);
+}
+
+#define PERIOD TICK_MS(10)
+#define PAUSE (20 * PERIOD)
+
+struct beat {
+    tick_ns next;
+    _Atomic uint64_t periods, most_missed;
+};
+
+static void keep_the_beat(void *arg, const tick_event *event) {
+    struct beat *beat = arg;
+    CHECK_EQ(event->deadline, beat->next);
+    beat->next += (tick_ns)(1 + event->missed) * PERIOD;
+    beat->most_missed = event->missed > beat->most_missed ? event->missed : beat->most_missed;
+    beat->periods += 1 + event->missed;
+}
+
+static void live_through_a_pause(void *driver) {
+    tick_service *service = SERVICE(.driver = *(const tick_driver *)driver, .workers = 2);
+    const tick_ns first = tick_now(service);
+    struct beat beats[] = {{.next = first}, {.next = first}};
+    for (int i = 0; i < 2; i++) {
+        const tick_spec spec = {.callback = keep_the_beat,
+                                .arg = &beats[i],
+                                .when = first,
+                                .period = PERIOD,
+                                .flags = TICK_ABSOLUTE | (i ? TICK_CATCH_UP : 0)};
+        CHECK_OK(tick_schedule(service, &spec, NULL));
+    }
+    const struct probe *during = START(service, .when = PAUSE / 2);
+    CHECK_OK(raise(SIGSTOP));
+    const uint64_t periods = (uint64_t)((tick_now(service) - first) / PERIOD) + 2;
+    AWAIT(during->released && beats[0].periods > periods && beats[1].periods > periods);
+    service_close(service);
+    CHECK(beats[0].most_missed >= PAUSE / PERIOD - 2);
+    CHECK_EQ(beats[1].most_missed, 0);
+}
+
+TEST(signals, after_sigstop_and_sigcont_missed_periods_merge_or_catch_up) {
+    for (tick_driver driver = TICK_DRIVER_DEFAULT; driver <= TICK_DRIVER_TIMERFD; driver++) {
+        const pid_t child = child_start(live_through_a_pause, &driver);
+        int status = 0;
+        CHECK_EQ(waitpid(child, &status, WUNTRACED), child);
+        CHECK(WIFSTOPPED(status));
+        os_sleep(PAUSE);
+        CHECK_OK(kill(child, SIGCONT));
+        child_join(child);
+    }
+}

@@ -1,0 +1,41 @@
+/* The stress run, briefly, on every driver and wherever callbacks can run. */
+#include "tests/stress/stress.h"
+#include "tests/support/support.h"
+
+static void stress_every_rig(struct stress_plan plan, uint64_t random) {
+    struct stress_totals sum = {0};
+    plan.duration = TICK_MS(30);
+    for (int i = 0; i < DRIVERS * VENUES; i++) {
+        if (driver_exists(i / VENUES)) {
+            plan.seed = random_next(&random);
+            const tick_config config = {.driver = i / VENUES,
+                                        .queue = random_below(&random, QUEUES)};
+            const struct stress_totals totals = stress_rig(config, i % VENUES, plan);
+            sum.calls += totals.calls;
+            sum.firings += totals.firings;
+        }
+    }
+    test_log("%ld calls, %ld firings", (long)sum.calls, (long)sum.firings);
+    CHECK(sum.firings > 0);
+}
+
+TEST(stress, threads_that_fight_over_a_few_timers) {
+    stress_every_rig((struct stress_plan){.timers = 8}, SEED());
+}
+
+TEST(stress, enough_timers_for_the_wheels) {
+    stress_every_rig((struct stress_plan){.timers = 2 * CROWD}, SEED());
+}
+
+TEST(stress, a_stop_in_the_thick_of_it) {
+    stress_every_rig((struct stress_plan){.timers = 200, .stop = true}, SEED());
+}
+
+TEST(stress, at_the_limit_of_max_timers) {
+    stress_every_rig((struct stress_plan){.timers = 200, .capped = true}, SEED());
+}
+
+TEST(stress, an_allocator_that_fails_at_times) {
+    stress_every_rig((struct stress_plan){.timers = 3 * CROWD, .failing = NEW(struct ledger, 1)},
+                     SEED());
+}
