@@ -29,7 +29,6 @@ class Subject:
     usual: Optional[tuple[str, ...]] = None  # The kinds of step that it runs unasked; None for all.
     only: Optional[tuple[str, ...]] = None  # The kinds of step that it can run; None for all.
     lacks: tuple[str, ...] = ()  # Kinds of step that it cannot run.
-    why_not: str = ""
 
     def can(self, kind: str) -> bool:
         return kind not in self.lacks and (self.only is None or kind in self.only)
@@ -46,11 +45,10 @@ _LATENESS = ("lateness", "busy-churn", "busy-cascade", "busy-compact")
 _STORMS = ("storm-instant", "storm-spread")
 _QUEUES = ("memory", "churn", "churn-old", "reset", "fire", *_STORMS)
 _C_ONLY = ("churn-at", "busy-cascade", "replay", "replay-jitter")
-_DELAYS_ONLY = "take delays, not deadlines"
 
 
 def _peer(name: str, program: str = "", lacks: tuple[str, ...] = ()) -> Subject:
-    return Subject(name, "peer", program or name, lacks=lacks, why_not=_DELAYS_ONLY)
+    return Subject(name, "peer", program or name, lacks=lacks)
 
 
 SUBJECTS = (
@@ -69,8 +67,7 @@ SUBJECTS = (
     _peer("asio"),
     _peer("go", "go-timers", lacks=_C_ONLY),
     _peer("netty", "netty.jar", lacks=_C_ONLY),
-    Subject("timerfd", "peer", "timerfd", only=("lateness", "idle"),
-            why_not="needs a descriptor for each timer"),
+    Subject("timerfd", "peer", "timerfd", only=("lateness", "idle")),
     Subject("floor", "floor", "floor", only=("churn", "reset", *_STORMS, "lateness")),
     Subject(HAND_OFF_FLOOR, "floor", "floor", "hand-off", only=_LATENESS),
 )
@@ -94,13 +91,13 @@ class Step:
         return self.argument if self.factor == 1 else f"large-{self.argument}"
 
 
-_WHEELS = (OURS, "mutex-wheel")
+_BASELINES = (OURS, "mutex-heap", "mutex-wheel")
 
 STEPS = (
     Step("memory", "standing", ("memory", "large")),
     Step("churn/1", "standing", ("churn", "churn-at", "memory", "large")),
     *(Step(f"churn/{n}", "standing", ("churn", "churn-at", "memory")) for n in THREADS[1:]),
-    *(Step(f"churn-at/{n}", "standing", ("churn-at",), (*_WHEELS, "tickpool-shared"))
+    *(Step(f"churn-at/{n}", "standing", ("churn-at",), (OURS, "tickpool-shared", "mutex-wheel"))
       for n in THREADS),
     Step("busy-churn", "standing", ("busy",)),
     *(Step(f"churn-old/{n}", "standing", ("churn-old",)) for n in THREADS),
@@ -110,12 +107,12 @@ STEPS = (
     *(Step(storm, storm, ("storm",)) for storm in _STORMS),
     Step("idle", "quiet", ("idle",)),
     Step("lateness", "quiet", ("lateness",)),
-    Step("busy-cascade", "cascade", ("busy",), (*_WHEELS, HAND_OFF_FLOOR)),
+    Step("busy-cascade", "cascade", ("busy",), (*_BASELINES, HAND_OFF_FLOOR)),
     Step("memory", "large", ("large",), (OURS,), LARGE),
     Step("churn/1", "large", ("large",), (OURS,), LARGE),
     Step("reset", "large-reset", ("large",), (OURS,), LARGE),
-    Step("replay", "replay", ("replay",), _WHEELS),
-    Step("replay-jitter", "replay", ("replay",), _WHEELS),
+    Step("replay", "replay", ("replay",), _BASELINES),
+    Step("replay-jitter", "replay", ("replay",), _BASELINES),
 )
 WORKLOADS = tuple(dict.fromkeys(name for step in STEPS for name in step.workloads))
 

@@ -2,13 +2,12 @@
 
 from typing import Optional
 
-from bench.driver.catalog import FULL, OURS, STEPS, SUBJECTS, Subject, pick_subjects, plan
+from bench.driver.catalog import FULL, OURS, Subject, pick_subjects, plan
 from bench.driver.results import Cell, Results
 from bench.driver.rows import TABLES, Row, Table
 from bench.driver.targets import Verdict, verdicts
 
 NOT_RUN, NOT_APPLICABLE, FAILED = "-", "n/a", "failed"
-KINDS = {step.key: step.kind for step in STEPS}
 
 
 def is_full(results: Results) -> bool:
@@ -36,8 +35,6 @@ def _grid(lines: list[list[str]]) -> str:
 def _entry(results: Results, row: Row, subject: Subject) -> str:
     if cell := results.cell(row.key, subject.name):
         return _figure(cell)
-    if not subject.can(KINDS[row.step]):
-        return NOT_APPLICABLE if subject.role == "peer" else NOT_RUN
     if not any(run.subject == subject and step.key == row.step
                for run in plan(results.names, 1) for step in run.steps):
         return NOT_RUN
@@ -59,7 +56,7 @@ def _table(results: Results, table: Table) -> str:
     lines = [["", *(row.label for row in rows)]]
     for subject in pick_subjects(results.names):
         entries = [_entry(results, row, subject) for row in rows]
-        if set(entries) != {NOT_RUN}:
+        if set(entries) - {NOT_RUN, NOT_APPLICABLE}:
             lines.append([subject.name, *entries])
     ratios = [_ratio(results, row) for row in rows]
     if any(ratios):
@@ -88,15 +85,10 @@ def _targets(results: Results) -> str:
 
 
 def _legend(results: Results) -> str:
-    reasons: dict[str, list[str]] = {}
-    for subject in SUBJECTS:
-        if subject.role == "peer" and (subject.lacks or subject.only):
-            reasons.setdefault(subject.why_not, []).append(subject.name)
-    return "\n".join([
-        f"{results.timers:,} timers, phases of {results.phase_ms} ms, "
-        f"repetitions: {results.repetitions}. Each figure is the median ± half the range.",
-        f"`{NOT_RUN}` was not run; `capped` was cut short; `{NOT_APPLICABLE}` does not apply:",
-        "; ".join(f"{', '.join(names)} {why}" for why, names in reasons.items()) + "."])
+    return (f"{results.timers:,} timers, phases of {results.phase_ms} ms, "
+            f"repetitions: {results.repetitions}. Each figure is the median ± half the range.\n"
+            f"`{NOT_RUN}` was not run, `{NOT_APPLICABLE}` does not apply, "
+            "and `capped` was cut short.")
 
 
 def render(results: Results) -> str:

@@ -14,7 +14,7 @@ class Cell:
     """One figure of one subject."""
 
     values: list[float] = field(default_factory=list)  # One for each repetition.
-    capped: bool = False  # Some run was cut short, so its value is a lower bound.
+    capped: int = 0  # How many were cut short, and so are lower bounds.
 
     @property
     def median(self) -> float:

@@ -10,6 +10,7 @@ from bench.driver.results import Cell, Results
 from bench.driver.rows import EARLY, GROWTH, MB, ROWS, SECOND, Records, pairs
 
 TIME_LIMIT_S = 120
+CAPS_MAX = 2
 WATCHED_SHARE = 0.9  # Of a process's sleep, so that its own falling asleep and waking do not count.
 
 
@@ -79,13 +80,21 @@ def _growth(records: dict[str, Records]) -> list[list[float]]:
     return series
 
 
+def _is_out_of_the_race(run: Run, results: Results) -> bool:
+    """A peer that keeps being cut short would only cost time: it cannot be the best."""
+    cells = [results.cell(step.key, run.subject.name) for step in run.steps]
+    return run.subject.role == "peer" and all(cell and cell.capped >= CAPS_MAX for cell in cells)
+
+
 def perform(run: Run, results: Results) -> None:
+    if _is_out_of_the_race(run, results):
+        return
     subject = run.subject.name
 
     def add(row: str, value: float, capped: bool = False) -> None:
         cell = results.figures.setdefault(row, {}).setdefault(subject, Cell())
         cell.values.append(value)
-        cell.capped |= capped
+        cell.capped += capped
 
     records = {step.key: found for step, found in _execute(run, results).items()}
     for row in ROWS.values():

@@ -3,6 +3,7 @@
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from bench.driver import publish, report, runner, targets
 from bench.driver.catalog import FULL, HAND_OFF_FLOOR, OURS, STEPS, Run, Subject, plan
@@ -46,6 +47,16 @@ class Checks(unittest.TestCase):
     def test_an_early_firing_is_reported(self) -> None:
         self.assertRegex("".join(lateness_with("hurries").problems), r"\d+ timers fired early")
 
+    def test_only_a_peer_is_excused_and_only_after_two_capped_storms(self) -> None:
+        steps = tuple(step for step in STEPS if step.key == "storm-instant")
+        peer, ours = Subject("slow", "peer", ""), Subject("slow", "ours", "")
+        for subject, capped, runs in ((peer, 1, 1), (peer, 2, 0), (ours, 2, 1)):
+            results = results_of({"storm-instant": {"slow": [1000, 1000]}})
+            results.figures["storm-instant"]["slow"].capped = capped
+            with mock.patch.object(runner, "_execute", return_value={}) as execute:
+                runner.perform(Run(subject, steps), results)
+            self.assertEqual(execute.call_count, runs)
+
 
 class Verdicts(unittest.TestCase):
     def test_a_rate_is_compared_by_median_with_the_fastest_peer_and_no_floor(self) -> None:
@@ -66,7 +77,7 @@ class Verdicts(unittest.TestCase):
 
     def test_an_unfinished_storm_meets_nothing(self) -> None:
         results = results_of({"storm-instant": {OURS: [1000], "go": [4000]}})
-        results.figures["storm-instant"][OURS].capped = True
+        results.figures["storm-instant"][OURS].capped = 1
         self.assertEqual(met(results), {"storm, one instant, ms": False})
 
     def test_one_early_firing_misses_whatever_the_median(self) -> None:
