@@ -35,7 +35,7 @@ static void arm_in_the_past(struct probe *probe) {
     /* So many that the thread cannot keep them to itself until the poll ends. */
     start_many(probe->service, CROWD,
                (tick_spec){.callback = do_nothing, .when = -100, .flags = TICK_ABSOLUTE}, 0);
-    CHECK(tick_next_deadline(probe->service) <= 0);
+    CHECK(tick_next_deadline(probe->service) <= tick_now(probe->service));
 }
 
 ALARM_TEST(poll, timers_armed_or_reset_meanwhile_wait_for_the_next_call) {

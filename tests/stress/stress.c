@@ -106,7 +106,7 @@ static tick_ns any_period(uint64_t *random) {
 
 /* ---- The timer's side ---- */
 
-static void call_at_random(struct stress *stress, uint64_t *random, tick_ns patience);
+static void call_at_random(struct stress *stress, uint64_t *random, const struct record *from);
 static void call_cancel_wait(struct record *record, tick_ns timeout);
 static void call_reset(struct record *record, uint64_t *random);
 
@@ -117,7 +117,7 @@ static void act_in_callback(struct record *record) {
         if (!is_plain(record) && random_one_in(&record->random, 2)) {
             call_reset(record, &record->random);
         } else {
-            call_at_random(record->stress, &record->random, 0);
+            call_at_random(record->stress, &record->random, record);
         }
     }
 }
@@ -268,13 +268,14 @@ static void call_watchers(const struct record *record, uint64_t *random) {
     }
 }
 
-static void call_at_random(struct stress *stress, uint64_t *random, tick_ns patience) {
+/* From a callback, it does not wait, and leaves a plain timer of its own alone. */
+static void call_at_random(struct stress *stress, uint64_t *random, const struct record *from) {
     struct record *record = &stress->records[random_below(random, stress->plan.timers)];
     if (claim_free(record)) {
         call_start(record, random);
         return;
     }
-    if (!hold_published(record)) {
+    if ((record == from && is_plain(record)) || !hold_published(record)) {
         return;
     }
     switch (random_below(random, 12)) {
@@ -283,7 +284,7 @@ static void call_at_random(struct stress *stress, uint64_t *random, tick_ns pati
         call_cancel(record);
         break;
     case 2:
-        call_cancel_wait(record, patience);
+        call_cancel_wait(record, from ? 0 : PATIENCE);
         break;
     case 3:
         note_prevented(record, tick_disarm(stress->service, record->timer));
@@ -308,7 +309,7 @@ static int keep_calling(void *arg) {
     do {
         const int64_t burst = random_magnitude(&random, INT64_C(8) * stress->plan.timers);
         for (int64_t i = 0; i < burst; i++) {
-            call_at_random(stress, &random, PATIENCE);
+            call_at_random(stress, &random, NULL);
         }
         BUMP(stress->calls, (uint64_t)burst);
         if (random_one_in(&random, 8)) {

@@ -15,6 +15,7 @@ void os_sleep(tick_ns duration);
 
 struct os_thread *os_thread_start(void (*run)(void *arg), void *arg);
 void os_thread_join(struct os_thread *thread);
+_Noreturn void os_thread_exit(void);
 
 bool os_await_readable(int descriptor, int timeout_ms);
 

@@ -47,6 +47,10 @@ void os_thread_join(struct os_thread *thread) {
     free(thread);
 }
 
+void os_thread_exit(void) {
+    pthread_exit(NULL);
+}
+
 bool os_await_readable(int descriptor, int timeout_ms) {
     return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, timeout_ms) == 1;
 }

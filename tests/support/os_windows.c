@@ -49,6 +49,10 @@ void os_thread_join(struct os_thread *thread) {
     free(thread);
 }
 
+void os_thread_exit(void) {
+    ExitThread(0);
+}
+
 bool os_await_readable(int descriptor, int timeout_ms) {
     (void)descriptor;
     (void)timeout_ms;

@@ -79,6 +79,11 @@ void probe_rearm(struct probe *probe) {
     CHECK(result == 0 || result == -ENOENT || result == -ECANCELED);
 }
 
+void probe_exit_thread(struct probe *probe) {
+    probe->finished++;
+    os_thread_exit();
+}
+
 static int advance(void *arg) {
     const struct probe *probe = arg;
     return tick_advance(probe->service, probe->advance_by);

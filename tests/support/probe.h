@@ -65,6 +65,9 @@ int probe_cancel(void *arg);
 /* For a script: arms the timer again with no delay, for as long as that is accepted. */
 void probe_rearm(struct probe *probe);
 
+/* For a script's on_fire: ends the thread. */
+void probe_exit_thread(struct probe *probe);
+
 /* Advances the manual clock on another thread, and returns while the callback is held. */
 void probe_enter(struct probe *probe, tick_ns duration);
 
