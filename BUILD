@@ -10,7 +10,7 @@ cc_library(
     name = "tickpool",
     visibility = ["//visibility:public"],
     deps = ["//include:api"] + select({
-        "//tools:windows": [":unsealed"],
+        "//tools:windows": ["//tools/windows:sealed"],
         "//conditions:default": ["//tools/install:sealed"],
     }),
 )
@@ -19,5 +19,5 @@ cc_library(
 alias(
     name = "unsealed",
     actual = "//timer",
-    visibility = ["//tools/install:__pkg__"],
+    visibility = ["//tools:__subpackages__"],
 )

@@ -10,16 +10,21 @@ package(default_visibility = [
 # The only code that calls the operating system.
 cc_library(
     name = "platform",
-    srcs = glob(["linux/*"]) + select({
-        "//tools:system_malloc": ["memory_system.c"],
-        "//conditions:default": ["memory_jemalloc.c"],
+    srcs = select({
+        "//tools:windows": glob(["windows/*"]),
+        "//tools:system_malloc": glob(["linux/*"]) + ["memory_system.c"],
+        "//conditions:default": glob(["linux/*"]) + ["memory_jemalloc.c"],
     }),
     hdrs = glob(["*.h"]),
     copts = COPTS,
-    linkopts = ["-pthread"],
+    linkopts = select({
+        "//tools:windows": [],  # See //tools/windows.
+        "//conditions:default": ["-pthread"],
+    }),
     linkstatic = True,
     deps = select({
         "//tools:system_malloc": [],
+        "//tools:windows": [],
         "//conditions:default": ["//tools:jemalloc"],
     }),
 )

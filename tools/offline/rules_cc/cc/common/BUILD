@@ -1,1 +1,1 @@
-# Holds cc_info.bzl.
+# Holds the .bzl files.

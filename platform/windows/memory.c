@@ -1,0 +1,32 @@
+/* Memory, from the C runtime's heap. It has no aligned_alloc, and free cannot take these blocks. */
+#include "platform/memory.h"
+
+#include <malloc.h>
+#include <stdint.h>
+
+#include "platform/windows/win32.h"
+
+static void *heap_allocate(void *unused, size_t size, size_t alignment) {
+    (void)unused;
+    return _aligned_malloc(size, alignment);
+}
+
+static void heap_deallocate(void *unused, void *block, size_t size) {
+    (void)unused;
+    (void)size;
+    _aligned_free(block);
+}
+
+const struct allocator default_allocator = {heap_allocate, heap_deallocate, NULL, NULL};
+
+/* A reset page is dropped instead of being paged out, and a write to it takes the reset back. */
+void memory_discard(void *start, size_t size) {
+    SYSTEM_INFO system;
+    GetSystemInfo(&system);
+    const uintptr_t within_page = system.dwPageSize - 1;
+    const uintptr_t first = ((uintptr_t)start + within_page) & ~within_page;
+    const uintptr_t end = ((uintptr_t)start + size) & ~within_page;
+    if (first < end) {
+        VirtualAlloc((void *)first, end - first, MEM_RESET, PAGE_READWRITE);
+    }
+}

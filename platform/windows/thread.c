@@ -1,0 +1,69 @@
+/* The library's threads, on CreateThread. Here it is a thread's creator that writes its handle. */
+#include "platform/thread.h"
+
+#include <errno.h>
+
+#include "platform/clock.h"
+#include "platform/park.h"
+#include "platform/windows/win32.h"
+
+enum {
+    BODY_UNFINISHED = 1,
+    BODY_RETURNED,
+    NAME_MOST = 16,
+    REPLACE_RETRY_MS = 10
+};
+
+static DWORD WINAPI thread_main(void *context);
+
+/* The thread is held until its handle is in place. */
+static bool thread_create(struct thread *thread) {
+    HANDLE created = CreateThread(NULL, thread->stack_size, thread_main, thread,
+                                  CREATE_SUSPENDED | STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+    if (created == NULL) {
+        return false;
+    }
+    WCHAR name[NAME_MOST] = {0};
+    MultiByteToWideChar(CP_UTF8, 0, thread->name, -1, name, NAME_MOST - 1);
+    SetThreadDescription(created, name);
+    thread->handle = (uintptr_t)created;
+    atomic_store(&thread->phase, BODY_UNFINISHED);
+    ResumeThread(created);
+    return true;
+}
+
+static void body_run(void *context) {
+    const struct thread *thread = context;
+    thread->body(thread->context);
+}
+
+static void thread_replace(void *context) {
+    struct thread *thread = context;
+    CloseHandle((HANDLE)thread->handle);
+    while (!thread_create(thread)) {
+        Sleep(REPLACE_RETRY_MS);
+    }
+}
+
+static DWORD WINAPI thread_main(void *context) {
+    struct thread *thread = context;
+    thread_guard(body_run, thread_replace, thread);
+    atomic_store(&thread->phase, BODY_RETURNED);
+    park_wake_all(&thread->phase);
+    return 0;
+}
+
+int thread_start(struct thread *thread) {
+    return thread_create(thread) ? 0 : -EAGAIN;
+}
+
+void thread_join(struct thread *thread) {
+    uint32_t phase = 0;
+    while ((phase = atomic_load(&thread->phase)) == BODY_UNFINISHED) {
+        park_wait(&thread->phase, phase, TIME_NEVER);
+    }
+    if (phase == BODY_RETURNED) {
+        WaitForSingleObject((HANDLE)thread->handle, INFINITE);
+        CloseHandle((HANDLE)thread->handle);
+    }
+}

@@ -1,0 +1,87 @@
+/* What runs when a thread ends: its guards' clean-ups, innermost first, then the process's hook.
+ *
+ * ExitThread unwinds nothing, so both hang on the callback of one fiber-local slot, which holds the
+ * innermost guard. That callback runs on the intact stack, without the loader lock, and before the
+ * DLL_THREAD_DETACH on which MinGW frees the emulated thread-locals. */
+#include <errno.h>
+
+#include "platform/process.h"
+#include "platform/thread.h"
+#include "platform/windows/win32.h"
+
+struct guard {
+    void (*cleanup)(void *context);
+    void *context;
+    struct guard *outer;
+};
+
+static struct guard unguarded; /* Ends every chain: a null slot would get no callback. */
+static INIT_ONCE install_once = INIT_ONCE_STATIC_INIT;
+static const struct process_hooks *installed; /* Written once, as is the next. */
+static DWORD slot = FLS_OUT_OF_INDEXES;
+
+static struct guard *guard_innermost(void) {
+    struct guard *guard = FlsGetValue(slot);
+    return guard != NULL ? guard : &unguarded;
+}
+
+/* Takes the guard off first, since its clean-up may set others. */
+static void guard_trip(const struct guard *guard) {
+    FlsSetValue(slot, guard->outer);
+    guard->cleanup(guard->context);
+}
+
+/* Also called when the process exits, after its other threads were killed with their locks held. */
+static void WINAPI on_thread_exit(void *innermost) {
+    if (innermost == NULL || RtlDllShutdownInProgress()) {
+        return;
+    }
+    for (const struct guard *guard = innermost; guard != &unguarded; guard = guard->outer) {
+        guard_trip(guard);
+    }
+    installed->thread_exit(NULL);
+}
+
+/* MinGW's pthread_exit leaves a thread of its own making by longjmp, and only then ends it. */
+__attribute__((used)) static EXCEPTION_DISPOSITION on_unwind(EXCEPTION_RECORD *record, void *frame,
+                                                             CONTEXT *registers, void *dispatcher) {
+    (void)frame;
+    (void)registers;
+    (void)dispatcher;
+    const struct guard *guard = guard_innermost();
+    if (record->ExceptionCode == STATUS_LONGJUMP && guard != &unguarded) {
+        guard_trip(guard);
+    }
+    return ExceptionContinueSearch;
+}
+
+__attribute__((noinline)) void thread_guard(void (*body)(void *context),
+                                            void (*cleanup)(void *context), void *context) {
+    __asm__(".seh_handler on_unwind, @unwind"); /* For this function's frame; gcc has no __try. */
+    struct guard guard = {cleanup, context, guard_innermost()};
+    FlsSetValue(slot, &guard);
+    body(context);
+    FlsSetValue(slot, guard.outer);
+}
+
+/* Pins the module that holds this code, so that the callback outlives a FreeLibrary. */
+static BOOL WINAPI install(INIT_ONCE *once, void *hooks, void **unused) {
+    (void)once;
+    (void)unused;
+    HMODULE module = NULL;
+    installed = hooks;
+    if (GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
+                           (const void *)&slot, &module)) {
+        slot = FlsAlloc(on_thread_exit);
+    }
+    return TRUE;
+}
+
+int process_install(const struct process_hooks *hooks) {
+    InitOnceExecuteOnce(&install_once, install, (void *)hooks, NULL);
+    return slot != FLS_OUT_OF_INDEXES ? 0 : -EAGAIN;
+}
+
+int process_watch_thread(void) {
+    return FlsSetValue(slot, guard_innermost()) ? 0 : -ENOMEM;
+}

@@ -1,0 +1,76 @@
+# The cross compiler behind --config=windows, and the two libraries that it makes for users.
+
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_toolchain")
+load("//tools/install:archives.bzl", "archives")
+load(":mingw.bzl", "TOOLS", "mingw_config")
+
+package(default_visibility = ["//:__subpackages__"])
+
+mingw_config(name = "mingw_config")
+
+# The compiler is the system's, so no file of it is an input.
+filegroup(name = "no_files")
+
+cc_toolchain(
+    name = "mingw_cc",
+    all_files = ":no_files",
+    compiler_files = ":no_files",
+    dwp_files = ":no_files",
+    linker_files = ":no_files",
+    objcopy_files = ":no_files",
+    strip_files = ":no_files",
+    toolchain_config = ":mingw_config",
+)
+
+# It has no constraints: it applies to whatever is built while --extra_toolchains names it.
+toolchain(
+    name = "mingw",
+    toolchain = ":mingw_cc",
+    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+)
+
+LINK_OPTIONS = [
+    "-lsynchronization",
+    "-lntdll",
+]
+
+archives(
+    name = "archives",
+    library = "//:unsealed",
+    tags = ["manual"],
+)
+
+# One object file whose only global names are the API's. The runtime of the emulated thread-locals
+# is inside: a host's own may be on winpthreads, which frees them before the thread's exit hook.
+# A .refptr cell cannot be made local; the only one is that runtime's, which hosts have too.
+genrule(
+    name = "libraries",
+    srcs = [":archives"],
+    outs = [
+        "libtickpool.a",
+        "libtickpool.dll.a",
+        "tickpool.dll",
+    ],
+    cmd = """
+        object=$(@D)/tickpool.o
+        {gcc} -r -nostdlib -o $$object -Wl,--whole-archive $(SRCS) -Wl,--no-whole-archive -lgcc_eh
+        {objcopy} --wildcard --keep-global-symbol='tick_*' --keep-global-symbol='.refptr.*' $$object
+        {ar} rcsD $(location libtickpool.a) $$object
+        {gcc} -shared -static-libgcc -o $(location tickpool.dll) $$object {options} \\
+            -Wl,--out-implib,$(location libtickpool.dll.a),--no-insert-timestamp
+    """.format(
+        ar = TOOLS["ar"],
+        gcc = TOOLS["gcc"],
+        objcopy = TOOLS["objcopy"],
+        options = " ".join(LINK_OPTIONS),
+    ),
+    tags = ["manual"],
+)
+
+cc_library(
+    name = "sealed",
+    srcs = ["libtickpool.a"],
+    linkopts = LINK_OPTIONS,
+    linkstatic = True,
+    tags = ["manual"],
+)
