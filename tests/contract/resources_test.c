@@ -93,12 +93,12 @@ TEST(memory, stays_flat_while_10_million_far_timers_are_armed_and_cancelled) {
     const int windows[QUEUES] = {1, 100, 20000};
     for (int i = 0; i < QUEUES * QUEUES; i++) {
         const int size = windows[i / QUEUES];
-        const bool by_default = i % QUEUES == TICK_QUEUE_TIERED;
+        const bool in_full = i % QUEUES == TICK_QUEUE_TIERED && size > CROWD;
         test_case("queue %d, %d timers at a time", i % QUEUES, size);
         struct ledger ledger = {.cap = 8 * MB};
         tick_service *service =
             MANUAL_SERVICE(.queue = i % QUEUES, .allocator = ledger_hooks(&ledger));
-        churn(service, NEW(tick_timer, size), size, SCALED(by_default ? 10000000 : 1000000));
+        churn(service, NEW(tick_timer, size), size, SCALED(in_full ? 10000000 : 1000000));
         CHECK_EQ(ledger.refusals, 0);
         service_close(service);
     }

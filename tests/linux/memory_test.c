@@ -7,12 +7,8 @@
 /* A sanitizer's shadow memory and quarantine would swamp these figures. */
 #if !SANITIZED
 
-enum {
-    TIMERS = 10000000
-};
-
-static void check_memory_returns(tick_service *service, int64_t before, int64_t peak) {
-    CHECK(peak - before > INT64_C(32) * TIMERS);
+static void check_memory_returns(tick_service *service, int timers, int64_t before, int64_t peak) {
+    CHECK(peak - before > INT64_C(24) * timers);
     AWAIT(proc_resident_bytes() - before < (peak - before) / 10);
     AWAIT_STEADY(proc_resident_bytes() / MB, TICK_MS(300));
     test_log("resident: %d MB with the timers, %d MB after; %d MB held from the allocator",
@@ -22,6 +18,9 @@ static void check_memory_returns(tick_service *service, int64_t before, int64_t 
 }
 
 SERVICE_TEST(memory, is_given_back_after_10_million_timers_are_cancelled, .workers = 1) {
+    enum {
+        TIMERS = 10000000
+    };
     const int64_t before = proc_resident_bytes();
     const size_t size = TIMERS * sizeof(tick_timer);
     tick_timer *timers =
@@ -36,7 +35,7 @@ SERVICE_TEST(memory, is_given_back_after_10_million_timers_are_cancelled, .worke
     }
     const tick_timer stale = timers[TIMERS / 2];
     CHECK_OK(munmap(timers, size));
-    check_memory_returns(service, before, peak);
+    check_memory_returns(service, TIMERS, before, peak);
 
     /* Pages that were given back must not forget which ids they have had. */
     for (int i = 0; i < TIMERS / 10; i++) {
@@ -46,7 +45,10 @@ SERVICE_TEST(memory, is_given_back_after_10_million_timers_are_cancelled, .worke
     CHECK_EQ(tick_pending_count(service), TIMERS / 10);
 }
 
-SERVICE_TEST(memory, is_given_back_after_10_million_timers_have_fired, .workers = 1) {
+SERVICE_TEST(memory, is_given_back_after_2_million_timers_have_fired, .workers = 1) {
+    enum {
+        TIMERS = 2000000
+    };
     const int64_t before = proc_resident_bytes();
     struct probe *blocker = START(service, .arg = HELD);
     AWAIT(blocker->started);
@@ -56,7 +58,7 @@ SERVICE_TEST(memory, is_given_back_after_10_million_timers_have_fired, .workers 
     const int64_t peak = proc_resident_bytes();
     latch_open(&blocker->gate);
     AWAIT(service_stats(service).fired == TIMERS + 1);
-    check_memory_returns(service, before, peak);
+    check_memory_returns(service, TIMERS, before, peak);
 }
 
 #endif

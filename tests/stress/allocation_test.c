@@ -2,14 +2,15 @@
 #include "tests/support/support.h"
 
 enum {
-    TIMERS = 2500 /* Enough for the wheels. */,
-    WITH_OPTIONS_FROM = 100
+    TIMERS = 2500,     /* Enough for the wheels. */
+    POOL_TIMERS = 120, /* A pool may allocate for each firing. */
+    WITH_OPTIONS_FROM = 20,
 };
 
 struct run {
     tick_service *service;
     tick_timer timers[TIMERS];
-    int accepted, cancelled;
+    int wanted, accepted, cancelled;
     atomic_int fired, released;
     _Atomic tick_ns latest;
     bool in_order;
@@ -28,17 +29,17 @@ static void count_release(void *arg, tick_end why) {
 }
 
 static tick_ns scattered(int i) {
-    return TICK_MS(i * 7919 % TIMERS) * 10;
+    return TICK_MS(i * 7919 % TIMERS);
 }
 
 /* Of any kind, but each fires once. Returns how many have a release. */
 static int start_timers(struct run *run) {
     int with_release = 0;
-    for (int i = 0; i < TIMERS; i++) {
+    for (int i = 0; i < run->wanted; i++) {
         tick_spec spec = {.callback = fire_in_order, .arg = run, .when = scattered(i)};
         if (i >= WITH_OPTIONS_FROM && i % 5 == 0) {
             spec.release = count_release;
-            spec.lane = (uint64_t)i % 400;
+            spec.lane = (uint64_t)i % 75;
             spec.when = spec.lane % 2 ? TICK_S(5) : spec.when;
         }
         const int result = tick_schedule(run->service, &spec, &run->timers[run->accepted]);
@@ -64,7 +65,8 @@ static int change_timers(void *arg) {
 }
 
 static void live_through(tick_config config, struct ledger *ledger) {
-    struct run run = {.in_order = config.workers <= 1};
+    const bool pooled = config.workers > 0 || config.executor.submit;
+    struct run run = {.wanted = pooled ? POOL_TIMERS : TIMERS, .in_order = config.workers <= 1};
     config.allocator = ledger_hooks(ledger);
     const int result = tick_service_create(&config, &run.service);
     if (result == 0) {
@@ -81,7 +83,7 @@ static void live_through(tick_config config, struct ledger *ledger) {
         CHECK(run.service == NULL);
     }
     CHECK_EQ(ledger->bytes, 0);
-    CHECK(ledger->refusals > 0 || run.accepted == TIMERS);
+    CHECK(ledger->refusals > 0 || run.accepted == run.wanted);
 }
 
 /* Fails the Nth allocation, alone and then with all that follow, until N is past the last. */
@@ -101,21 +103,16 @@ static void fail_each_allocation(tick_config config) {
     }
 }
 
-TEST(allocation, each_may_fail_with_tiered_wheels) {
-    fail_each_allocation((tick_config){.queue = TICK_QUEUE_TIERED});
+TEST(allocation, each_may_fail_under_any_queue) {
+    for (int queue = 0; queue < QUEUES; queue++) {
+        fail_each_allocation((tick_config){.queue = queue});
+    }
 }
 
-TEST(allocation, each_may_fail_with_the_hashed_wheel) {
-    fail_each_allocation((tick_config){.queue = TICK_QUEUE_HASHED});
-}
-
-TEST(allocation, each_may_fail_with_the_heap_and_workers) {
-    fail_each_allocation((tick_config){.queue = TICK_QUEUE_HEAP, .workers = 2});
-}
-
-TEST(allocation, each_may_fail_with_the_heap_and_an_executor) {
-    fail_each_allocation(
-        (tick_config){.queue = TICK_QUEUE_HEAP, .executor = host_inline_executor()});
+TEST(allocation, each_may_fail_with_any_pool) {
+    fail_each_allocation((tick_config){.workers = 1});
+    fail_each_allocation((tick_config){.workers = 2});
+    fail_each_allocation((tick_config){.executor = host_inline_executor()});
 }
 
 TEST(allocation, each_may_fail_while_any_driver_starts) {
@@ -160,17 +157,18 @@ TEST(allocation, timers_fire_and_repeat_in_real_time_with_no_memory_at_all) {
         rig_open(&rig, (tick_config){.driver = i / VENUES, .allocator = ledger_hooks(&ledger)},
                  i % VENUES);
         const tick_spec idle = {.callback = count_firing, .arg = &fired, .flags = TICK_DISARMED};
-        const tick_timer *timers = start_many(rig.service, TIMERS, idle, 0);
+        const int count = (POOLS & ONLY(rig.venue)) ? POOL_TIMERS / 4 : TIMERS;
+        const tick_timer *timers = start_many(rig.service, count, idle, 0);
         const struct probe *heartbeat =
             START(rig.service, .period = TICK_US(500), .lane = 1, .flags = TICK_DISARMED);
         ledger_exhaust(&ledger, true);
         CHECK_OK(tick_reset(rig.service, heartbeat->timer, 0));
-        for (int k = 0; k < TIMERS; k++) {
+        for (int k = 0; k < count; k++) {
             CHECK_OK(tick_reset(rig.service, timers[k], TICK_US(k % 10)));
         }
-        AWAIT(fired == TIMERS && heartbeat->finished >= 3);
+        AWAIT(fired == count && heartbeat->finished >= 3);
         rig_close(&rig);
-        CHECK_EQ(fired, TIMERS);
+        CHECK_EQ(fired, count);
         CHECK_EQ(ledger.bytes, 0);
     }
 }

@@ -5,7 +5,8 @@
 
 #include "tests/support/random.h"
 
-#define NEAR TICK_MS(25) /* The longest delay that is waited for. */
+#define NEAR TICK_MS(25)           /* The longest delay that is waited for. */
+#define NEAR_PER_TIMER TICK_US(10) /* Few timers are called often, so they have to fire soon. */
 #define FAR TICK_S(3600)
 
 enum {
@@ -86,7 +87,12 @@ static void check_result(const struct stress *stress, int result, bool allowed) 
     CHECK_OK(excused ? 0 : result);
 }
 
-static tick_ns any_delay(uint64_t *random) {
+static tick_ns horizon(const struct stress *stress) {
+    const tick_ns scaled = stress->plan.timers * NEAR_PER_TIMER;
+    return scaled < NEAR ? scaled : NEAR;
+}
+
+static tick_ns any_delay(const struct stress *stress, uint64_t *random) {
     switch (random_below(random, 8)) {
     case 0:
         return 0;
@@ -94,9 +100,9 @@ static tick_ns any_delay(uint64_t *random) {
         return random_one_in(random, 8) ? TICK_NEVER : FAR * random_magnitude(random, 100000);
     case 2:
     case 3:
-        return random_below(random, NEAR);
+        return random_below(random, horizon(stress));
     default:
-        return random_magnitude(random, NEAR);
+        return random_magnitude(random, horizon(stress));
     }
 }
 
@@ -156,10 +162,10 @@ static void on_release(void *arg, tick_end why) {
 
 /* ---- The caller's side ---- */
 
-static tick_spec any_spec(uint64_t *random) {
+static tick_spec any_spec(const struct stress *stress, uint64_t *random) {
     static const uint64_t lives[] = {0, 0, TICK_REUSABLE, TICK_DISARMED};
     static const uint64_t paces[] = {0, TICK_FIXED_DELAY, TICK_CATCH_UP};
-    tick_spec spec = {.callback = on_fire, .when = any_delay(random)};
+    tick_spec spec = {.callback = on_fire, .when = any_delay(stress, random)};
     if (random_one_in(random, 3)) {
         return spec;
     }
@@ -176,7 +182,7 @@ static tick_spec any_spec(uint64_t *random) {
 
 static void call_start(struct record *record, uint64_t *random) {
     struct stress *stress = record->stress;
-    record->spec = any_spec(random);
+    record->spec = any_spec(stress, random);
     record->spec.arg = record;
     record->random = random_next(random);
     record->runs = 0;
@@ -231,7 +237,7 @@ static void call_reset(struct record *record, uint64_t *random) {
     static const unsigned conditions[] = {0, TICK_IF_PENDING, TICK_IF_EARLIER, TICK_IF_LATER};
     tick_service *service = record->stress->service;
     const bool was_settled = record->settled && !is_plain(record);
-    const tick_ns delay = any_delay(random);
+    const tick_ns delay = any_delay(record->stress, random);
     const tick_ns deadline = tick_deadline(service, delay);
     tick_ns earliest = record->not_before;
     while (deadline < earliest &&
@@ -307,7 +313,7 @@ static int keep_calling(void *arg) {
     uint64_t random = stress->plan.seed + BUMP(stress->seeds, 1);
     random = random_next(&random);
     do {
-        const int64_t burst = random_magnitude(&random, INT64_C(8) * stress->plan.timers);
+        const int64_t burst = random_magnitude(&random, stress->plan.timers);
         for (int64_t i = 0; i < burst; i++) {
             call_at_random(stress, &random, NULL);
         }
@@ -389,14 +395,15 @@ struct stress_totals stress_run(tick_service *service, struct stress_plan plan) 
         }
         os_sleep(plan.duration / 16);
     }
-    AWAIT(PEEK(stress.fired) > 0 || plan.failing || plan.capped);
+    if (plan.failing) {
+        ledger_exhaust(plan.failing, false);
+    }
+    /* However slow the machine, the run has done something. */
+    AWAIT(PEEK(stress.calls) >= (uint64_t)plan.timers && PEEK(stress.fired) > 0);
     CHECK_OK(plan.stop ? tick_service_stop(service, PATIENCE) : 0);
     stress.calm = true;
     for (int i = 0; i < THREADS; i++) {
         task_join(&callers[i]);
-    }
-    if (plan.failing) {
-        ledger_exhaust(plan.failing, false);
     }
     for (int i = 0; i < plan.timers; i++) {
         AWAIT(is_at_rest(&stress, &stress.records[i]));

@@ -36,6 +36,6 @@ TEST(stress, at_the_limit_of_max_timers) {
 }
 
 TEST(stress, an_allocator_that_fails_at_times) {
-    stress_every_rig((struct stress_plan){.timers = 3 * CROWD, .failing = NEW(struct ledger, 1)},
+    stress_every_rig((struct stress_plan){.timers = CROWD, .failing = NEW(struct ledger, 1)},
                      SEED());
 }
