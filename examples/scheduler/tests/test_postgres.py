@@ -1,0 +1,106 @@
+"""What only PostgreSQL offers or suffers: sharing, fencing, open transactions, outages, URLs."""
+
+import signal
+
+from .harness import Process, SchedulerTest, ids
+from .stores import PostgresStore, Store, now_ms, postgres_server, scratch_folder
+
+
+class Postgres(SchedulerTest):
+    def new_store(self) -> Store:
+        return PostgresStore()
+
+    def test_three_instances_share_one_instant(self) -> None:
+        instances = [self.start() for _ in range(3)]
+        self.wait_for_rows(3, "scheduler_instance")
+        added = self.store.add(6000, str(now_ms() + 500))
+        self.wait_for_rows(0)
+        shares = [instance.stop() for instance in instances]
+        self.assert_each_once(sum(shares, []), added)
+        self.assertGreater(min(map(len, shares)), len(added) / 5)
+
+    def test_instances_come_and_go_without_repeats_or_torn_lines(self) -> None:
+        output = scratch_folder() / "shared"
+        added = self.store.add(10_000, f"{now_ms()} + i / 5")
+        first = self.start(output=output)
+        first.wait_for_firings(1)
+        others = [self.start("--until-empty", output=output) for _ in range(2)]
+        first.wait_for_firings(len(added) // 2)
+        first.stop()
+        for other in others:
+            other.finish()
+        self.assert_each_once(first.firings(), added)
+
+    def test_an_instance_stopped_past_its_lease_is_fenced(self) -> None:
+        paused = self.start("--lease", "1")
+        self.wait_for_rows(1, "scheduler_instance")
+        added = self.store.add(2000, f"{now_ms()} + i * 2")
+        paused.wait_for_firings(1)
+        paused.pause()
+        before, loaded_until_ms = ids(paused.firings()), now_ms() + 1000
+
+        # It wakes with timers for tasks that another has fired, and while more tasks are due.
+        successor = self.start("--until-empty")
+        self.wait_for_rows(0, "scheduler_instance WHERE token = 1")
+        self.wait_for_rows(0, f"task WHERE due_ms <= {loaded_until_ms}")
+        paused.process.send_signal(signal.SIGCONT)
+        paused.wait_for_message("lease lost: token 1 is fenced off")
+        taken_over = ids(successor.finish())
+
+        self.store.add(1, "0", prefix="later")
+        self.wait_for_rows(0)
+        after = ids(paused.stop())[len(before) :]
+        self.assertEqual(set(before + taken_over + after), added | {"later0"})
+        self.assertEqual(set(after[1:]) & set(taken_over), set(), "only a line begun may repeat")
+
+    def test_a_late_commit_is_noticed_and_a_locked_row_holds_up_nothing(self) -> None:
+        self.store.add(1, "0", prefix="locked")
+        late = "INSERT INTO task VALUES ('late', -5, 'p')"
+        with self.store.transaction("UPDATE task SET payload = 'new'", late):
+            process = self.start("--until-empty")
+            process.wait_for_firings(1)
+            self.store.add(1, str(now_ms()), prefix="other")
+            self.wait_for_rows(1)
+        self.assertEqual(
+            [(firing.id, firing.payload) for firing in process.finish()],
+            [("locked0", "p"), ("other0", "p"), ("late", "p"), ("locked0", "new")],
+        )
+
+    def test_a_server_that_crashes_and_returns_loses_nothing(self) -> None:
+        process, added = self.start_blocked("--until-empty")
+        postgres_server().stop()
+        try:
+            process.wait_for_message("Connection refused; retrying")
+            self.assert_refused("Connection refused", "run", self.store.name)
+        finally:
+            postgres_server().start()
+        self.assert_each_once(process.finish(), added)
+        self.assertNotIn(postgres_server().password, process.errors())
+
+    def test_other_encodings_come_out_as_utf8_or_are_refused_at_insertion(self) -> None:
+        for encoding, accented in ("WIN1252", r"\xE9"), ("SQL_ASCII", r"\xC3\xA9"):
+            self.store = PostgresStore(encoding)
+            Process("init", self.store.name).finish()
+            with self.assertRaisesRegex(AssertionError, "0x81"):
+                self.store.add(1, "0", payload=r"E'\x81'")
+            self.store.add(1, "0", payload=f"E'caf{accented}'")
+            self.assertEqual([firing.payload for firing in self.drain()], ["café"])
+
+    def test_the_short_scheme_works_too(self) -> None:
+        added = self.store.add(1, "0")
+        self.store.name = self.store.name.replace("postgresql://", "postgres://")
+        self.assert_each_once(self.drain(), added)
+
+    def test_a_password_is_never_printed(self) -> None:
+        good, password = self.store.name, postgres_server().password
+        for url in [
+            good.replace(password, "hunter2"),
+            good.replace(password, "hunter2%zz"),
+            good.replace(password, "x@hunter2") + "?hostaddr=127.0.0.1",
+            good.replace(password, "hunter2/x") + "?hostaddr=127.0.0.1",
+            good.replace(password, "hunter2").replace("postgresql:", "postgress:"),
+            good.replace(password, "hunter2").replace("://", ":/"),
+            good + "?password=x&hunter2",
+        ]:
+            self.assertNotIn("hunter2", self.assert_refused("scheduler: ", "run", url))
+        self.assertNotIn(password, self.assert_refused("usage", good, status=2))
