@@ -135,7 +135,7 @@ test_teardown_under_load() {
 
 # Installing Debian's package would start a Prometheus server, so this only unpacks it.
 need_promtool() {
-    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tickpool/prometheus as_root=()
+    local prefix=$CACHE/prometheus as_root=()
     PATH+=:$prefix/usr/bin
     ! command -v promtool >/dev/null || return 0
     ((EUID == 0)) || as_root=(sudo)
