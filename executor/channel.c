@@ -65,6 +65,20 @@ struct mpsc_node *channel_receive(struct channel *channel) {
     return node;
 }
 
+void channel_sift(struct channel *channel, bool (*take)(void *context, struct mpsc_node *node),
+                  void *context) {
+    mutex_lock(&channel->consumer);
+    mpsc_sift(&channel->queue, take, context);
+    mutex_unlock(&channel->consumer);
+}
+
+bool channel_claim(struct channel *channel) {
+    int64_t balance = atomic_load(&channel->balance);
+    while (balance > 0 && !atomic_compare_exchange_weak(&channel->balance, &balance, balance - 1)) {
+    }
+    return balance > 0;
+}
+
 void channel_expect(struct channel *channel, bool expecting) {
     if (atomic_load(&channel->expecting) != expecting) {
         atomic_store(&channel->expecting, expecting);

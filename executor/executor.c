@@ -33,11 +33,15 @@ static bool uses_lane(const struct executor *executor, const struct job *job) {
     return job->lane != 0 && executor->config.workers != 1;
 }
 
+static void job_dispose(struct executor *executor, struct job *job) {
+    executor->config.dispose(executor->config.owner, job);
+    outstanding_drop(executor);
+}
+
 /* Returns the job that was waiting for this one, if any. */
 static struct job *job_finish(struct executor *executor, struct job *job) {
     struct job *successor = uses_lane(executor, job) ? lanes_leave(&executor->lanes, job) : NULL;
-    executor->config.dispose(executor->config.owner, job);
-    outstanding_drop(executor);
+    job_dispose(executor, job);
     return successor;
 }
 
@@ -60,7 +64,8 @@ static void turn_finish(struct executor *executor, struct turn *turn) {
     backlog_add(executor, -(int64_t)taken);
     atomic_fetch_add(&job->taken, taken);
     if (atomic_fetch_sub(&job->helpers, 1) == 0) {
-        backlog_add(executor, atomic_load(&job->taken) - job->count); /* Those taken twice. */
+        backlog_add(executor,
+                    (int64_t)atomic_load(&job->taken) - job->count); /* Taken twice, or never. */
         struct job *successor = job_finish(executor, job);
         if (successor != NULL) {
             channel_send(&executor->channel, &successor->node);
@@ -183,8 +188,7 @@ void executor_destroy(struct executor *executor) {
 void executor_submit(struct executor *executor, struct job *job) {
     atomic_fetch_add(&executor->outstanding, ONE_OUTSTANDING);
     if (atomic_load(&executor->refusing)) {
-        job->lane = 0; /* It has joined none. */
-        job_finish(executor, job);
+        job_dispose(executor, job);
         return;
     }
     job->executor = executor;
@@ -197,6 +201,32 @@ void executor_submit(struct executor *executor, struct job *job) {
     } else {
         channel_send(&executor->channel, &job->node);
     }
+}
+
+static bool take_waiting(void *context, struct job *job) {
+    struct executor *executor = context;
+    if (!executor->config.is_void(executor->config.owner, job)) {
+        return false;
+    }
+    backlog_add(executor, -(int64_t)job->count);
+    job_dispose(executor, job);
+    return true;
+}
+
+static bool take_queued(void *context, struct mpsc_node *node) {
+    struct executor *executor = context;
+    struct job *job = (struct job *)node;
+    if (!executor->config.is_void(executor->config.owner, job) ||
+        !channel_claim(&executor->channel)) {
+        return false;
+    }
+    turn_finish(executor, &(struct turn){job, 0});
+    return true;
+}
+
+void executor_sift(struct executor *executor) {
+    lanes_sift(&executor->lanes, take_waiting, executor);
+    channel_sift(&executor->channel, take_queued, executor);
 }
 
 void executor_refuse(struct executor *executor) {

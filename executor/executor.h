@@ -16,6 +16,7 @@ struct executor_config {
     /* The owner's part. `run` takes items until none is left, and may end its thread instead. */
     void (*worker_started)(void *owner, uint32_t index);
     void (*run)(void *owner, struct turn *turn);
+    bool (*is_void)(void *owner, const struct job *job); /* Running it would do nothing. */
     void (*dispose)(void *owner, struct job *job);
     void *owner;
 };
@@ -49,6 +50,9 @@ static inline void executor_expect(struct executor *executor, bool expecting) {
 
 /* Takes over the job until `dispose`. The host's pool may run it inside this call. */
 void executor_submit(struct executor *executor, struct job *job);
+
+/* Disposes of the void jobs that wait, as far as they are within reach: the host's queue is not. */
+void executor_sift(struct executor *executor);
 
 /* From now on, disposes of submitted jobs without running them. */
 void executor_refuse(struct executor *executor);

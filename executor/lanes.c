@@ -90,3 +90,21 @@ struct job *lanes_leave(struct lanes *lanes, struct job *job) {
     mutex_unlock(&lanes->lock);
     return successor;
 }
+
+void lanes_sift(struct lanes *lanes, bool (*take)(void *context, struct job *job), void *context) {
+    mutex_lock(&lanes->lock);
+    for (size_t i = 0; i < (size_t)1 << lanes->bits; i++) {
+        for (struct job *front = lanes->buckets[i]; front != NULL; front = front->next_front) {
+            for (front->last = front; front->last->behind != NULL;) {
+                struct job *job = front->last->behind;
+                struct job *behind = job->behind;
+                if (take(context, job)) {
+                    front->last->behind = behind;
+                } else {
+                    front->last = job;
+                }
+            }
+        }
+    }
+    mutex_unlock(&lanes->lock);
+}

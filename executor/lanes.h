@@ -30,4 +30,7 @@ bool lanes_join(struct lanes *lanes, struct job *job);
 /* Removes a front job, and returns the one that may run now, or null. */
 struct job *lanes_leave(struct lanes *lanes, struct job *job);
 
+/* Offers `take` each waiting job, under the lock, and removes those it takes. */
+void lanes_sift(struct lanes *lanes, bool (*take)(void *context, struct job *job), void *context);
+
 #endif

@@ -3,6 +3,7 @@
 #define EXECUTOR_MPSC_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "platform/compiler.h"
@@ -61,6 +62,23 @@ static inline struct mpsc_node *mpsc_pop(struct mpsc *queue) {
     }
     queue->oldest = next;
     return node;
+}
+
+/* For the consumer: offers `take` each node but the two at the ends, and removes those it takes. */
+static inline void mpsc_sift(struct mpsc *queue,
+                             bool (*take)(void *context, struct mpsc_node *node), void *context) {
+    struct mpsc_node *kept = queue->oldest;
+    struct mpsc_node *node = atomic_load_explicit(&kept->next, memory_order_acquire);
+    for (struct mpsc_node *next = NULL;
+         node != NULL && (next = atomic_load_explicit(&node->next, memory_order_acquire)) != NULL;
+         node = next) {
+        if (node != &queue->filler && take(context, node)) {
+            /* Relaxed: a node that has a successor is the consumer's alone. */
+            atomic_store_explicit(&kept->next, next, memory_order_relaxed);
+        } else {
+            kept = node;
+        }
+    }
 }
 
 #endif

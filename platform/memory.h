@@ -4,6 +4,7 @@
 #define PLATFORM_MEMORY_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 struct allocator {
@@ -24,6 +25,7 @@ static inline void allocator_purge(const struct allocator *allocator) {
 
 struct memory {
     struct allocator allocator;
+    bool is_hosts;       /* Then its pages are not ours to manage. */
     _Atomic size_t held; /* A statistic, so relaxed. */
 };
 
@@ -43,6 +45,14 @@ static inline void memory_free(struct memory *memory, void *block, size_t size) 
         memory->allocator.deallocate(memory->allocator.context, block, size);
     }
 }
+
+enum {
+    HUGE_PAGE = 2 << 20
+};
+
+/* Zeroes a range that starts on a page, on huge pages where it covers any and the system has some.
+ */
+void memory_populate(void *start, size_t size);
 
 /* Lets the system take back the whole pages in a range. They stay usable, and each reads either as
  * zeroes or as before. */

@@ -6,6 +6,10 @@
 #include "timer/fire.h"
 #include "timer/service.h"
 
+enum {
+    TOLERATED_BACKLOG = 4096
+};
+
 struct batch {
     struct job job;
     struct hint hints[];
@@ -18,6 +22,17 @@ static size_t batch_size(uint32_t count) {
 
 static void batch_run(void *service, struct turn *turn) {
     fire_turn(service, ((const struct batch *)turn->job)->hints, turn);
+}
+
+static bool batch_is_void(void *owner, const struct job *job) {
+    const struct table *table = &((const tick_service *)owner)->table;
+    const struct hint *hints = ((const struct batch *)job)->hints;
+    uint32_t item = 0;
+    while (item < job->count &&
+           slot_has_outlived(table_slot(table, hint_index(&hints[item])), &hints[item])) {
+        item++;
+    }
+    return item == job->count;
 }
 
 static void batch_dispose(void *owner, struct job *job) {
@@ -51,6 +66,7 @@ int dispatch_open(tick_service *service) {
         .host = config->executor.context,
         .worker_started = worker_greet,
         .run = batch_run,
+        .is_void = batch_is_void,
         .dispose = batch_dispose,
         .owner = service,
     };
@@ -78,6 +94,21 @@ static enum route route_of(const tick_service *service, const struct hint *hint)
     return service->has_executor ? hint_route(hint) : ROUTE_DIRECT;
 }
 
+/* Timers that come due behind a blocked callback, and are then cancelled, must not pile up there.
+ * The backlog can double between looks, so sifting costs each hint a constant. */
+static void backlog_watch(tick_service *service, uint32_t submitted) {
+    struct dispatcher *dispatcher = &service->dispatcher;
+    dispatcher->submitted += submitted;
+    if (dispatcher->submitted > TOLERATED_BACKLOG + dispatcher->backlog) {
+        if (executor_backlog(&service->executor) >
+            TOLERATED_BACKLOG + 2 * service_pending(service)) {
+            executor_sift(&service->executor);
+        }
+        dispatcher->submitted = 0;
+        dispatcher->backlog = executor_backlog(&service->executor);
+    }
+}
+
 /* Submits up to `count` hints from `first` on, and returns how many there was memory for. */
 static uint32_t submit(tick_service *service, uint32_t first, uint32_t count) {
     struct dispatcher *dispatcher = &service->dispatcher;
@@ -99,6 +130,7 @@ static uint32_t submit(tick_service *service, uint32_t first, uint32_t count) {
     batch->job = (struct job){.lane = lane, .count = count};
     memcpy(batch->hints, hints, count * sizeof *hints);
     atomic_store_explicit(&dispatcher->progress.next, first + count, memory_order_relaxed);
+    backlog_watch(service, count);
     executor_submit(&service->executor, &batch->job);
     return count;
 }

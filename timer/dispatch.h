@@ -8,8 +8,9 @@
 #include "executor/job.h"
 #include "timer/hint.h"
 
+/* The largest job is as large as a segment, so in a burst each reuses the one just emptied. */
 enum {
-    DISPATCH_MOST = 256
+    DISPATCH_MOST = (sizeof(struct segment) - sizeof(struct job)) / sizeof(struct hint)
 };
 #define DISPATCH_RETRY TIME_MS /* How soon to try again when there is no memory for a job. */
 
@@ -18,6 +19,8 @@ struct dispatcher {
     struct hint due[DISPATCH_MOST];
     uint32_t count;
     struct job progress; /* Its `next` is the first that has not been handed out. */
+    uint64_t submitted;  /* Hints, since the backlog was last looked at. */
+    uint64_t backlog;    /* What was left of it then. */
     struct batch *spare; /* A job of one hint, so that firing needs no memory. */
     _Atomic bool spare_is_out;
 };

@@ -42,11 +42,9 @@ static inline enum route hint_route(const struct hint *hint) {
     return (enum route)(hint->address >> INDEX_BITS);
 }
 
-/* The firing order. One wide comparison, because branches here would be unpredictable. */
+/* The firing order. Without branches, which would be unpredictable. */
 static inline bool hint_before(const struct hint *a, const struct hint *b) {
-    __extension__ typedef __int128 wide;
-    const wide high = (wide)UINT64_MAX + 1;
-    return a->deadline * high + a->tie < b->deadline * high + b->tie;
+    return (a->deadline < b->deadline) | ((a->deadline == b->deadline) & (a->tie < b->tie));
 }
 
 enum {

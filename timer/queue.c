@@ -1,6 +1,8 @@
 /* Moving hints through wheel, sorter and heap, and out in order. */
 #include "timer/queue.h"
 
+#include <string.h>
+
 enum {
     SLICE_STEPS = 16
 };                                    /* A step is about one segment's work. */
@@ -247,11 +249,14 @@ static uint32_t take_from_run_locked(struct queue *queue, int64_t now, struct hi
     }
     const struct hint *hints = segment_front(queue->run.first);
     const uint32_t available = segment_count(queue->run.first);
-    uint32_t count = 0;
-    do {
-        due[count] = hints[count];
-        count++;
-    } while (count < limit && count < available && hint_before(&hints[count], &bound));
+    uint32_t count = available < limit ? available : limit;
+    if (!hint_before(&hints[count - 1], &bound)) {
+        const uint32_t most = count;
+        for (count = 1; count < most && hint_before(&hints[count], &bound);) {
+            count++;
+        }
+    }
+    memcpy(due, hints, count * sizeof *hints);
     list_drop(&queue->run, queue->memory, count);
     return count;
 }

@@ -21,7 +21,7 @@
 
 enum {
     SMALL_HEAP = 2048,
-    PREFETCH_AHEAD = 12, /* How many hints ahead to start loading slots. */
+    PREFETCH_AHEAD = 16, /* How many hints ahead to start loading slots. */
 };
 
 struct queue {
@@ -78,10 +78,13 @@ void queue_prepare_locked(struct queue *queue, int64_t now);
 /* When to take or prepare next. */
 int64_t queue_next_locked(struct queue *queue, int64_t now);
 
-/* Starts loading the slot of the hint that lies some way after hints[position]. */
-HOT void queue_prefetch(const struct table *table, const struct hint *hints, size_t position,
-                        size_t end) {
-    if (position + PREFETCH_AHEAD < end) {
+/* For a walk through `count` hints: keeps the slots of those just after `position` on their way. */
+HOT void queue_prefetch(const struct table *table, const struct hint *hints, uint32_t position,
+                        uint32_t count) {
+    for (uint32_t i = 0; UNLIKELY(position == 0) && i < PREFETCH_AHEAD && i < count; i++) {
+        slot_prefetch(table_slot(table, hint_index(&hints[i])));
+    }
+    if (position + PREFETCH_AHEAD < count) {
         slot_prefetch(table_slot(table, hint_index(&hints[position + PREFETCH_AHEAD])));
     }
 }

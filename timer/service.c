@@ -27,8 +27,8 @@ void service_greet_thread(const tick_service *service, tick_role role, uint32_t 
 
 static tick_service *service_allocate(const tick_config *config) {
     const tick_allocator *host = &config->allocator;
-    struct memory memory = {default_allocator, 0};
-    if (host->allocate != NULL) {
+    struct memory memory = {default_allocator, host->allocate != NULL, 0};
+    if (memory.is_hosts) {
         memory.allocator =
             (struct allocator){host->allocate, host->deallocate, NULL, host->context};
     }

@@ -128,6 +128,12 @@ HOT uint64_t slot_tie(const struct slot *slot, memory_order order) {
     return atomic_load_explicit(&slot->label, order) & TIE_MASK;
 }
 
+/* For a hint that has been handed out: whether it can never be claimed. */
+HOT bool slot_has_outlived(const struct slot *slot, const struct hint *hint) {
+    return !(atomic_load(&slot->word) & SLOT_PENDING) ||
+           slot_tie(slot, memory_order_relaxed) != hint->tie;
+}
+
 HOT uint32_t slot_callback_number(const struct hold *hold) {
     return (uint32_t)(atomic_load_explicit(&hold->slot->label, memory_order_relaxed) >> TIE_BITS);
 }
@@ -196,8 +202,8 @@ HOT bool slot_claim(struct hold *hold, struct slot *slot, const struct hint *hin
 /* ---- Steps, each on a locked slot ---- */
 
 /* Release: slot_inspect, if it sees a new tie, sees that EXACT was cleared before. */
-HOT void label_write(const struct hold *hold, uint32_t callback, uint64_t tie) {
-    atomic_store_explicit(&hold->slot->label, (uint64_t)callback << TIE_BITS | tie,
+HOT void label_write(const struct hold *hold, uint64_t callback, uint64_t tie) {
+    atomic_store_explicit(&hold->slot->label, callback * (TIE_MASK + 1) + tie,
                           memory_order_release);
 }
 

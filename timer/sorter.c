@@ -2,6 +2,8 @@
  * of its own, and hints that arrive in order are never moved. */
 #include "timer/sorter.h"
 
+#include "timer/presort.h"
+
 /* Merges until one side runs out or `room` hints are written, and returns how many were. */
 static uint32_t merge(const struct hint **left, const struct hint *left_end,
                       const struct hint **right, const struct hint *right_end, struct hint *out,
@@ -92,6 +94,10 @@ static enum sort_status merge_step(struct sorter *sorter, struct memory *memory)
 
 enum sort_status sorter_step(struct sorter *sorter, struct memory *memory) {
     if (sorter->input.first != NULL) {
+        if (sorter->presorted == 0) {
+            sorter->presorted = presort(sorter->input.first, memory);
+        }
+        sorter->presorted--;
         struct segment *segment = list_detach(&sorter->input);
         segment_sort(segment);
         list_append(&sorter->runs, segment);
@@ -110,6 +116,7 @@ enum sort_status sorter_step(struct sorter *sorter, struct memory *memory) {
 }
 
 void sorter_empty(struct sorter *sorter, struct hint_list *to) {
+    sorter->presorted = 0;
     list_splice(to, &sorter->input);
     list_splice(to, &sorter->runs);
     list_splice(to, &sorter->left);

@@ -7,8 +7,9 @@
 
 /* Empty when zeroed. */
 struct sorter {
-    struct hint_list input;               /* The owner fills this before the first step. */
-    struct hint_list runs;                /* Ascending stretches of segments, end to end. */
+    struct hint_list input; /* The owner fills this before the first step. */
+    uint32_t presorted;     /* How many of its first segments have been through presort. */
+    struct hint_list runs;  /* Ascending stretches of segments, end to end. */
     struct hint_list left, right, merged; /* The merge under way. */
 };
 
@@ -18,7 +19,7 @@ enum sort_status {
     SORT_NO_MEMORY
 };
 
-/* Does about one segment's work. */
+/* Does about one segment's work, on average. */
 enum sort_status sorter_step(struct sorter *sorter, struct memory *memory);
 
 /* Moves every hint to the end of `to`: in order if the sort has finished. */

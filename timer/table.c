@@ -10,6 +10,10 @@ enum {
 };
 #define SLOTS_SIZE (CHUNK_SLOTS * sizeof(struct slot))
 #define OPTIONS_SIZE (CHUNK_SLOTS * sizeof(struct options))
+enum {
+    HUGE_PAGE_CHUNKS = HUGE_PAGE / SLOTS_SIZE,
+    SMALL_TABLE_CHUNKS = HUGE_PAGE_CHUNKS
+};
 
 static void idle_add_locked(struct table *table, int64_t slots) {
     atomic_store_explicit(&table->idle, table_idle(table) + (size_t)slots, memory_order_relaxed);
@@ -17,8 +21,25 @@ static void idle_add_locked(struct table *table, int64_t slots) {
 
 static void chunk_destroy(struct memory *memory, struct chunk *chunk) {
     memory_free(memory, atomic_load(&chunk->options), OPTIONS_SIZE);
-    memory_free(memory, chunk->slots, SLOTS_SIZE);
+    memory_free(memory, chunk->owned != 0 ? chunk->slots : NULL, chunk->owned);
     memory_free(memory, chunk, sizeof *chunk);
+}
+
+/* Once the table is large, several chunks share a huge page: a random slot then costs one cache
+ * miss, and no walk of the page tables. */
+static void slots_allocate_locked(const struct table *table, struct chunk *chunk, uint32_t number) {
+    const bool huge = number >= SMALL_TABLE_CHUNKS && !table->memory->is_hosts;
+    if (huge && number % HUGE_PAGE_CHUNKS != 0) {
+        chunk->slots = table->chunks[number - 1]->slots + CHUNK_SLOTS;
+        return;
+    }
+    chunk->owned = huge ? HUGE_PAGE : SLOTS_SIZE;
+    chunk->slots = memory_allocate(table->memory, chunk->owned, huge ? HUGE_PAGE : PAGE);
+    if (chunk->slots != NULL && huge) {
+        memory_populate(chunk->slots, HUGE_PAGE);
+    } else if (chunk->slots != NULL) {
+        memset(chunk->slots, 0, SLOTS_SIZE);
+    }
 }
 
 static bool grow_locked(struct table *table) {
@@ -28,13 +49,12 @@ static bool grow_locked(struct table *table) {
     if (chunk == NULL) {
         return false;
     }
-    *chunk = (struct chunk){.slots = memory_allocate(table->memory, SLOTS_SIZE, PAGE),
-                            .free_count = CHUNK_SLOTS};
+    *chunk = (struct chunk){.free_count = CHUNK_SLOTS};
+    slots_allocate_locked(table, chunk, count);
     if (chunk->slots == NULL) {
         chunk_destroy(table->memory, chunk);
         return false;
     }
-    memset(chunk->slots, 0, SLOTS_SIZE);
     memset(chunk->free_map, UINT8_MAX, sizeof chunk->free_map);
     for (uint32_t block = 0; block < CHUNK_BLOCKS; block++) {
         chunk->restart[block] = table->first_id;
@@ -70,9 +90,11 @@ static void block_discard_locked(struct table *table, struct chunk *chunk, uint3
         chunk->restart[block] = next_id > chunk->restart[block] ? next_id : chunk->restart[block];
         slot_restart(&chunk->slots[i], 0); /* The system may keep the page as it is. */
     }
-    memory_discard(&chunk->slots[first], BLOCK_SLOTS * sizeof(struct slot));
     struct options *options = atomic_load(&chunk->options);
-    if (options != NULL) {
+    if (!table->memory->is_hosts) {
+        memory_discard(&chunk->slots[first], BLOCK_SLOTS * sizeof(struct slot));
+    }
+    if (!table->memory->is_hosts && options != NULL) {
         memory_discard(&options[first], BLOCK_SLOTS * sizeof *options);
     }
     idle_add_locked(table, -BLOCK_SLOTS);

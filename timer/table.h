@@ -18,6 +18,7 @@ enum {
 
 struct chunk {
     struct slot *slots;
+    size_t owned; /* The bytes allocated at `slots`: 0 if they are an earlier chunk's. */
     struct options *_Atomic options; /* Null until a timer here needs them. */
 
     /* Guarded by table.lock. */

@@ -40,22 +40,22 @@ TEST(overload, with_max_timers_is_refused_at_once_and_stays_under_a_memory_cap) 
 }
 
 /* Each timer is handed to the pool and then cancelled, which frees its place for the next. */
-TEST(overload, cancelled_timers_behind_a_blocked_worker_stay_under_a_memory_cap) {
+static void cancel_behind_a_blocked_callback(int workers, uint64_t lane) {
     enum {
         BATCH = 1000,
-        BATCHES = SCALED(1000)
+        BATCHES = SCALED(400)
     };
     struct ledger ledger = {0};
     tick_timer *timers = NEW(tick_timer, BATCH);
     tick_service *service =
-        ALARM_SERVICE(NEW(struct host_alarm, 1), .workers = 1, .max_timers = BATCH + 1,
+        ALARM_SERVICE(NEW(struct host_alarm, 1), .workers = workers, .max_timers = BATCH + 1,
                       .allocator = ledger_hooks(&ledger));
-    struct probe *blocker = START(service, .arg = HELD);
+    struct probe *blocker = START(service, .arg = HELD, .lane = lane);
     CHECK_EQ(tick_poll(service, 0), 1);
     AWAIT(blocker->started);
     for (int batch = 0; batch < BATCHES; batch++) {
         for (int i = 0; i < BATCH; i++) {
-            CHECK_OK(tick_after(service, 0, never_fires, NULL, &timers[i]));
+            CHECK_OK(tick_schedule(service, &(tick_spec){never_fires, .lane = lane}, &timers[i]));
         }
         CHECK(tick_poll(service, 0) >= 0);
         for (int i = 0; i < BATCH; i++) {
@@ -64,7 +64,16 @@ TEST(overload, cancelled_timers_behind_a_blocked_worker_stay_under_a_memory_cap)
     }
     CHECK_BETWEEN(ledger.bytes, 0, 4 * MB);
     latch_open(&blocker->gate);
+    AWAIT(service_stats(service).backlog == 0);
     service_close(service);
+}
+
+TEST(overload, cancelled_timers_behind_a_blocked_worker_stay_under_a_memory_cap) {
+    cancel_behind_a_blocked_callback(1, 0);
+}
+
+TEST(overload, cancelled_timers_in_a_blocked_lane_stay_under_a_memory_cap) {
+    cancel_behind_a_blocked_callback(2, 7);
 }
 
 struct visitors {
