@@ -8,7 +8,7 @@ package(
 
 # What both runners share. It is compiled once, and never mentions Criterion.
 cc_library(
-    name = "support",
+    name = "unlinked",
     srcs = [
         "check.c",
         "host.c",
@@ -22,14 +22,24 @@ cc_library(
     }),
     hdrs = glob(["*.h"]),
     copts = COPTS,
-    deps = ["//:tickpool"],
+    deps = ["//include:api"],
+    alwayslink = True,
+)
+
+# The same with the library, for all but the tests of its parts.
+cc_library(
+    name = "support",
+    deps = [
+        ":unlinked",
+        "//:tickpool",
+    ],
 )
 
 cc_library(
     name = "criterion_runner",
     srcs = ["runner_criterion.c"],
     copts = COPTS,
-    deps = [":support"],
+    deps = [":unlinked"],
     alwayslink = True,
 )
 
@@ -38,6 +48,6 @@ cc_library(
     srcs = ["runner_plain.c"],
     copts = COPTS,
     defines = ["PLAIN_RUNNER"],
-    deps = [":support"],
+    deps = [":unlinked"],
     alwayslink = True,
 )
