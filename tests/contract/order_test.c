@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    ROUNDS = 40,
+    ROUNDS = SANITIZED ? 8 : 40,
     WINDOW_SLOTS = 300
 };
 

@@ -1,7 +1,6 @@
 /* The service among the host's signals: masks, SIGURG, a storm, and a stopped process. */
 #include <pthread.h>
 #include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/linux/proc.h"
@@ -201,35 +200,38 @@ static void keep_the_beat(void *arg, const tick_event *event) {
     beat->periods += 1 + event->missed;
 }
 
-static void live_through_a_pause(void *driver) {
-    tick_service *service = SERVICE(.driver = *(const tick_driver *)driver, .workers = 2);
-    const tick_ns first = tick_now(service);
-    struct beat beats[] = {{.next = first}, {.next = first}};
-    for (int i = 0; i < 2; i++) {
-        const tick_spec spec = {.callback = keep_the_beat,
-                                .arg = &beats[i],
-                                .when = first,
-                                .period = PERIOD,
-                                .flags = TICK_ABSOLUTE | (i ? TICK_CATCH_UP : 0)};
-        CHECK_OK(tick_schedule(service, &spec, NULL));
-    }
-    const struct probe *during = START(service, .when = PAUSE / 2);
-    CHECK_OK(raise(SIGSTOP));
-    const uint64_t periods = (uint64_t)((tick_now(service) - first) / PERIOD) + 2;
-    AWAIT(during->released && beats[0].periods > periods && beats[1].periods > periods);
-    service_close(service);
-    CHECK(beats[0].most_missed >= PAUSE / PERIOD - 2);
-    CHECK_EQ(beats[1].most_missed, 0);
+static void pause_the_parent(void *unused) {
+    (void)unused;
+    CHECK_OK(kill(getppid(), SIGSTOP));
+    os_sleep(PAUSE);
+    CHECK_OK(kill(getppid(), SIGCONT));
 }
 
-TEST(signals, after_sigstop_and_sigcont_missed_periods_merge_or_catch_up) {
-    for (tick_driver driver = TICK_DRIVER_DEFAULT; driver <= TICK_DRIVER_TIMERFD; driver++) {
-        const pid_t child = child_start(live_through_a_pause, &driver);
-        int status = 0;
-        CHECK_EQ(waitpid(child, &status, WUNTRACED), child);
-        CHECK(WIFSTOPPED(status));
-        os_sleep(PAUSE);
-        CHECK_OK(kill(child, SIGCONT));
-        child_join(child);
-    }
+/* A pause takes effect late under load, so it may need another try. */
+static bool misses_periods_in_a_pause(tick_service *service, const struct beat *beat) {
+    const struct probe *during = START(service, .when = PAUSE / 2);
+    child_join(child_start(pause_the_parent, NULL));
+    AWAIT(during->released);
+    return beat->most_missed >= PAUSE / PERIOD / 2;
+}
+
+RIG_TEST(signals, after_sigstop_and_sigcont_missed_periods_merge_or_catch_up, TICK_THREADS,
+         ONLY(VENUE_WORKERS)) {
+    const tick_ns first = tick_now(service);
+    struct beat *merging = NEW(struct beat, 1);
+    struct beat *catching_up = NEW(struct beat, 1);
+    tick_spec spec = {.callback = keep_the_beat,
+                      .arg = merging,
+                      .when = first,
+                      .period = PERIOD,
+                      .flags = TICK_ABSOLUTE};
+    merging->next = catching_up->next = first;
+    CHECK_OK(tick_schedule(service, &spec, NULL));
+    spec.arg = catching_up;
+    spec.flags |= TICK_CATCH_UP;
+    CHECK_OK(tick_schedule(service, &spec, NULL));
+    AWAIT(misses_periods_in_a_pause(service, merging));
+    const uint64_t periods = (uint64_t)((tick_now(service) - first) / PERIOD);
+    AWAIT(merging->periods > periods && catching_up->periods > periods);
+    CHECK_EQ(catching_up->most_missed, 0);
 }

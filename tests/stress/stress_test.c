@@ -2,11 +2,15 @@
 #include "tests/stress/stress.h"
 #include "tests/support/support.h"
 
+/* With many timers a run is long, so it takes each driver and each venue once, paired by chance. */
 static void stress_every_rig(struct stress_plan plan, uint64_t random) {
     struct stress_totals sum = {0};
-    plan.duration = TICK_MS(30);
+    const bool in_pairs = plan.timers >= CROWD;
+    const int64_t shift = random_below(&random, VENUES);
+    plan.duration = TICK_MS(in_pairs ? 200 : 30);
     for (int i = 0; i < DRIVERS * VENUES; i++) {
-        if (driver_exists(i / VENUES)) {
+        if (driver_exists(i / VENUES) &&
+            (!in_pairs || (i / VENUES + shift) % VENUES == i % VENUES)) {
             plan.seed = random_next(&random);
             const tick_config config = {.driver = i / VENUES,
                                         .queue = random_below(&random, QUEUES)};
