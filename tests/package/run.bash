@@ -1,0 +1,133 @@
+# Installs tickpool in every usual way, and builds host/ against it outside the checkout.
+# shellcheck disable=SC2046 # pkg-config prints lists of options.
+source tests/package/bazel_host.bash
+
+need_packages clang cmake make pkgconf
+make_scratch
+cp -R tests/package/host "$scratch"
+readonly HOST=$scratch/host PREFIX=$scratch/moved SYSTEM=$scratch/system
+unset DESTDIR LD_LIBRARY_PATH
+
+# flags PREFIX ARGS...: asks pkg-config about that install and no other.
+flags() {
+    PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$1/lib/pkgconfig pkg-config --cflags --libs "${@:2}"
+}
+
+# build COMPILER ARGS...
+build() {
+    (cd "$HOST" && quietly "$1" -Wall -Wextra -Werror -D_GNU_SOURCE "${@:2}")
+}
+
+# Runs a host program. One whose timer never fires would wait for ever.
+run() {
+    timeout 120 "$@"
+}
+
+# run_host COMPILER LINK_ARGS...: builds and runs the C host, or the C++ one for a C++ compiler.
+run_host() {
+    local main=host.c
+    if [[ $1 == *++ ]]; then
+        main=host.$1.o
+        [[ -f $HOST/$main ]] || build "$1" -std=c++17 -I "$PREFIX/include" -c host.cc -o "$main"
+    fi
+    [[ -f $HOST/checks.o ]] || build gcc -I "$PREFIX/include" -c checks.c
+    build "$1" "$main" checks.o "${@:2}" -o host
+    run "$HOST/host"
+}
+
+install_honours_destdir_and_can_be_moved() {
+    CC=gcc DESTDIR=$scratch/staged quietly ./dev install "$scratch/prefix"
+    [[ ! -e $scratch/prefix ]] || die "the install ignored DESTDIR"
+    mv "$scratch/staged$scratch/prefix" "$PREFIX"
+    [[ -z $(find "$scratch/staged" ! -type d) ]] || die "the install wrote outside its prefix"
+}
+
+versions_agree() {
+    flags "$PREFIX" "tickpool = $(library_version)" >/dev/null
+    grep -qF "version = \"$(library_version)\"" MODULE.bazel || die "MODULE.bazel's version differs"
+}
+
+pkg_config_links_shared_and_static() {
+    local compiler
+    for compiler in gcc g++ clang clang++; do
+        run_host $compiler $(flags "$PREFIX" tickpool) -Wl,-rpath,"$PREFIX/lib"
+        [[ $(ldd "$HOST/host") == *libtickpool.so.* ]] || die "the shared link was static"
+        run_host $compiler $(flags "$PREFIX" tickpool-static)
+        [[ $(ldd "$HOST/host") != *libtickpool* ]] || die "the static link was shared"
+        run_host $compiler -static $(flags "$PREFIX" --static tickpool)
+    done
+}
+
+# Also the canaries for every other check of the host's allocators.
+host_can_choose_another_allocator() {
+    local package link
+    for package in tickpool tickpool-static; do
+        link="$(flags "$PREFIX" $package) -Wl,-rpath,$PREFIX/lib,--no-as-needed"
+        # shellcheck disable=SC2086 # A list of options.
+        [[ $(run_host gcc $link -ljemalloc 2>&1) == "malloc was replaced" &&
+        $(run_host g++ $link -Wl,-lc -ljemalloc 2>&1) == "operator new was replaced" ]] ||
+            die "the host's choice of allocator had no effect with $package"
+    done
+}
+
+jemalloc_is_inside_and_private() {
+    [[ $(nm "$PREFIX/lib/libtickpool.so") == *" t mallocx"* ]] || die "jemalloc is not inside"
+    [[ $(ldd "$PREFIX/lib/libtickpool.so") != *@(jemalloc|stdc++)* ]] || die "it needs more than C"
+    run_host gcc $(flags "$PREFIX" tickpool-static)
+    [[ -z $(MALLOC_CONF=stats_print:true,no_such_option:1 run "$HOST/host" 2>&1) ]] ||
+        die "MALLOC_CONF reached the private jemalloc"
+}
+
+cmake_finds_the_package() {
+    local program
+    quietly cmake -S "$HOST" -B "$scratch/cmake" -DCMAKE_PREFIX_PATH="$PREFIX"
+    quietly cmake --build "$scratch/cmake" --parallel
+    for program in host_c_tickpool host_c_static host_cc_static; do
+        run "$scratch/cmake/$program"
+    done
+}
+
+debian_package_is_usable() {
+    local usr=$scratch/unpacked/usr
+    CC=gcc quietly ./dev package "$scratch"
+    quietly apt-get install --simulate "$scratch"/tickpool_*.deb
+    dpkg-deb --extract "$scratch"/tickpool_*.deb "$scratch/unpacked"
+    run_host gcc $(flags "$usr" tickpool) -Wl,-rpath,"$usr/lib"
+    run_host gcc $(flags "$usr" tickpool-static)
+}
+
+system_allocator_build_needs_no_jemalloc() {
+    CC=gcc quietly ./dev install "$SYSTEM" --system-malloc --config=strict
+    [[ $(nm "$SYSTEM/lib/libtickpool.a") != *mallocx* ]] || die "it uses jemalloc"
+    run_host gcc -static $(flags "$SYSTEM" --static tickpool)
+}
+
+plugin_can_be_unloaded() {
+    local package
+    build gcc loader.c -o loader
+    for package in tickpool tickpool-static; do
+        build gcc -shared -fPIC checks.c $(flags "$SYSTEM" $package) -Wl,-rpath,"$SYSTEM/lib" \
+            -o plugin.so
+        run "$HOST/loader" "$HOST/plugin.so"
+    done
+}
+
+clang_builds_it_cleanly() {
+    local prefix=$scratch/clang
+    CC=clang quietly ./dev install "$prefix" --config=strict
+    grep -q 'clang version' "$prefix/lib/libtickpool.a" || die "clang did not build it"
+    run_host gcc $(flags "$prefix" tickpool) -Wl,-rpath,"$prefix/lib"
+    run_host gcc $(flags "$prefix" tickpool-static)
+}
+
+passed=0
+for check in install_honours_destdir_and_can_be_moved versions_agree \
+    pkg_config_links_shared_and_static host_can_choose_another_allocator \
+    jemalloc_is_inside_and_private cmake_finds_the_package \
+    debian_package_is_usable system_allocator_build_needs_no_jemalloc plugin_can_be_unloaded \
+    clang_builds_it_cleanly bazel_project_takes_it_from_git; do
+    echo "${check//_/ }"
+    $check
+    passed=$((passed + 1))
+done
+echo "package: $passed passed, 0 failed"
