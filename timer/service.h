@@ -52,7 +52,7 @@ struct tick_service {
     struct queue queue;
     struct locals locals;
     struct callbacks callbacks;
-    struct table table;
+    struct table table; /* Last: its end is not zeroed. */
 };
 
 HOT int64_t service_now(const tick_service *service) {

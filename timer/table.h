@@ -32,14 +32,15 @@ struct table {
     struct memory *memory;
     uint64_t first_id; /* Differs between services, so that one's handles miss in another. */
     _Atomic uint32_t chunk_count; /* Publishes `chunks`. */
-    struct chunk *chunks[TABLE_CHUNKS];
 
     alignas(CACHE_LINE) struct mutex lock; /* Taken once per batch of slots. */
     uint32_t first_with_room;              /* Guarded by `lock`. No chunk before it has any. */
     _Atomic size_t idle;                   /* Free slots that hold pages. Written under `lock`. */
+
+    alignas(CACHE_LINE) struct chunk *chunks[TABLE_CHUNKS];
 };
 
-/* `table` is zeroed. */
+/* `table` is zeroed, but for `chunks`, whose pages are better left untouched. */
 void table_init(struct table *table, struct memory *memory, uint64_t salt);
 void table_destroy(struct table *table);
 
