@@ -1,0 +1,25 @@
+/* The program around the service: its event loop, its alarm and its thread pool. */
+#ifndef TESTS_SCHEDULE_HOST_H
+#define TESTS_SCHEDULE_HOST_H
+
+#include "tests/schedule/script.h"
+
+/* Creates the script's service, and starts what drives it. Null if creation failed. */
+tick_service *host_open(const struct script *script);
+
+/* How many callbacks can run at once. */
+int host_capacity(void);
+
+/* Blocks until everything that is ever due has fired. */
+void host_await_rest(void);
+
+/* The loop starts no further poll. */
+void host_end_loop(void);
+
+/* Ends the loop, and waits for it. */
+void host_join_loop(void);
+
+/* For after the service is destroyed. */
+void host_close(void);
+
+#endif

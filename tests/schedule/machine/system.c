@@ -1,0 +1,237 @@
+/* platform/, simulated. The sleeper is the real one, on the signals of signals.c. */
+#include "tests/schedule/machine/system.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "platform/descriptor.h"
+#include "platform/memory.h"
+#include "platform/park.h"
+#include "platform/process.h"
+#include "platform/thread.h"
+#include "tests/schedule/machine/atomics.h"
+#include "tests/schedule/machine/races.h"
+#include "tests/schedule/machine/signals.h"
+
+enum {
+    DESCRIPTORS = 2,
+    SPURIOUS_ODDS = 32
+};
+
+struct guard {
+    void (*cleanup)(void *context);
+    void *context;
+    struct guard *outer;
+};
+
+uint32_t refusal_odds;
+
+static struct state {
+    const struct process_hooks *hooks;
+    bool watched[THREADS_MOST];
+    struct guard *guards[THREADS_MOST];
+    int descriptors_opened;
+    bool open[DESCRIPTORS];
+    int64_t readable_at[DESCRIPTORS];
+} state;
+
+void system_reset(void) {
+    state = (struct state){0};
+    refusal_odds = 0;
+    atomics_reset();
+    signals_reset();
+}
+
+void system_check_leaks(void) {
+    REQUIRE(heap_blocks_in_use() == 0, "%zu blocks leaked", heap_blocks_in_use());
+    for (int descriptor = 0; descriptor < DESCRIPTORS; descriptor++) {
+        REQUIRE(!state.open[descriptor], "a descriptor leaked");
+    }
+}
+
+static void system_call(uintptr_t place) {
+    step(place);
+    atomics_flush();
+}
+
+static bool refuses(void) {
+    const bool refused = refusal_odds != 0 && by_chance(refusal_odds);
+    if (refused) {
+        TRACE("is refused a resource");
+    }
+    return refused;
+}
+
+/* ---- Time and parking ---- */
+
+/* The clock creeps, so that a thread that spins on it gets to its end. */
+int64_t clock_monotonic(void *unused) {
+    (void)unused;
+    step(CALLER);
+    now += by_chance(2);
+    return now;
+}
+
+int64_t clock_boottime(void *unused) {
+    return clock_monotonic(unused);
+}
+
+bool park_wait(_Atomic uint32_t *word, uint32_t expected, int64_t limit) {
+    system_call(CALLER);
+    races_check(word, sizeof *word, ACCESS_ATOMIC, CALLER);
+    return *word != expected || by_chance(SPURIOUS_ODDS) || block((const void *)word, limit);
+}
+
+void park_wake_one(_Atomic uint32_t *word) {
+    system_call(CALLER);
+    wake_one((const void *)word);
+}
+
+void park_wake_all(_Atomic uint32_t *word) {
+    system_call(CALLER);
+    wake_all((const void *)word);
+}
+
+void park_backoff(uint32_t round) {
+    (void)round;
+    step_aside(CALLER);
+}
+
+void park_yield(void) {
+    step_aside(CALLER);
+}
+
+/* ---- Descriptors ---- */
+
+int descriptor_open(enum clock_kind clock) {
+    (void)clock;
+    if (refuses()) {
+        return -EMFILE;
+    }
+    REQUIRE(state.descriptors_opened < DESCRIPTORS, "too many descriptors");
+    state.open[state.descriptors_opened] = true;
+    state.readable_at[state.descriptors_opened] = TIME_NEVER;
+    return state.descriptors_opened++;
+}
+
+static void descriptor_use(int descriptor, uintptr_t place) {
+    system_call(place);
+    REQUIRE(state.open[descriptor], "use of a closed descriptor");
+}
+
+void descriptor_close(int descriptor) {
+    descriptor_use(descriptor, CALLER);
+    state.open[descriptor] = false;
+}
+
+void descriptor_set(int descriptor, int64_t deadline) {
+    descriptor_use(descriptor, CALLER);
+    state.readable_at[descriptor] = deadline;
+    system_wake_descriptor(descriptor);
+}
+
+void descriptor_wait(int descriptor) {
+    descriptor_use(descriptor, CALLER);
+    system_await_descriptor(descriptor, &(const bool){by_chance(SPURIOUS_ODDS)});
+}
+
+void system_await_descriptor(int descriptor, const bool *done) {
+    while (!*done && now < state.readable_at[descriptor]) {
+        block(&state.readable_at[descriptor], state.readable_at[descriptor]);
+    }
+}
+
+void system_wake_descriptor(int descriptor) {
+    wake_all(&state.readable_at[descriptor]);
+}
+
+/* ---- Memory ---- */
+
+static void *allocate(void *unused, size_t size, size_t alignment) {
+    (void)unused;
+    (void)alignment;
+    step(CALLER);
+    return refuses() ? NULL : heap_allocate(size);
+}
+
+static void deallocate(void *unused, void *block, size_t size) {
+    (void)unused;
+    step(CALLER);
+    heap_free(block, size);
+}
+
+const struct allocator default_allocator = {.allocate = allocate, .deallocate = deallocate};
+
+void memory_discard(void *start, size_t size) {
+    system_call(CALLER);
+    if (by_chance(2)) {
+        memset(start, 0, size);
+    }
+}
+
+/* ---- The process and its threads ---- */
+
+int process_install(const struct process_hooks *hooks) {
+    state.hooks = hooks;
+    return 0;
+}
+
+int process_watch_thread(void) {
+    if (refuses()) {
+        return -ENOMEM;
+    }
+    state.watched[this_thread] = true;
+    return 0;
+}
+
+int process_cpu_count(void) {
+    return 2;
+}
+
+uint64_t process_entropy(void) {
+    return 1;
+}
+
+const void *thread_identity(void) {
+    return &state.watched[this_thread];
+}
+
+int thread_start(struct thread *thread) {
+    if (refuses()) {
+        return -EAGAIN;
+    }
+    thread->handle = (uintptr_t)spawn(thread->name, thread->body, thread->context);
+    thread->phase = 1;
+    system_call(CALLER);
+    return 0;
+}
+
+void thread_join(struct thread *thread) {
+    if (thread->phase != 0) {
+        system_call(CALLER);
+        join((int)thread->handle);
+    }
+}
+
+void thread_guard(void (*body)(void *context), void (*cleanup)(void *context), void *context) {
+    struct guard guard = {cleanup, context, state.guards[this_thread]};
+    state.guards[this_thread] = &guard;
+    body(context);
+    state.guards[this_thread] = guard.outer;
+}
+
+void system_end_thread(void) {
+    if (state.watched[this_thread]) {
+        state.watched[this_thread] = false;
+        state.hooks->thread_exit(NULL);
+    }
+}
+
+_Noreturn void system_exit_thread(void) {
+    for (const struct guard *guard = NULL; (guard = state.guards[this_thread]) != NULL;) {
+        state.guards[this_thread] = guard->outer;
+        guard->cleanup(guard->context);
+    }
+    system_end_thread();
+    restart();
+}

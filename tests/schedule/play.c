@@ -1,0 +1,97 @@
+/* The main thread creates the service, sets the actors off, and destroys it. */
+#include "tests/schedule/play.h"
+
+#include "tests/schedule/history.h"
+#include "tests/schedule/host.h"
+#include "tests/schedule/machine/races.h"
+#include "tests/schedule/machine/system.h"
+#include "tests/schedule/timers.h"
+
+/* The longest that the library puts off a due timer: for a locked slot, or for memory. */
+#define RETRY TICK_US(1100)
+
+static struct stage {
+    const struct script *script;
+    int actors_done;
+    struct knowledge done;
+    bool timers_are_kept; /* Something drives the service, or will. */
+} stage;
+
+static void actor_main(void *context) {
+    const struct line *lines = context;
+    for (const struct line *line = lines; line < lines + LINES_MOST; line++) {
+        if (line->action != 0) {
+            sleep_until(line->not_before);
+            timers_act(line);
+        }
+    }
+    races_release(&stage.done);
+    stage.actors_done++;
+    wake_all(&stage.done);
+}
+
+/* It goes on as an actor, with the slots and hints that the prelude left it. */
+static void first_actor_main(void *context) {
+    const struct script *script = stage.script;
+    for (int i = 0; i < TIMERS_MOST; i++) {
+        timers_act(&script->prelude[i]);
+        if (i == 0 && script->scenario->resources == REFUSED_ONCE_CREATED) {
+            refusal_odds = script->refusal_odds;
+        }
+    }
+    for (int i = 1; i < script->scenario->actors; i++) {
+        spawn("actor", actor_main, (void *)script->actors[i]);
+    }
+    actor_main(context);
+}
+
+/* A timer that is due while every thread sleeps on has lost its wake-up. */
+static void on_idle(tick_ns until) {
+    const bool judged =
+        stage.timers_are_kept && stage.script->driver != ON_MANUAL && until - now > RETRY;
+    history_idle(judged ? timers_unhindered() : 0, until);
+}
+
+static void await_ending(const struct script *script) {
+    if (script->scenario->ending == AFTER_CALLBACK) {
+        timers_await_firing();
+        return;
+    }
+    while (stage.actors_done < script->scenario->actors) {
+        block(&stage.done, TICK_NEVER);
+    }
+    races_acquire(&stage.done);
+    if (script->scenario->ending == AT_REST) {
+        host_await_rest();
+        history_idle(UINT32_MAX, TICK_NEVER);
+        timers_check_stats();
+    }
+}
+
+static void main_thread(void *unused) {
+    (void)unused;
+    const struct script *script = stage.script;
+    tick_service *service = host_open(script);
+    timers_reset(script, service);
+    if (service != NULL) {
+        stage.timers_are_kept = true;
+        spawn("actor", first_actor_main, (void *)script->actors[0]);
+        await_ending(script);
+        stage.timers_are_kept = false;
+        /* A poll may outlast the call to destroy only if the timer fired inside it. */
+        if (script->scenario->ending != AFTER_CALLBACK || script->pool != NO_WORKERS) {
+            host_join_loop();
+        }
+    }
+    timers_destroy_service();
+    host_close();
+}
+
+uint64_t play(const struct script *script, uint64_t seed) {
+    stage = (struct stage){.script = script};
+    history_reset();
+    const uint64_t interleaving = scheduler_run(seed, main_thread, on_idle);
+    timers_check();
+    system_check_leaks();
+    return interleaving;
+}

@@ -1,0 +1,88 @@
+/* A scenario: the ingredients from which a seed draws one small script. */
+#ifndef TESTS_SCHEDULE_SCENARIO_H
+#define TESTS_SCHEDULE_SCENARIO_H
+
+#include <stdint.h>
+
+enum driver {
+    ON_SIGNAL = 1 << 0,
+    ON_TIMERFD = 1 << 1,
+    ON_SPIN = 1 << 2,
+    ON_POLL = 1 << 3,
+    ON_ALARM = 1 << 4,
+    ON_MANUAL = 1 << 5,
+};
+
+enum pool {
+    NO_WORKERS = 1 << 0,
+    ONE_WORKER = 1 << 1,
+    TWO_WORKERS = 1 << 2,
+    THREE_WORKERS = 1 << 3,
+    HOST_THREADS = 1 << 4, /* The host's executor, on two threads. */
+    HOST_INLINE = 1 << 5,  /* The host's executor, inside `submit`. */
+};
+
+enum trait {
+    WITH_RELEASE = 1 << 0,
+    REUSABLE = 1 << 1,
+    DISARMED = 1 << 2,
+    REPEATING = 1 << 3,
+    FIXED_DELAY = 1 << 4,
+    IN_LANE = 1 << 5,
+    DIRECT = 1 << 6,
+};
+
+enum action {
+    START = 1 << 0,
+    REPLACE = 1 << 1, /* Cancels, and starts another in the slot that this frees. */
+    CANCEL = 1 << 2,
+    CANCEL_WAIT = 1 << 3,
+    DISARM = 1 << 4,
+    RESET = 1 << 5,
+    RESET_IF = 1 << 6,
+    SET_PERIOD = 1 << 7,
+    IS_PENDING = 1 << 8,
+    STOP = 1 << 9,
+    TAKE_SIGNAL = 1 << 10, /* Resets SIGURG, or gives it a handler of the host's. */
+    /* For callbacks only. */
+    IS_CURRENT = 1 << 11,
+    BLOCK = 1 << 12,
+    EXIT_THREAD = 1 << 13,
+};
+
+/* When the service is destroyed. */
+enum ending {
+    AT_REST,
+    AFTER_ACTORS,   /* While timers fire, and the actors' threads exit. */
+    AFTER_CALLBACK, /* While the call that armed the one timer may not have returned. */
+};
+
+/* A mistake of the host's, to show that a check can fail. */
+enum mistake {
+    NO_MISTAKE,
+    DROPS_ALARM,
+    DROPS_JOB,
+    FREES_AFTER_CANCEL,
+    WRITES_AFTER_ARMING,
+};
+
+struct scenario {
+    const char *name;
+    uint32_t drivers, pools; /* One of each is drawn. */
+    uint32_t traits;         /* Each timer gets about half of them. */
+    int timers;              /* Up to so many are started before the actors set off. */
+    int actors;              /* Threads that call the service. */
+    uint32_t actions, callback_actions;
+    enum ending ending;
+    enum {
+        NEVER_REFUSED,
+        REFUSED_ONCE_CREATED,
+        REFUSED_FROM_START
+    } resources;
+    enum mistake mistake;
+};
+
+/* Ends with one that has no name. */
+extern const struct scenario scenarios[];
+
+#endif
