@@ -14,7 +14,6 @@ closing_lines() {
 # run_suite [//TARGET...] [OPTION...]: runs the tests and sums their closing lines into one.
 run_suite() {
     local argument targets=(//tests/... //examples/...) events lines status=0
-    [[ -d examples ]] || targets=(//tests/...)
     for argument in "$@"; do
         [[ $argument != //* ]] || targets=()
     done
