@@ -100,6 +100,21 @@ TEST(poll, only_one_call_drives_at_a_time) {
     }
 }
 
+static void fail_to_move_the_clock(struct probe *probe) {
+    CHECK_EQ(tick_advance(probe->service, 1), -EDEADLK);
+    CHECK_EQ(tick_jump(probe->service, 1), -EDEADLK);
+}
+
+SERVICE_TEST(advance, from_a_callback_in_the_pool_would_wait_for_itself,
+             .driver = TICK_DRIVER_MANUAL, .workers = 1) {
+    struct probe *probe =
+        START(service, .arg = SCRIPT(.hold = true, .on_fire = fail_to_move_the_clock));
+    CHECK_EQ(tick_poll(service, 0), 1);
+    latch_open(&probe->gate);
+    AWAIT(probe->released);
+    CHECK_EQ(tick_now(service), 0);
+}
+
 MANUAL_TEST(advance, the_clock_starts_at_zero_and_ignores_real_time) {
     const struct probe *probe = START(service, .when = 1);
     os_sleep(TICK_MS(1));

@@ -37,6 +37,23 @@ TEST(threads, the_default_pool_follows_the_usable_processors_from_2_to_16) {
     check_default_workers(TICK_DRIVER_TIMERFD, 2);
 }
 
+static void count_worker(void *workers, tick_role role, int index) {
+    (void)index;
+    *(atomic_int *)workers += role == TICK_ROLE_WORKER;
+}
+
+TEST(threads, the_pool_may_have_1024) {
+    enum {
+        WORKERS = SCALED(1024)
+    };
+    atomic_int workers = 0;
+    tick_service *service =
+        SERVICE(.workers = WORKERS, .stack_size = 64 * KB, .thread_hook = {count_worker, &workers});
+    fire_one(service, 0);
+    service_close(service);
+    CHECK_EQ(workers, WORKERS);
+}
+
 struct stacks {
     _Atomic size_t sizes[TICK_ROLE_WATCHDOG + 1];
 };

@@ -39,41 +39,82 @@ TEST(overload, with_max_timers_is_refused_at_once_and_stays_under_a_memory_cap) 
     service_close(service);
 }
 
-/* Each timer is handed to the pool and then cancelled, which frees its place for the next. */
-static void cancel_behind_a_blocked_callback(int workers, uint64_t lane) {
-    enum {
-        BATCH = 1000,
-        BATCHES = SCALED(400)
-    };
-    struct ledger ledger = {0};
-    tick_timer *timers = NEW(tick_timer, BATCH);
-    tick_service *service =
-        ALARM_SERVICE(NEW(struct host_alarm, 1), .workers = workers, .max_timers = BATCH + 1,
-                      .allocator = ledger_hooks(&ledger));
-    struct probe *blocker = START(service, .arg = HELD, .lane = lane);
-    CHECK_EQ(tick_poll(service, 0), 1);
-    AWAIT(blocker->started);
-    for (int batch = 0; batch < BATCHES; batch++) {
-        for (int i = 0; i < BATCH; i++) {
-            CHECK_OK(tick_schedule(service, &(tick_spec){never_fires, .lane = lane}, &timers[i]));
-        }
-        CHECK(tick_poll(service, 0) >= 0);
-        for (int i = 0; i < BATCH; i++) {
-            CHECK(tick_cancel(service, timers[i]));
-        }
+enum {
+    BATCH = 1000
+};
+
+/* Hands a batch to the pool, and then cancels it. Of the two lanes, only the first is blocked. */
+static void hand_out_and_cancel(tick_service *service, int lanes) {
+    tick_timer timers[BATCH];
+    for (int i = 0; i < BATCH; i++) {
+        const tick_spec spec = {.callback = do_nothing, .lane = lanes > 0 ? 1 + i % lanes : 0};
+        CHECK_OK(tick_schedule(service, &spec, &timers[i]));
     }
-    CHECK_BETWEEN(ledger.bytes, 0, 4 * MB);
-    latch_open(&blocker->gate);
-    AWAIT(service_stats(service).backlog == 0);
-    service_close(service);
+    CHECK(tick_poll(service, 0) >= 0);
+    for (int i = 0; i < BATCH; i++) {
+        tick_cancel(service, timers[i]);
+    }
 }
 
-TEST(overload, cancelled_timers_behind_a_blocked_worker_stay_under_a_memory_cap) {
-    cancel_behind_a_blocked_callback(1, 0);
+TEST(overload, cancelled_timers_behind_a_blocked_worker_or_lane_stay_under_a_memory_cap) {
+    const struct { int workers, lanes; } cases[] = {{1, 0}, {1, 2}, {2, 1}, {2, 2}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        test_case("%d workers, %d lanes", cases[i].workers, cases[i].lanes);
+        struct ledger ledger = {0};
+        tick_service *service =
+            ALARM_SERVICE(NEW(struct host_alarm, 1), .workers = cases[i].workers,
+                          .allocator = ledger_hooks(&ledger));
+        struct probe *blocker = START(service, .lane = 1, .arg = HELD);
+        CHECK_EQ(tick_poll(service, 0), 1);
+        AWAIT(blocker->started);
+        for (int batch = 0; batch < SCALED(400); batch++) {
+            hand_out_and_cancel(service, cases[i].lanes);
+        }
+        CHECK_BETWEEN(ledger.bytes, 0, 4 * MB);
+        latch_open(&blocker->gate);
+        service_close(service);
+    }
 }
 
-TEST(overload, cancelled_timers_in_a_blocked_lane_stay_under_a_memory_cap) {
-    cancel_behind_a_blocked_callback(2, 7);
+struct survivors {
+    tick_ns last; /* Plain: they run one at a time. */
+    atomic_int fired;
+};
+
+static void survive_in_order(void *arg, const tick_event *event) {
+    struct survivors *survivors = arg;
+    CHECK_EQ(event->deadline, ++survivors->last);
+    atomic_fetch_add_explicit(&survivors->fired, 1, memory_order_relaxed);
+}
+
+/* The worker comes back at any moment, perhaps while the cancelled ones are being cleared out. */
+TEST(overload, timers_among_cancelled_ones_in_a_backlog_all_fire_in_order) {
+    uint64_t random = SEED();
+    for (int workers = 1; workers <= 3; workers++) {
+        test_case("%d workers", workers);
+        const int lanes = workers - 1;
+        struct survivors survivors = {0};
+        int armed = 0;
+        tick_service *service =
+            ALARM_SERVICE(&(struct host_alarm){.now = HOUR}, .workers = workers);
+        REPEAT_FOR(TICK_MS(300)) {
+            struct probe *blocker = START(service, .lane = 1, .arg = HELD);
+            CHECK_EQ(tick_poll(service, 0), 1);
+            for (int64_t left = random_below(&random, 20); left >= -1; left--) {
+                const tick_spec spec = {.callback = survive_in_order,
+                                        .arg = &survivors,
+                                        .when = ++armed,
+                                        .lane = lanes > 0,
+                                        .flags = TICK_ABSOLUTE};
+                CHECK_OK(tick_schedule(service, &spec, NULL));
+                blocker->gate.open = left <= 0;
+                hand_out_and_cancel(service, lanes);
+            }
+            /* A poll may leave some for later, while the backlog is long. */
+            AWAIT(tick_poll(service, 0) == 0 && survivors.fired == armed);
+        }
+        service_close(service);
+    }
 }
 
 struct visitors {
