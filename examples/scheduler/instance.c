@@ -158,14 +158,14 @@ static void on_round(void *arg, const tick_event *event) {
     struct instance *self = arg;
     struct survey survey = {.token = self->token, .rank = -1};
     enum outcome outcome = output_has_failed() ? STORE_FAILED : store_check(self->store);
-    if (outcome == STORE_OK)
+    if (outcome == STORE_OK && self->token)
         outcome = window_checkpoint(self->window, self->token);
     survey.horizon_ms = wall_clock_ms() + LOOKAHEAD_MS;
     if (outcome == STORE_OK)
         outcome = update_leases(self, &survey);
     if (outcome == STORE_OK && self->token && survey.rank < 0)
         drop_token(self);
-    if (outcome == STORE_OK)
+    if (outcome == STORE_OK && self->token)
         outcome = window_refresh(self->window, self->token, self->lease_end, survey.wanted,
                                  survey.horizon_ms);
 

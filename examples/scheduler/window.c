@@ -255,7 +255,9 @@ enum outcome window_checkpoint(struct window *window, int64_t token) {
 
 void window_abandon(struct window *window) {
     window->valid_until = 0;
-    free(take_written(window));
+    window->is_behind = false;
+    for (size_t i = 0; i < window->count; i++)
+        window->tasks[i]->in_scan = window->tasks[i]->state >= WRITTEN;
     sweep(window);
 }
 

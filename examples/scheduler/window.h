@@ -37,7 +37,8 @@ bool window_is_behind(const struct window *window);
 /* Deletes from the store the tasks that have been written. */
 enum outcome window_checkpoint(struct window *window, int64_t token);
 
-/* Forgets the tasks, because they now belong to others. */
+/* Drops the unwritten tasks, which now belong to others. The written ones stay for a checkpoint
+ * under the next token, so that even instances that keep evicting each other make progress. */
 void window_abandon(struct window *window);
 
 /* The slots that it has tasks of. */

@@ -61,6 +61,15 @@ class Local(SchedulerTest):
             process.wait_for_message("database is locked; retrying")
         self.assert_each_once(process.finish(), added | {"late"})
 
+    def test_what_was_written_under_a_lost_token_is_checkpointed_under_the_next(self) -> None:
+        process, added = self.start_blocked("--until-empty")
+        assert process.process.stdout
+        with self.store.transaction("DELETE FROM scheduler_instance"):
+            taken = os.read(process.process.stdout.fileno(), 1_000_000)
+            process.wait_for_message("database is locked")
+        self.assert_each_once(parse(taken) + process.finish(), added)
+        self.assertIn("lease lost", process.errors())
+
     def test_values_of_the_wrong_type_or_size_are_refused_at_insertion(self) -> None:
         for row, constraint in [
             ("'a', '2030-01-01', 'p'", "due_ms_must_be_an_integer"),
