@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "platform/windows/win32.h"
 
@@ -18,6 +19,11 @@ static void heap_deallocate(void *unused, void *block, size_t size) {
 }
 
 const struct allocator default_allocator = {heap_allocate, heap_deallocate, NULL, NULL};
+
+/* Large pages take a privilege here, and cannot be reset. */
+void memory_populate(void *start, size_t size) {
+    memset(start, 0, size);
+}
 
 /* A reset page is dropped instead of being paged out, and a write to it takes the reset back. */
 void memory_discard(void *start, size_t size) {

@@ -1,8 +1,7 @@
 /* What runs when a thread ends: its guards' clean-ups, innermost first, then the process's hook.
  *
  * ExitThread unwinds nothing, so both hang on the callback of one fiber-local slot, which holds the
- * innermost guard. That callback runs on the intact stack, without the loader lock, and before the
- * DLL_THREAD_DETACH on which MinGW frees the emulated thread-locals. */
+ * innermost guard. That callback runs on the intact stack, and without the loader lock. */
 #include <errno.h>
 
 #include "platform/process.h"

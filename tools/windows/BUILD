@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_toolchain")
 load("//tools/install:archives.bzl", "archives")
-load(":mingw.bzl", "TOOLS", "mingw_config")
+load(":mingw.bzl", "mingw_config")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -40,9 +40,6 @@ archives(
     tags = ["manual"],
 )
 
-# One object file whose only global names are the API's. The runtime of the emulated thread-locals
-# is inside: a host's own may be on winpthreads, which frees them before the thread's exit hook.
-# A .refptr cell cannot be made local; the only one is that runtime's, which hosts have too.
 genrule(
     name = "libraries",
     srcs = [":archives"],
@@ -51,20 +48,9 @@ genrule(
         "libtickpool.dll.a",
         "tickpool.dll",
     ],
-    cmd = """
-        object=$(@D)/tickpool.o
-        {gcc} -r -nostdlib -o $$object -Wl,--whole-archive $(SRCS) -Wl,--no-whole-archive -lgcc_eh
-        {objcopy} --wildcard --keep-global-symbol='tick_*' --keep-global-symbol='.refptr.*' $$object
-        {ar} rcsD $(location libtickpool.a) $$object
-        {gcc} -shared -static-libgcc -o $(location tickpool.dll) $$object {options} \\
-            -Wl,--out-implib,$(location libtickpool.dll.a),--no-insert-timestamp
-    """.format(
-        ar = TOOLS["ar"],
-        gcc = TOOLS["gcc"],
-        objcopy = TOOLS["objcopy"],
-        options = " ".join(LINK_OPTIONS),
-    ),
+    cmd = "bash $(location seal.sh) $(@D) '%s' $(SRCS)" % " ".join(LINK_OPTIONS),
     tags = ["manual"],
+    tools = ["seal.sh"],
 )
 
 cc_library(

@@ -7,7 +7,7 @@ _TARGET = "x86_64-w64-mingw32"
 _PREFIX = "/usr/bin/" + _TARGET + "-"
 
 # The compiler is the one for the win32 thread model, whose runtime needs no winpthreads.
-TOOLS = dict(
+_TOOLS = dict(
     [(tool, _PREFIX + tool) for tool in ["ar", "ld", "nm", "objcopy", "objdump", "strip"]] +
     [(tool, _PREFIX + tool + "-win32") for tool in ["cpp", "gcc", "gcov"]],
 )
@@ -23,7 +23,7 @@ def _mingw_config(ctx):
         compiler = "mingw-gcc",
         abi_version = "local",
         abi_libc_version = "local",
-        tool_paths = [tool_path(name = name, path = path) for name, path in TOOLS.items()],
+        tool_paths = [tool_path(name = name, path = path) for name, path in _TOOLS.items()],
         cxx_builtin_include_directories = [
             "/usr/lib/gcc/" + _TARGET,
             "/usr/share/mingw-w64/include",
