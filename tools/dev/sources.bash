@@ -39,6 +39,7 @@ compile_command() {
     *windows*) compiler=x86_64-w64-mingw32-$compiler ;;&
     timer/* | executor/* | platform/*) options+=" -Wpedantic -Wconversion" ;;&
     tests/docs/*) options+=" -iquote .cache" ;;&
+    tests/windows/*) options+=" -DPLAIN_RUNNER" ;;
     examples/scheduler/*) options+=" -isystem /usr/include/postgresql" ;;
     esac
     echo "$compiler $options -iquote . -I include"
