@@ -56,17 +56,14 @@ SERVICE_TEST(max_timers, is_exact_across_threads, .max_timers = 20011) {
 }
 
 TEST(allocator, lends_what_the_stats_say_and_gets_it_all_back) {
-    for (int i = 0; i < DRIVERS * VENUES; i++) {
-        if (!driver_exists(i / VENUES)) {
-            continue;
-        }
+    FOR_EACH_RIG() {
         struct ledger ledger = {0};
         atomic_int fired = 0;
         struct rig rig;
         rig_open(&rig,
                  (tick_config){
-                     .driver = i / VENUES, .queue = i % QUEUES, .allocator = ledger_hooks(&ledger)},
-                 i % VENUES);
+                     .driver = driver, .queue = venue % QUEUES, .allocator = ledger_hooks(&ledger)},
+                 venue);
         const int64_t empty = ledger.bytes;
         CHECK_BETWEEN(empty, 1, 256 * KB);
         start_many(rig.service, CROWD, (tick_spec){.callback = never_fires, .when = HOUR}, HOUR);

@@ -148,15 +148,11 @@ TEST(allocation, a_period_that_cannot_be_stored_changes_nothing) {
 }
 
 TEST(allocation, timers_fire_and_repeat_in_real_time_with_no_memory_at_all) {
-    for (int i = 0; i < DRIVERS * VENUES; i++) {
-        if (!driver_exists(i / VENUES)) {
-            continue;
-        }
+    FOR_EACH_RIG() {
         struct ledger ledger = {0};
         atomic_int fired = 0;
         struct rig rig;
-        rig_open(&rig, (tick_config){.driver = i / VENUES, .allocator = ledger_hooks(&ledger)},
-                 i % VENUES);
+        rig_open(&rig, (tick_config){.driver = driver, .allocator = ledger_hooks(&ledger)}, venue);
         const tick_spec idle = {.callback = count_firing, .arg = &fired, .flags = TICK_DISARMED};
         const int count = (POOLS & ONLY(rig.venue)) ? POOL_TIMERS / 4 : TIMERS;
         const tick_timer *timers = start_many(rig.service, count, idle, 0);

@@ -8,13 +8,11 @@ static void stress_every_rig(struct stress_plan plan, uint64_t random) {
     const bool in_pairs = plan.timers >= CROWD;
     const int64_t shift = random_below(&random, VENUES);
     plan.duration = TICK_MS(in_pairs ? 200 : 30);
-    for (int i = 0; i < DRIVERS * VENUES; i++) {
-        if (driver_exists(i / VENUES) &&
-            (!in_pairs || (i / VENUES + shift) % VENUES == i % VENUES)) {
+    FOR_EACH_RIG() {
+        if (!in_pairs || (driver + shift) % VENUES == venue) {
             plan.seed = random_next(&random);
-            const tick_config config = {.driver = i / VENUES,
-                                        .queue = random_below(&random, QUEUES)};
-            const struct stress_totals totals = stress_rig(config, i % VENUES, plan);
+            const tick_config config = {.driver = driver, .queue = random_below(&random, QUEUES)};
+            const struct stress_totals totals = stress_rig(config, venue, plan);
             sum.calls += totals.calls;
             sum.firings += totals.firings;
         }

@@ -123,14 +123,12 @@ void rig_close(struct rig *rig) {
 }
 
 void rig_each(unsigned drivers, unsigned venues, void (*scenario)(tick_service *service)) {
-    for (int driver = 0; driver < DRIVERS; driver++) {
-        for (int venue = 0; venue < VENUES; venue++) {
-            if ((drivers & ONLY(driver)) && (venues & ONLY(venue)) && driver_exists(driver)) {
-                struct rig rig;
-                rig_open(&rig, (tick_config){.driver = driver}, venue);
-                scenario(rig.service);
-                rig_close(&rig);
-            }
+    FOR_EACH_RIG() {
+        if ((drivers & ONLY(driver)) && (venues & ONLY(venue))) {
+            struct rig rig;
+            rig_open(&rig, (tick_config){.driver = driver}, venue);
+            scenario(rig.service);
+            rig_close(&rig);
         }
     }
 }

@@ -66,6 +66,11 @@ struct rig {
 
 bool driver_exists(tick_driver driver);
 
+/* Repeats a statement for each `driver` that exists here, with each `venue`. */
+#define FOR_EACH_RIG()                                                                             \
+    for (int driver = 0; driver < DRIVERS; driver++)                                               \
+        for (int venue = 0; venue < VENUES && driver_exists(driver); venue++)
+
 /* Adds the venue, and any alarm, to `config`. Names the rig as the test's case. */
 void rig_open(struct rig *rig, tick_config config, enum venue venue);
 void rig_close(struct rig *rig);
