@@ -106,18 +106,31 @@ static void *arm_and_cancel(void *service) {
     return NULL;
 }
 
-/* A record is found by the address of a thread-local. The blocks kept here take the addresses of
- * those that were freed, so that no thread comes by a record that was not given up. */
+static int stand_by(void *latches) {
+    latch_open((struct latch *)latches);
+    latch_wait((struct latch *)latches + 1);
+    return 0;
+}
+
+/* A record is found by the address of a thread-local. Bystanders take over the addresses of the
+ * threads that ended, so that no later one comes by a record that was not given up. */
 MANUAL_TEST(thread, one_that_ends_passes_its_record_on) {
+    struct {
+        struct task task;
+        struct latch latches[2]; /* It has started; it may end. */
+    } bystanders[20] = {0};
     run_on_pthread(arm_and_cancel, service);
     const uint64_t before = service_stats(service).memory_bytes;
-    for (int i = 0; i < 20; i++) {
-        for (size_t size = 0; size < 256; size += 4) {
-            NEW(char, size);
-        }
+    for (size_t i = 0; i < COUNT(bystanders); i++) {
+        task_start(&bystanders[i].task, stand_by, bystanders[i].latches);
+        latch_wait(&bystanders[i].latches[0]);
         run_on_pthread(arm_and_cancel, service);
     }
     CHECK_EQ(service_stats(service).memory_bytes, before);
+    for (size_t i = 0; i < COUNT(bystanders); i++) {
+        latch_open(&bystanders[i].latches[1]);
+        task_join(&bystanders[i].task);
+    }
 }
 
 static void *home_fiber;
