@@ -56,6 +56,12 @@ class OnSqlite(SchedulerTest):
             self.assertEqual(self.store.count("scheduler_lease WHERE token IS NOT NULL"), 0)
             self.assert_each_once(first + self.drain(), added)
 
+    def test_a_stop_between_two_checkpoints_repeats_nothing(self) -> None:
+        process = self.start()
+        added = self.store.add(1000, f"{now_ms()} + i")
+        process.wait_for_firings(300)
+        self.assert_each_once(process.stop() + self.drain(), added)
+
     def test_changes_to_loaded_tasks_are_noticed(self) -> None:
         process, added = self.start_blocked("--until-empty")
         self.store.sql("DELETE FROM task WHERE id IN ('t2990', 't2991')")
