@@ -142,3 +142,21 @@ TEST(slot, inspecting_never_waits_for_a_mover) {
     slot_unlock(&hold);
     CHECK_EQ(verdict_on(posted), HINT_LIVE);
 }
+
+static int claim_hint(void *hint) {
+    return begin_run(*(const struct hint *)hint);
+}
+
+TEST(slot, a_claim_that_waited_for_the_lock_cannot_fire_an_arming_made_meanwhile) {
+    start(TICK_S(1), 0);
+    struct hint handed_out = posted;
+    struct hold hold;
+    struct task claim;
+    CHECK(slot_lock(&hold, &slot, id, false));
+    task_start(&claim, claim_hint, &handed_out);
+    os_sleep(A_WHILE);
+    /* The claim may see no step between the two armings, so this does not begin a move. */
+    CHECK(arm_and_unlock(&hold, TICK_S(9), TICK_S(1)));
+    CHECK(!task_join(&claim));
+    CHECK(begin_run(posted));
+}

@@ -1,0 +1,35 @@
+/* Compaction, when it meets a slot whose mover has been preempted. */
+#include "tests/unit/parts.h"
+#include "timer/service.h"
+
+static void compact_around_a_locked_slot(tick_queue kind) {
+    enum {
+        TIMERS = 4 * CROWD
+    };
+    tick_service *service = MANUAL_SERVICE(.queue = kind);
+    const tick_timer *doomed =
+        start_many(service, TIMERS, (tick_spec){.callback = never_fires, .when = HOUR}, 1);
+    const struct probe *probe = START(service, .when = 2 * HOUR);
+    CHECK_EQ(tick_advance(service, 0), 0);
+
+    const uint64_t id = probe->timer.id;
+    struct hold mover;
+    CHECK(slot_lock(&mover, table_slot(&service->table, id_index(id)), id, true));
+    for (size_t i = 0; i < TIMERS; i++) {
+        CHECK(tick_cancel(service, doomed[i]));
+    }
+    CHECK_EQ(tick_advance(service, 0), 0);
+    CHECK(service_stats(service).compactions > 0);
+    slot_unlock(&mover);
+
+    CHECK_EQ(tick_advance(service, 2 * HOUR), 1);
+    CHECK_FIRED(probe, 2 * HOUR);
+    service_close(service);
+}
+
+TEST(upkeep, compaction_neither_waits_for_a_locked_slot_nor_drops_its_hint) {
+    for (int kind = 0; kind < QUEUES; kind++) {
+        test_case("queue %d", kind);
+        compact_around_a_locked_slot(kind);
+    }
+}
