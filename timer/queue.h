@@ -21,7 +21,7 @@
 
 enum {
     SMALL_HEAP = 2048,
-    PREFETCH_AHEAD = 16, /* How many hints ahead to start loading slots. */
+    PREFETCH_AHEAD = 32, /* How many hints ahead to start loading slots. */
 };
 
 struct queue {
@@ -78,14 +78,16 @@ void queue_prepare_locked(struct queue *queue, int64_t now);
 /* When to take or prepare next. */
 int64_t queue_next_locked(struct queue *queue, int64_t now);
 
-/* For a walk through `count` hints: keeps the slots of those just after `position` on their way. */
+/* For a walk through `count` hints: keeps the slots of those just after `position` on their way. In
+ * groups, so that their page walks overlap instead of each delaying the next compare-and-swap. */
 HOT void queue_prefetch(const struct table *table, const struct hint *hints, uint32_t position,
                         uint32_t count) {
-    for (uint32_t i = 0; UNLIKELY(position == 0) && i < PREFETCH_AHEAD && i < count; i++) {
-        slot_prefetch(table_slot(table, hint_index(&hints[i])));
-    }
-    if (position + PREFETCH_AHEAD < count) {
-        slot_prefetch(table_slot(table, hint_index(&hints[position + PREFETCH_AHEAD])));
+    if (position % PREFETCH_AHEAD == 0) {
+        const uint32_t end = position + 2 * PREFETCH_AHEAD;
+        for (uint32_t i = position == 0 ? 0 : position + PREFETCH_AHEAD; i < end && i < count;
+             i++) {
+            slot_prefetch(table_slot(table, hint_index(&hints[i])));
+        }
     }
 }
 

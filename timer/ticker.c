@@ -74,7 +74,7 @@ static void ticker_wait(tick_service *service, int64_t deadline) {
     for (int64_t now = 0; spin > 0 && atomic_load(&service->wake_at) != TIME_DAWN &&
                           (now = service_now(service)) >= sleep_until && now < deadline;) {
         executor_expect(&service->executor, true);
-        cpu_relax();
+        park_yield(); /* The worker that is to run the callback may be on this processor. */
     }
 }
 

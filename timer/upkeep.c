@@ -12,6 +12,8 @@ enum {
     TOLERATED_SHARE = 8, /* and the share of the pending count that is not worth a late one. */
 };
 #define TRIM_DELAY TIME_S
+/* Unless nudged, slices start this far apart, which leaves the processor to a waiting worker. */
+#define SLICE_PACE (200 * TIME_US)
 
 void upkeep_init(struct upkeep *upkeep) {
     upkeep->trim_at = TIME_NEVER;
@@ -123,9 +125,13 @@ static void trim_locked(tick_service *service) {
 
 void upkeep_step_locked(tick_service *service, int64_t now) {
     struct upkeep *upkeep = &service->upkeep;
-    if (upkeep->phase == UPKEEP_IDLE &&
-        upkeep_next_locked(upkeep) <= time_min(now, TIME_NEVER - 1)) {
-        atomic_store(&upkeep->nudged, false);
+    if (upkeep_next_locked(upkeep) == TIME_NEVER) {
+        return;
+    }
+    upkeep->must_look |= atomic_exchange(&upkeep->nudged, false);
+    upkeep->resume_at = time_add(now, SLICE_PACE);
+    if (upkeep->phase == UPKEEP_IDLE && (upkeep->must_look || upkeep->trim_at <= now)) {
+        upkeep->must_look = false;
         begin_locked(service, now);
     }
     for (uint32_t step = 0; step < SLICE_STEPS && upkeep->phase != UPKEEP_IDLE; step++) {
@@ -141,8 +147,10 @@ void upkeep_step_locked(tick_service *service, int64_t now) {
 }
 
 int64_t upkeep_next_locked(const struct upkeep *upkeep) {
-    const bool wanted = upkeep->phase != UPKEEP_IDLE || atomic_load(&upkeep->nudged);
-    return wanted ? TIME_DAWN : upkeep->trim_at;
+    if (atomic_load(&upkeep->nudged)) {
+        return TIME_DAWN;
+    }
+    return upkeep->phase != UPKEEP_IDLE || upkeep->must_look ? upkeep->resume_at : upkeep->trim_at;
 }
 
 /* A poll must not find what was armed during it, so no other thread drains meanwhile. */

@@ -24,6 +24,8 @@ struct upkeep {
     size_t left;     /* Hints to go in the wheel's bucket. */
     bool thorough;   /* Early hints are refiled too, since dead ones can pass for them. */
     bool trimming;   /* This round ends by giving memory back. */
+    bool must_look;  /* There has been a nudge since this round began. */
+    int64_t resume_at;
     int64_t trim_at;
 };
 
