@@ -19,7 +19,7 @@ enum clock_kind {
 int64_t clock_monotonic(void *unused);
 int64_t clock_boottime(void *unused);
 
-/* Saturates, and never plus anything is never. */
+/* Saturates. A duration of never ends never, even from a negative instant. */
 static inline int64_t time_add(int64_t instant, int64_t duration) {
     int64_t sum = 0;
     if (duration == TIME_NEVER || __builtin_add_overflow(instant, duration, &sum)) {

@@ -31,7 +31,8 @@ HOT bool cancel(struct change *change) {
 
 PUBLIC bool tick_cancel(tick_service *service, tick_timer timer) {
     struct change change;
-    if (UNLIKELY(service_check(service) != 0 || !change_lock(&change, service, timer.id, false))) {
+    if (UNLIKELY(service_check(service) != 0 ||
+                 !change_lock(&change, service, timer.id, TO_DROP))) {
         return false;
     }
     const bool prevented = cancel(&change) && !change_is(&change, SLOT_RUNNING);
@@ -41,7 +42,7 @@ PUBLIC bool tick_cancel(tick_service *service, tick_timer timer) {
 
 PUBLIC bool tick_disarm(tick_service *service, tick_timer timer) {
     struct change change;
-    if (service_check(service) != 0 || !change_lock(&change, service, timer.id, false)) {
+    if (service_check(service) != 0 || !change_lock(&change, service, timer.id, TO_DROP)) {
         return false;
     }
     bool prevented = false;
@@ -69,7 +70,7 @@ static bool await_freed(tick_service *service, uint64_t id, int64_t limit) {
     for (bool in_time = true;;) {
         const uint32_t freeings = atomic_load(&service->freeings);
         struct hold hold;
-        if (!slot_lock(&hold, slot, id, false)) {
+        if (!slot_lock(&hold, slot, id, TO_KEEP)) {
             return true;
         }
         slot_mark(&hold, SLOT_AWAITED);
@@ -88,7 +89,7 @@ PUBLIC int tick_cancel_wait(tick_service *service, tick_timer timer, tick_ns tim
         return error;
     }
     struct change change;
-    const bool found = change_lock(&change, service, timer.id, false);
+    const bool found = change_lock(&change, service, timer.id, TO_DROP);
     const bool was_pending = found && cancel(&change);
     const bool running = found && change_is(&change, SLOT_RUNNING);
     if (prevented != NULL) {
@@ -117,7 +118,7 @@ static uint32_t sweep(tick_service *service) {
         const struct slot *slot = table_slot(&service->table, index);
         const uint64_t id = slot_id(slot, index);
         struct change change;
-        if (slot_state(slot, id) != 0 && change_lock(&change, service, id, false)) {
+        if (slot_state(slot, id) != 0 && change_lock(&change, service, id, TO_DROP)) {
             end_for_stop(&change);
             running_below = change_is(&change, SLOT_RUNNING) ? index + 1 : running_below;
             change_retire(&change);
@@ -140,6 +141,9 @@ PUBLIC int tick_service_stop(tick_service *service, tick_ns timeout) {
         return -EDEADLK;
     }
     const uint32_t running_below = sweep(service);
+    if (service_check(service) != 0) {
+        return -EOWNERDEAD;
+    }
     const int64_t limit = time_limit(timeout);
     for (uint32_t index = 0; index < running_below; index++) {
         if (!await_freed(service, slot_id(table_slot(&service->table, index), index), limit)) {

@@ -52,7 +52,7 @@ static void release_finish(void *context) {
     frame_leave(frame);
     struct change change;
     if (service_check(frame->service) == 0 &&
-        change_lock(&change, frame->service, frame->id, false)) {
+        change_lock(&change, frame->service, frame->id, TO_DROP)) {
         change_free(&change);
     }
 }

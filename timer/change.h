@@ -29,14 +29,15 @@ HOT void change_abandon(const struct change *change) {
     local_leave(&change->service->locals, change->local);
 }
 
-/* Begins a change to the timer `id`, unless it has been freed. See slot_lock for `moving`. */
-HOT bool change_lock(struct change *change, tick_service *service, uint64_t id, bool moving) {
+/* Begins a change to the timer `id`, unless it has been freed. */
+HOT bool change_lock(struct change *change, tick_service *service, uint64_t id,
+                     enum intent intent) {
     struct slot *slot = table_find(&service->table, id);
     if (UNLIKELY(slot == NULL)) {
         return false;
     }
     *change = change_begin(service);
-    if (UNLIKELY(!slot_lock(&change->hold, slot, id, moving))) {
+    if (UNLIKELY(!slot_lock(&change->hold, slot, id, intent))) {
         change_abandon(change);
         return false;
     }
@@ -67,7 +68,7 @@ HOT void change_post(struct change *change) {
     change->posted = hint.deadline;
 }
 
-/* `deadline` is before jitter and leeway. The slot is moving, or has no hint. */
+/* `deadline` is before jitter and leeway. The slot is moving, or its run has begun. */
 HOT void change_arm(struct change *change, int64_t deadline) {
     tick_service *service = change->service;
     if (change_is(change, SLOT_OPTIONS)) {

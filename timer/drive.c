@@ -39,8 +39,7 @@ void drive_finish(tick_service *service) {
 }
 
 int64_t drive_next_wake(tick_service *service) {
-    const int64_t wake_at =
-        service_pending(service) > 0 ? atomic_load(&service->wake_at) : TIME_NEVER;
+    const int64_t wake_at = atomic_load(&service->wake_at);
     return wake_at != TIME_DAWN ? wake_at : service_now(service);
 }
 
@@ -82,7 +81,9 @@ PUBLIC int tick_poll(tick_service *service, size_t limit) {
     if (service->driver->has_thread) {
         return -ENOTSUP;
     }
-    struct poll poll = {service, limit != 0 ? limit : SIZE_MAX, 0};
+    /* No timer is due twice, unless the queue is rebuilt for lack of memory: this bounds that. */
+    const size_t most = table_size(&service->table);
+    struct poll poll = {service, limit != 0 && limit < most ? limit : most, 0};
     error = drive(service, poll_run, poll_end, &poll);
     return error != 0 ? error : count_result(poll.count);
 }

@@ -16,7 +16,7 @@ struct driver {
     void (*wake)(tick_service *service, int64_t deadline);
     /* Upkeep has been asked for. Any thread may call. */
     void (*tidy)(tick_service *service);
-    /* tick_next_deadline, with timers pending. Any thread may call. */
+    /* tick_next_deadline, while the service runs. Any thread may call. */
     int64_t (*next_deadline)(tick_service *service);
     /* A tick_poll starts, and ends by calling drive_finish. Null if there is a tick thread. */
     void (*poll_begin)(tick_service *service);
@@ -30,7 +30,7 @@ extern const struct driver ticker_driver, alarm_driver, manual_driver;
 struct ticker {
     struct sleeper *sleeper;
     struct thread thread;
-    _Atomic bool closing;
+    _Atomic uint32_t closing;
     _Atomic uint64_t wakeups; /* A statistic, so relaxed. */
 };
 

@@ -91,7 +91,7 @@ HOT void finish(struct firing *firing, tick_service *service) {
     }
     const int64_t now = firing->waits_after ? service_now(service) : 0;
     struct change change = change_begin(service);
-    slot_lock(&change.hold, firing->slot, id, false);
+    slot_lock(&change.hold, firing->slot, id, TO_DROP);
     slot_end_run(&change.hold);
     local_count(change.local, COUNT_FINISHED, 1);
     if (!change_is(&change, SLOT_PENDING | SLOT_REUSABLE) || !service_is_running(service)) {

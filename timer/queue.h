@@ -27,7 +27,8 @@ enum {
 struct queue {
     struct memory *memory;
     struct table *table;
-    /* A tick thread drives it: that never waits for a slot, and need not count live timers. */
+    /* A tick thread drives it: that passes over a slot that is changing, and need not count live
+     * timers. */
     bool hurried;
 
     struct inbox_stack inboxes;

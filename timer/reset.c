@@ -34,7 +34,7 @@ HOT int refusal(const struct change *change, int64_t deadline, uint32_t conditio
  * starts to move only once none has. */
 HOT int reset(tick_service *service, tick_timer timer, int64_t deadline, uint32_t conditions) {
     struct change change;
-    if (UNLIKELY(!change_lock(&change, service, timer.id, conditions == 0))) {
+    if (UNLIKELY(!change_lock(&change, service, timer.id, conditions == 0 ? TO_MOVE : TO_KEEP))) {
         return service_is_running(service) ? -ENOENT : -ECANCELED;
     }
     const int error = refusal(&change, deadline, conditions);
@@ -92,7 +92,7 @@ PUBLIC int tick_set_period(tick_service *service, tick_timer timer, tick_ns peri
         return -ENOMEM;
     }
     struct change change;
-    if (!change_lock(&change, service, timer.id, false)) {
+    if (!change_lock(&change, service, timer.id, TO_KEEP)) {
         return -ENOENT;
     }
     if (!change_is(&change, SLOT_OPTIONS)) {
@@ -116,7 +116,7 @@ PUBLIC bool tick_is_pending(const tick_service *service, tick_timer timer, tick_
     }
     const struct table *table = &service->table;
     struct hold hold;
-    if (!slot_lock(&hold, table_slot(table, id_index(timer.id)), timer.id, false)) {
+    if (!slot_lock(&hold, table_slot(table, id_index(timer.id)), timer.id, TO_KEEP)) {
         return false;
     }
     const bool pending = slot_is(&hold, SLOT_PENDING);

@@ -102,8 +102,10 @@ PUBLIC int tick_service_destroy(tick_service *service) {
     if (frame_is_within(service)) {
         return -EDEADLK;
     }
-    tick_service_stop(service, TICK_NEVER);
-    service_close(service);
+    if (tick_service_stop(service, TICK_NEVER) ==
+        0) { /* Or a release forked, and this is the child. */
+        service_close(service);
+    }
     return 0;
 }
 

@@ -25,19 +25,23 @@ static enum verdict inspect_locked(struct hold *hold, struct hint *hint, bool ke
 }
 
 enum verdict slot_inspect_slowly(struct slot *slot, struct hint *hint, bool keep_early) {
-    uint64_t word = atomic_load(&slot->word);
-    if (!(word & (SLOT_FILED | SLOT_LOCKED))) {
-        return HINT_DEAD;
+    for (uint32_t round = 0;; round++) {
+        uint64_t word = 0;
+        enum verdict verdict = slot_glance(slot, hint, &word);
+        if (verdict != HINT_BUSY || (word & (SLOT_LOCKED | SLOT_KEEPING)) == SLOT_LOCKED) {
+            return verdict;
+        }
+        if (word & SLOT_LOCKED) {
+            park_backoff(round);
+        } else if (!(word & SLOT_FILED)) {
+            return HINT_DEAD;
+        } else if (atomic_compare_exchange_strong(&slot->word, &word, word | SLOT_LOCKED)) {
+            struct hold hold = {slot, word, hint_index(hint)};
+            verdict = inspect_locked(&hold, hint, keep_early);
+            slot_unlock(&hold);
+            return verdict;
+        }
     }
-    const bool became_exact = (word & SLOT_EXACT) && (word & SLOT_PENDING);
-    if ((word & SLOT_LOCKED) || became_exact ||
-        !atomic_compare_exchange_strong(&slot->word, &word, word | SLOT_LOCKED)) {
-        return HINT_BUSY;
-    }
-    struct hold hold = {slot, word, hint_index(hint)};
-    const enum verdict verdict = inspect_locked(&hold, hint, keep_early);
-    slot_unlock(&hold);
-    return verdict;
 }
 
 bool slot_recover(struct slot *slot, uint32_t index, const struct hint *lost, struct hint *hint) {

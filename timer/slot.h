@@ -2,7 +2,7 @@
  *
  * One word holds the generation and the state. A change is one compare-and-swap, which wins or
  * loses the race and sets LOCKED, a few plain writes, and a release store of the new word. No user
- * code runs and nothing is allocated in between. The tick thread never waits for the bit.
+ * code runs and nothing is allocated in between.
  *
  *   from                       step              to
  *   free                       slot_open         idle
@@ -47,15 +47,16 @@ enum {
     SLOT_AWAITED = 1 << 7, /* A thread waits for it to be free. */
     SLOT_FILED = 1 << 8,   /* It has a hint, exact or early. */
     SLOT_EXACT = 1 << 9,
+    SLOT_KEEPING = 1 << 10, /* With LOCKED: the holder may leave the pending firing as it is. */
 
-    END_SHIFT = 10, /* 0, or 1 + a tick_end. */
+    END_SHIFT = 11, /* 0, or 1 + a tick_end. */
     SLOT_ENDED = 3 << END_SHIFT,
-    ROUTE_SHIFT = 12,
+    ROUTE_SHIFT = 13,
     SLOT_ROUTE = 3 << ROUTE_SHIFT,
     /* How many units of time the hint lies before the deadline; at LEAD_MOST, at least that. */
-    LEAD_SHIFT = 14,
+    LEAD_SHIFT = 15,
     LEAD_MOST = (1 << (INDEX_BITS - LEAD_SHIFT)) - 1,
-    LEAD_UNIT_BITS = 23,
+    LEAD_UNIT_BITS = 24,
     SLOT_LEAD = LEAD_MOST << LEAD_SHIFT,
     SLOT_HINT = SLOT_FILED | SLOT_EXACT | SLOT_LEAD,
 };
@@ -165,11 +166,19 @@ HOT bool slot_lock_if(struct hold *hold, uint64_t mask, uint64_t wanted, uint64_
     return false;
 }
 
-/* Locks the timer `id`, unless it has been freed. `moving` does slot_begin_move's work as well. */
-HOT bool slot_lock(struct hold *hold, struct slot *slot, uint64_t id, bool moving) {
+/* What the holder means to do with a pending firing. The queue waits for a holder that may keep it,
+ * since that firing must keep its place in the order, and passes over any other. */
+enum intent {
+    TO_KEEP,
+    TO_DROP,
+    TO_MOVE
+};
+
+/* Locks the timer `id`, unless it has been freed. TO_MOVE does slot_begin_move's work as well. */
+HOT bool slot_lock(struct hold *hold, struct slot *slot, uint64_t id, enum intent intent) {
     *hold = (struct hold){.slot = slot, .index = id_index(id)};
-    return slot_lock_if(hold, GENERATION_MASK | SLOT_LIVE, (id & GENERATION_MASK) | SLOT_LIVE, 0,
-                        moving ? SLOT_EXACT : 0);
+    return slot_lock_if(hold, GENERATION_MASK | SLOT_LIVE, (id & GENERATION_MASK) | SLOT_LIVE,
+                        intent == TO_KEEP ? SLOT_KEEPING : 0, intent == TO_MOVE ? SLOT_EXACT : 0);
 }
 
 /* Locks a free slot that the caller owns, ready to be armed. It shows as live meanwhile, so that a
@@ -201,7 +210,7 @@ HOT bool slot_claim(struct hold *hold, struct slot *slot, const struct hint *hin
 
 /* ---- Steps, each on a locked slot ---- */
 
-/* Release: slot_inspect, if it sees a new tie, sees that EXACT was cleared before. */
+/* Release: slot_inspect, if it sees a mover's tie, sees that EXACT was cleared before. */
 HOT void label_write(const struct hold *hold, uint64_t callback, uint64_t tie) {
     atomic_store_explicit(&hold->slot->label, callback * (TIE_MASK + 1) + tie,
                           memory_order_release);
@@ -316,20 +325,24 @@ enum verdict {
     HINT_BUSY,    /* The slot is changing: keep it, and ask again. */
 };
 
-enum verdict slot_inspect_slowly(struct slot *slot, struct hint *hint, bool keep_early);
-
-/* Judges a queued hint without waiting. An early one is refiled, unless `keep_early`. */
-HOT enum verdict slot_inspect(struct slot *slot, struct hint *hint, bool keep_early) {
+/* Judges a hint by looking alone, which takes an exact slot. Otherwise returns HINT_BUSY. */
+HOT enum verdict slot_glance(const struct slot *slot, const struct hint *hint, uint64_t *word) {
     /* In this order: if the word is exact after the tie has moved on, a newer hint exists. */
     const uint64_t tie = slot_tie(slot, memory_order_acquire);
-    const uint64_t word = atomic_load(&slot->word);
-    if ((word & SLOT_EXACT) && tie != hint->tie) {
+    *word = atomic_load(&slot->word);
+    if ((*word & SLOT_EXACT) && tie != hint->tie) {
         return HINT_DEAD;
     }
-    if ((word & SLOT_EXACT) && (word & SLOT_PENDING)) {
-        return HINT_LIVE;
-    }
-    return slot_inspect_slowly(slot, hint, keep_early);
+    return (*word & SLOT_EXACT) && (*word & SLOT_PENDING) ? HINT_LIVE : HINT_BUSY;
+}
+
+enum verdict slot_inspect_slowly(struct slot *slot, struct hint *hint, bool keep_early);
+
+/* Judges a queued hint. An early one is refiled, unless `keep_early`. */
+HOT enum verdict slot_inspect(struct slot *slot, struct hint *hint, bool keep_early) {
+    uint64_t word = 0;
+    const enum verdict verdict = slot_glance(slot, hint, &word);
+    return verdict != HINT_BUSY ? verdict : slot_inspect_slowly(slot, hint, keep_early);
 }
 
 /* For a queue that has lost every hint from `lost` on: true if *hint must be queued in their stead.

@@ -47,6 +47,9 @@ static int64_t ticker_pass(tick_service *service, int64_t now, bool woke_by_itse
     mutex_unlock(&queue->lock);
 
     dispatch_hand_out(service, DISPATCH_MOST);
+    if (!service_is_running(service)) {
+        return now;
+    }
 
     mutex_lock(&queue->lock);
     if (service->dispatcher.count < DISPATCH_MOST) {
@@ -87,14 +90,14 @@ static void ticker_main(void *context) {
     while (service_is_running(service)) {
         const int64_t now = service_now(service);
         const int64_t next = ticker_pass(service, now, woke_by_itself);
-        if (next > now && service_is_running(service)) {
+        if (next > now) {
             ticker_wait(service, next);
         }
         woke_by_itself = atomic_exchange(&service->wake_at, TIME_DAWN) != TIME_DAWN;
     }
     executor_expect(&service->executor, false);
     while (!atomic_load(&service->ticker.closing)) {
-        sleeper_sleep(service->ticker.sleeper, TIME_NEVER);
+        park_wait(&service->ticker.closing, false, TIME_NEVER);
     }
 }
 
@@ -115,6 +118,7 @@ static void ticker_close(tick_service *service) {
     struct ticker *ticker = &service->ticker;
     if (ticker->sleeper != NULL) {
         atomic_store(&ticker->closing, true);
+        park_wake_one(&ticker->closing);
         atomic_store(&service->wake_at, TIME_DAWN);
         sleeper_wake(ticker->sleeper);
         thread_join(&ticker->thread);

@@ -197,7 +197,7 @@ TEST(queue, a_slot_that_stays_locked_holds_up_no_other_timer_and_is_not_lost) {
     }
     struct hold mover;
     const uint64_t id = pair[0].timer.id;
-    CHECK(slot_lock(&mover, table_slot(&service->table, id_index(id)), id, true));
+    CHECK(slot_lock(&mover, table_slot(&service->table, id_index(id)), id, TO_MOVE));
     service->manual_now = 2;
     CHECK_EQ(tick_poll(service, 0), 1);
     CHECK(queue_next_locked(&service->queue, 2) < TICK_MS(1));

@@ -34,13 +34,13 @@ static bool start(int64_t deadline, int64_t seal) {
 
 static bool reset(int64_t deadline, int64_t seal) {
     struct hold hold;
-    CHECK(slot_lock(&hold, &slot, id, true));
+    CHECK(slot_lock(&hold, &slot, id, TO_MOVE));
     return arm_and_unlock(&hold, deadline, seal);
 }
 
 static void cancel(void) {
     struct hold hold;
-    CHECK(slot_lock(&hold, &slot, id, false));
+    CHECK(slot_lock(&hold, &slot, id, TO_DROP));
     slot_disarm(&hold);
     slot_end(&hold, TICK_END_CANCELLED);
     CHECK_EQ(slot_end_reason(&hold), TICK_END_CANCELLED);
@@ -121,7 +121,7 @@ TEST(slot, an_arming_during_a_run_is_filed_when_the_run_ends) {
     begin_run(posted);
     CHECK(!reset(TICK_S(2), 0));
     struct hold hold;
-    CHECK(slot_lock(&hold, &slot, id, false));
+    CHECK(slot_lock(&hold, &slot, id, TO_DROP));
     slot_end_run(&hold);
     CHECK(slot_refile(&hold));
     CHECK_EQ(slot_hint(&hold).deadline, TICK_S(2));
@@ -136,7 +136,7 @@ TEST(slot, a_timer_armed_for_never_has_no_hint) {
 TEST(slot, inspecting_never_waits_for_a_mover) {
     start(TICK_S(1), 0);
     struct hold hold;
-    CHECK(slot_lock(&hold, &slot, id, true));
+    CHECK(slot_lock(&hold, &slot, id, TO_MOVE));
     CHECK_EQ(verdict_on(posted), HINT_BUSY);
     CHECK(!begin_run(posted));
     slot_unlock(&hold);
