@@ -39,6 +39,11 @@ void drive_finish(tick_service *service) {
 }
 
 int64_t drive_next_wake(tick_service *service) {
+    /* Ends first: then the sums are equal only if there was a moment with no timer. */
+    const uint64_t ended = locals_sum(&service->locals, COUNT_ENDED);
+    if (locals_sum(&service->locals, COUNT_SCHEDULED) == ended) {
+        return TIME_NEVER;
+    }
     const int64_t wake_at = atomic_load(&service->wake_at);
     return wake_at != TIME_DAWN ? wake_at : service_now(service);
 }

@@ -119,7 +119,7 @@ uint64_t locals_sum(const struct locals *locals, enum counter counter) {
     uint64_t sum = 0;
     for (const struct local *local = atomic_load(&locals->newest); local != NULL;
          local = local->next) {
-        sum += local_counter(local, counter);
+        sum += atomic_load_explicit(&local->counters[counter], memory_order_acquire);
     }
     return sum;
 }

@@ -36,10 +36,10 @@ struct local {
     _Atomic bool busy;
     bool is_shared;
     uint32_t slot_count;
-    uint64_t tie;                        /* The next to use, unless it starts a block. */
-    _Atomic uint64_t counters[COUNTERS]; /* Statistics, so relaxed. */
-    uint32_t litter;                     /* Hints posted and slots given back since a nudge. */
-    uint32_t slots[LOCAL_SLOTS];         /* Free ones; the last is the next. */
+    uint64_t tie; /* The next to use, unless it starts a block. */
+    _Atomic uint64_t counters[COUNTERS];
+    uint32_t litter;             /* Hints posted and slots given back since a nudge. */
+    uint32_t slots[LOCAL_SLOTS]; /* Free ones; the last is the next. */
     struct inbox inbox;
 
     /* Other threads read these as they search. */
@@ -111,8 +111,10 @@ HOT uint64_t local_counter(const struct local *local, enum counter counter) {
 }
 
 HOT void local_count(struct local *local, enum counter counter, int64_t change) {
+    /* Release: whoever counts a timer's end in locals_sum goes on to see its start counted. */
     atomic_store_explicit(&local->counters[counter],
-                          local_counter(local, counter) + (uint64_t)change, memory_order_relaxed);
+                          local_counter(local, counter) + (uint64_t)change,
+                          counter == COUNT_ENDED ? memory_order_release : memory_order_relaxed);
 }
 
 /* A number that no other arming has, above all that this thread has had. They start over after
