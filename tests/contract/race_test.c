@@ -237,3 +237,68 @@ MANUAL_TEST(race, a_conditional_reset_is_atomic) {
     CHECK_EQ(tick_advance(service, HOUR), 1);
     CHECK_FIRED(probe, PRIZES);
 }
+
+struct watcher {
+    tick_service *service;
+    _Atomic uint64_t id;
+    atomic_bool over;
+};
+
+static int watch_the_deadline(void *arg) {
+    struct watcher *watcher = arg;
+    for (tick_ns deadline = 0; !watcher->over;) {
+        tick_is_pending(watcher->service, (tick_timer){watcher->id}, &deadline);
+    }
+    return 0;
+}
+
+SERVICE_TEST(race, a_moved_timer_keeps_its_place_while_another_thread_reads_it, .workers = 1) {
+    struct watcher watcher = {.service = service};
+    struct task task;
+    task_start(&task, watch_the_deadline, &watcher);
+    REPEAT_FOR(10 * RACE_TIME) {
+        const tick_ns start = tick_deadline(service, TICK_US(200));
+        const struct probe *moved = START(service, .when = start, .flags = TICK_ABSOLUTE);
+        const int result = tick_reset_at(service, moved->timer, start + 1, 0);
+        const struct probe *next = START(service, .when = start + 2, .flags = TICK_ABSOLUTE);
+        const bool in_time = result == 0 && tick_now(service) < start;
+        watcher.id = moved->timer.id;
+        AWAIT(moved->released && next->released);
+        CHECK(!in_time || moved->firings[0].order < next->firings[0].order);
+    }
+    watcher.over = true;
+    task_join(&task);
+}
+
+static int cancel_what_is_passed(void *arg) {
+    struct watcher *watcher = arg;
+    while (!watcher->over) {
+        tick_cancel(watcher->service, (tick_timer){atomic_exchange(&watcher->id, 0)});
+    }
+    return 0;
+}
+
+static int arm_and_pass_on(void *arg) {
+    struct watcher *watcher = arg;
+    while (!watcher->over) {
+        tick_timer timer;
+        CHECK_OK(tick_after(watcher->service, 2 * HOUR, never_fires, NULL, &timer));
+        tick_cancel(watcher->service, (tick_timer){atomic_exchange(&watcher->id, timer.id)});
+    }
+    return 0;
+}
+
+ALARM_TEST(race, the_next_deadline_is_never_late_while_others_arm_and_cancel) {
+    struct watcher watcher = {.service = service};
+    struct task armer;
+    struct task canceller;
+    START(service, .when = HOUR);
+    task_start(&armer, arm_and_pass_on, &watcher);
+    task_start(&canceller, cancel_what_is_passed, &watcher);
+    REPEAT_FOR(10 * RACE_TIME) {
+        CHECK_BETWEEN(tick_next_deadline(service), alarm->now, HOUR);
+    }
+    watcher.over = true;
+    task_join(&armer);
+    task_join(&canceller);
+}

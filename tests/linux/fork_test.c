@@ -1,4 +1,7 @@
 /* fork() while a service is at work. */
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/linux/proc.h"
@@ -119,5 +122,38 @@ MANUAL_TEST(fork, inside_a_callback_nothing_more_fires_or_is_released_in_the_chi
         _exit(0);
     }
     CHECK_EQ(ran, 2);
+    child_join(child);
+}
+
+static void fork_and_return(struct probe *probe) {
+    const pid_t child = fork();
+    if (child == 0) {
+        CHECK_OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
+        os_sleep(A_WHILE); /* So that the parent has gone back to sleep. */
+    }
+    *(pid_t *)probe->script.context = child;
+}
+
+/* The child has only that thread, which has nothing left to do. How it ends is not promised. */
+RIG_TEST(fork, a_child_that_returns_into_the_tick_thread_leaves_the_parent_alone, TICK_THREADS,
+         ONLY(VENUE_NO_WORKERS)) {
+    pid_t child = -1;
+    const struct probe *forker =
+        START(service, .arg = SCRIPT(.on_fire = fork_and_return, .context = &child));
+    AWAIT(forker->released);
+    CHECK(child > 0);
+    fire_one(service, 5 * A_WHILE);
+    CHECK_OK(kill(child, SIGKILL));
+    CHECK_EQ(waitpid(child, NULL, 0), child);
+}
+
+TEST(fork, inside_a_release_inside_destroy_the_child_does_not_wait_for_threads_that_it_lacks) {
+    pid_t child = -1;
+    tick_service *service = SERVICE(.workers = 2);
+    START(service, .when = HOUR, .arg = SCRIPT(.on_release = fork_and_return, .context = &child));
+    service_close(service);
+    if (child == 0) {
+        _exit(0);
+    }
     child_join(child);
 }

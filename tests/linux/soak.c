@@ -8,7 +8,7 @@
 
 enum {
     STAGES = 10,
-    MOST_TIMERS = 30000
+    MOST_TIMERS = SANITIZED ? 6000 : 30000
 };
 
 #define ROUND TICK_MS(100)

@@ -169,3 +169,23 @@ TEST(allocation, timers_fire_and_repeat_in_real_time_with_no_memory_at_all) {
         CHECK_EQ(ledger.bytes, 0);
     }
 }
+
+static void rearm_while_it_is_the_same_poll(void *runs, const tick_event *event) {
+    CHECK(++*(int *)runs < 10 * TIMERS);
+    CHECK_OK(tick_reset(event->service, event->timer, 0));
+}
+
+TEST(allocation, a_poll_returns_although_timers_rearm_themselves_with_no_memory) {
+    struct ledger ledger = {0};
+    int runs = 0;
+    tick_service *service =
+        ALARM_SERVICE(NEW(struct host_alarm, 1), .allocator = ledger_hooks(&ledger));
+    start_many(service, TIMERS,
+               (tick_spec){.callback = rearm_while_it_is_the_same_poll, .arg = &runs}, 0);
+    ledger_exhaust(&ledger, true);
+    for (int polls = 0; polls < 3; polls++) {
+        runs = 0;
+        CHECK(tick_poll(service, 0) > 0);
+    }
+    service_close(service);
+}
