@@ -5,10 +5,13 @@
  * The mutex and each busy-wait are one guarded step.
  *
  * check: -DRECEIVERS=2 -DBUG=0
+ * check: -DRECEIVERS=2 -DSIFTS -DBUG=0
  * plant: -DRECEIVERS=2 -DBUG=SPINNER_STAYS
- * plant: -DRECEIVERS=2 -DBUG=POP_SKIPS_LINK */
+ * plant: -DRECEIVERS=2 -DBUG=POP_SKIPS_LINK
+ * plant: -DRECEIVERS=2 -DSIFTS -DBUG=SIFT_UNCLAIMED */
 #define SPINNER_STAYS 1  /* spin_for_grant leaves `spinning` set. */
 #define POP_SKIPS_LINK 2 /* mpsc_pop takes a missing link for the end of the queue. */
+#define SIFT_UNCLAIMED 3 /* A sift takes a node without channel_claim. */
 
 #define NODES 3
 #define FILLER 4
@@ -106,6 +109,28 @@ inline await_grant() {
     od
 }
 
+/* Any node that it is offered may be void. */
+inline channel_sift() {
+    d_step { !consumer_locked -> consumer_locked = true; kept = oldest }
+    offered = next[kept];
+    do
+    :: offered == 0 || next[offered] == 0 -> break
+    :: else ->
+        if
+        :: d_step {
+                offered != FILLER && (balance > 0 || BUG == SIFT_UNCLAIMED) ->
+                balance = balance - (BUG != SIFT_UNCLAIMED);
+                assert(!(received >> offered & 1));
+                received = received | 1 << offered;
+                next[kept] = next[offered]
+            }
+        :: kept = offered
+        fi;
+        offered = next[offered]
+    od;
+    atomic { consumer_locked = false; kept = 0; offered = 0 }
+}
+
 /* They come first, so that _pid numbers them from 0. */
 active [RECEIVERS] proctype receiver() {
     byte previous, seen;
@@ -130,15 +155,20 @@ active [RECEIVERS] proctype receiver() {
     od
 }
 
-/* The tick thread, which says that it expects to send, and later that it does not. */
+/* The tick thread, which either sifts once, or for a while expects to send. */
 active proctype first_sender() {
-    byte previous, node = 1;
-    bool has_expected;
+    byte previous, node = 1, kept, offered;
+    bool done;
     do
     :: node <= 2 -> mpsc_push(node); grant(); node++
-    :: d_step { !has_expected -> has_expected = true; expecting = true }
+#ifdef SIFTS
+    :: d_step { !done -> done = true }
+        channel_sift()
+#else
+    :: d_step { !done -> done = true; expecting = true }
         park_wake_one()
     :: d_step { expecting -> expecting = false }
+#endif
     :: node > 2 -> break
     od
 }

@@ -348,8 +348,9 @@ end:
     do
     :: atomic { choose_hint(handed_out); place[hint] = claiming }
         if
+        :: !(word & PENDING) /* slot_has_outlived, for a job that is sifted out. */
         :: tie == hint -> slot_lock_if(PENDING | EXACT, PENDING | EXACT, 0)
-        :: else
+        :: tie != hint
         fi;
         if
         :: d_step { held == 0 -> drop_hint(); hint = 0 }

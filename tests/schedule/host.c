@@ -24,7 +24,7 @@ static struct host {
     int loop; /* Its thread, or 0. */
     int descriptor;
     bool loop_ended, closed, setting_alarm;
-    int submitted, taken;
+    int polls, submitted, taken;
 } host;
 static struct job jobs[JOBS_MOST];
 
@@ -49,6 +49,7 @@ static void poll_loop(void *unused) {
         if (host.script->driver == ON_ALARM) {
             descriptor_set(host.descriptor, TICK_NEVER); /* It is a one-shot. */
         }
+        host.polls++;
         const int handed_out = tick_poll(host.service, host.script->poll_limit);
         REQUIRE(handed_out >= 0, "tick_poll returned %d", handed_out);
     }
@@ -94,6 +95,10 @@ static void pool_thread(void *unused) {
             job->run(job->job);
         }
     }
+}
+
+int host_current_poll(void) {
+    return this_thread == host.loop ? host.polls : 0;
 }
 
 int host_capacity(void) {

@@ -10,6 +10,9 @@ tick_service *host_open(const struct script *script);
 /* How many callbacks can run at once. */
 int host_capacity(void);
 
+/* Numbers the calls of tick_poll from 1. 0 unless the calling thread is inside one. */
+int host_current_poll(void);
+
 /* Blocks until everything that is ever due has fired. */
 void host_await_rest(void);
 

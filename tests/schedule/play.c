@@ -14,7 +14,7 @@ static struct stage {
     const struct script *script;
     int actors_done;
     struct knowledge done;
-    bool timers_are_kept; /* Something drives the service, or will. */
+    bool is_driven; /* The service exists, and its loop has not been told to end. */
 } stage;
 
 static void actor_main(void *context) {
@@ -22,6 +22,9 @@ static void actor_main(void *context) {
     for (const struct line *line = lines; line < lines + LINES_MOST; line++) {
         if (line->action != 0) {
             sleep_until(line->not_before);
+            if (line->awaits_callback) {
+                timers_await_next_firing(now + BEAT + BEAT / 2);
+            }
             timers_act(line);
         }
     }
@@ -47,8 +50,7 @@ static void first_actor_main(void *context) {
 
 /* A timer that is due while every thread sleeps on has lost its wake-up. */
 static void on_idle(tick_ns until) {
-    const bool judged =
-        stage.timers_are_kept && stage.script->driver != ON_MANUAL && until - now > RETRY;
+    const bool judged = stage.is_driven && stage.script->driver != ON_MANUAL && until - now > RETRY;
     history_idle(judged ? timers_unhindered() : 0, until);
 }
 
@@ -74,10 +76,10 @@ static void main_thread(void *unused) {
     tick_service *service = host_open(script);
     timers_reset(script, service);
     if (service != NULL) {
-        stage.timers_are_kept = true;
+        stage.is_driven = true;
         spawn("actor", first_actor_main, (void *)script->actors[0]);
         await_ending(script);
-        stage.timers_are_kept = false;
+        stage.is_driven = false;
         /* A poll may outlast the call to destroy only if the timer fired inside it. */
         if (script->scenario->ending != AFTER_CALLBACK || script->pool != NO_WORKERS) {
             host_join_loop();

@@ -4,6 +4,7 @@
 _CONSTANTS = {
     "BLOCK_SLOTS": 64,
     "BUSY_SPINS": 1,
+    "CALLBACK_BITS": 1,
     "CHUNK_BITS": 6,
     "DISPATCH_MOST": 4,
     "FEW_TIMERS": 3,
@@ -18,12 +19,14 @@ _CONSTANTS = {
     "TABLE_CHUNKS": 2,
     "TIE_BLOCK": 4,
     "TOLERATED": 0,
+    "TOLERATED_BACKLOG": 0,
     "WHEEL_BUCKETS": 64,
     "digit_bits": 3,
 }
 
 # Each is a regular expression that must occur in the source, and its replacement.
 _EDITS = [("\\b%s = [^,;}]+" % name, "%s = %d" % (name, value)) for name, value in _CONSTANTS.items()] + [
+    ("TOLERATED_BACKLOG \\+ 2 \\*", "TOLERATED_BACKLOG + 0 *"),
     ("define TRIM_DELAY .*", "define TRIM_DELAY (10 * TIME_MS)"),
     # Simulated threads keep their thread-locals at one address, so that cannot tell them apart.
     ("return local_known;", "extern const void *thread_identity(void); return thread_identity();"),

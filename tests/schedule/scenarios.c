@@ -37,6 +37,8 @@ const struct scenario scenarios[] = {
      .actions = START | REPLACE | RESET, .callback_actions = BLOCK | EXIT_THREAD | RESET},
     {"shared_jobs", TICK_THREAD | ON_SPIN, TWO_WORKERS | THREE_WORKERS, .timers = 6, .actors = 1,
      .actions = START | CANCEL, .callback_actions = BLOCK | EXIT_THREAD},
+    {"backlog", TICK_THREAD | ALARMS, ONE_WORKER | TWO_WORKERS, IN_LANE, .timers = 8, .actors = 3,
+     .actions = REPLACE | RESET, .callback_actions = BLOCK},
     {"stop", ANY_DRIVER, ANY_POOL, ONE_SHOT | REPEATING, .timers = 2, .actors = 3,
      .actions = STOP | START | RESET | CANCEL | CANCEL_WAIT,
      .callback_actions = STOP | START | RESET | IS_CURRENT | BLOCK},

@@ -34,6 +34,7 @@ static struct line line_draw(uint64_t *random, const struct scenario *scenario, 
                                           TICK_IF_PENDING | TICK_IF_LATER};
     struct line line = {.action = random_member(random, actions)};
     line.not_before = DRAW(random, instants);
+    line.awaits_callback = random_below(random, 3) == 0;
     line.target = random_below(random, UINT32_MAX);
     line.spec = spec_draw(random, scenario->traits);
     line.conditions = line.action == RESET_IF ? DRAW(random, conditions) : 0;

@@ -18,8 +18,9 @@ enum {
 struct line {
     enum action action; /* 0: none. */
     tick_ns not_before;
-    uint32_t target; /* Modulo the number of timers. */
-    tick_spec spec;  /* For a start; `when` and `period` serve other actions too. */
+    bool awaits_callback; /* Then waits for one to start, for a while. */
+    uint32_t target;      /* Modulo the number of timers. */
+    tick_spec spec;       /* For a start; `when` and `period` serve other actions too. */
     unsigned conditions;
     tick_ns timeout;
     bool variant; /* A callback acts on its own timer; SIGURG gets a handler. */

@@ -7,6 +7,7 @@
 #include "tests/schedule/history.h"
 #include "tests/schedule/host.h"
 #include "tests/schedule/machine/races.h"
+#include "tests/schedule/machine/random.h"
 #include "tests/schedule/machine/system.h"
 
 enum {
@@ -28,7 +29,7 @@ struct timer {
     /* While it is known to be pending for `deadline`, having been armed at `armed_at`. */
     bool undisturbed;
     tick_ns deadline, armed_at;
-    int armer, calls_begun, calls_ended;
+    int armer, armed_in_poll, calls_begun, calls_ended;
     uint32_t armed_rank;
 };
 
@@ -108,6 +109,9 @@ static void callback_enter(struct timer *timer, const tick_event *event) {
     REQUIRE(event->timer.id == timer->handle.id, "timer %#x got another's event", timer->bit);
     REQUIRE(!timer->running, "timer %#x overlaps itself", timer->bit);
     check_order(timer, event->deadline);
+    REQUIRE(!timer->undisturbed || timer->armed_in_poll == 0 ||
+                timer->armed_in_poll != host_current_poll(),
+            "timer %#x fired in the poll that armed it", timer->bit);
     timer->running = true;
     timer->undisturbed = false;
     timer->firings++;
@@ -130,28 +134,42 @@ static void callback_leave(struct timer *timer) {
     history_finish(timer->bit, returned_at);
 }
 
-static void on_fire(void *arg, const tick_event *event) {
+static void fire(struct timer *timer, const tick_event *event, tick_callback callback) {
     static const struct line nothing;
-    const struct inside inside = {arg, event};
-    callback_enter(inside.timer, event);
+    const struct inside inside = {timer, event};
+    REQUIRE(callback == timer->spec.callback, "timer %#x got another's callback", timer->bit);
+    callback_enter(timer, event);
     const struct line *line =
         run.firings < LINES_MOST ? &run.script->callbacks[run.firings] : &nothing;
     run.firings++;
     if (run.script->scenario->ending == AFTER_CALLBACK) {
         host_end_loop();
         races_release(&run.fired);
-        wake_all(&run.fired);
     }
+    wake_all(&run.fired);
     act(line, &inside);
-    if (inside.timer->firings >= FIRINGS_MOST) {
+    if (timer->firings >= FIRINGS_MOST) {
         act(&(const struct line){.action = CANCEL, .variant = true}, &inside);
     }
-    callback_leave(inside.timer);
-    /* Nothing sets the manual clock's loop going again where it left off. */
+    callback_leave(timer);
+    /* The loop of the manual clock cannot go on from the middle of a beat. */
     if (line->action == EXIT_THREAD && run.script->driver != ON_MANUAL) {
         TRACE("exits");
         system_exit_thread();
     }
+}
+
+/* Three callbacks: one more than the scaled library has numbers for. */
+static void first_callback(void *arg, const tick_event *event) {
+    fire(arg, event, first_callback);
+}
+
+static void second_callback(void *arg, const tick_event *event) {
+    fire(arg, event, second_callback);
+}
+
+static void third_callback(void *arg, const tick_event *event) {
+    fire(arg, event, third_callback);
 }
 
 static void on_release(void *arg, tick_end why) {
@@ -170,17 +188,19 @@ static void note_arming(struct timer *timer, const struct event *event, int call
     timer->deadline = event->instant;
     timer->armed_at = armed_at;
     timer->armer = this_thread;
+    timer->armed_in_poll = host_current_poll();
     timer->armed_rank = event->began;
 }
 
 static void start(const struct line *line) {
+    static const tick_callback callbacks[] = {first_callback, second_callback, third_callback};
     if (run.count == TIMERS_MOST) {
         return;
     }
     struct timer *timer = &run.timers[run.count];
     *timer = (struct timer){.bit = 1U << run.count++, .spec = line->spec};
     tick_spec *spec = &timer->spec;
-    spec->callback = on_fire;
+    spec->callback = callbacks[run.count % COUNT_OF(callbacks)];
     spec->arg = timer;
     spec->release = spec->release != NULL ? on_release : NULL;
     int *data = timer->data = heap_allocate(sizeof *timer->data);
@@ -312,7 +332,7 @@ static void act(const struct line *line, const struct inside *inside) {
                    {DISARM, EVENT_DISARM},           {RESET | RESET_IF, EVENT_RESET},
                    {SET_PERIOD, EVENT_SET_PERIOD},   {IS_PENDING, EVENT_IS_PENDING},
                    {IS_CURRENT, EVENT_IS_CURRENT}};
-    for (size_t i = 0; i < sizeof changes / sizeof *changes; i++) {
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
         if (line->action & changes[i].actions) {
             change(changes[i].kind, line, inside);
         }
@@ -342,6 +362,10 @@ void timers_await_firing(void) {
         block(&run.fired, TICK_NEVER);
     }
     races_acquire(&run.fired);
+}
+
+void timers_await_next_firing(tick_ns limit) {
+    block(&run.fired, limit);
 }
 
 uint32_t timers_unhindered(void) {

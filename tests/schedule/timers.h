@@ -12,6 +12,9 @@ void timers_act(const struct line *line);
 /* Blocks until a callback has started. */
 void timers_await_firing(void);
 
+/* Blocks until another starts, or the instant `limit`. */
+void timers_await_next_firing(tick_ns limit);
+
 /* Those that have a thread to fire on, though some callbacks are blocked. */
 uint32_t timers_unhindered(void);
 
