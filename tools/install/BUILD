@@ -12,7 +12,6 @@ package(default_visibility = ["//:__subpackages__"])
 LINK_OPTIONS = [
     "-pthread",
     "-ldl",
-    "-lm",
     "-Wl,-z,nodelete",  # Thread-exit destructors and the signal handler must outlive a dlclose.
 ]
 
@@ -23,7 +22,7 @@ cc_library(
     name = "parts",
     srcs = select({
         "//tools:system_malloc": [],
-        "//conditions:default": ["no_environment.c"],
+        "//conditions:default": ["no_settings.c"],
     }),
     copts = COPTS,
     linkstatic = True,
@@ -35,7 +34,8 @@ archives(
     library = ":parts",
 )
 
-# objcopy is the compiler's own, which may be a cross compiler.
+# objcopy is the compiler's own, which may be a cross compiler. Only jemalloc's profiler, which
+# cannot be turned on, calls the maths library, so users need not link that.
 genrule(
     name = "seal",
     srcs = [":archives"],
@@ -50,7 +50,8 @@ genrule(
         object=$(location tickpool.pic.o)
         $(CC) -r -nostdlib -Wl,--force-group-allocation -o $$object \\
             -Wl,--whole-archive $(SRCS) -Wl,--no-whole-archive $$allocator
-        $$($(CC) -print-prog-name=objcopy) --wildcard --keep-global-symbol='tick_*' $$object
+        $$($(CC) -print-prog-name=objcopy) --wildcard --keep-global-symbol='tick_*' \\
+            --weaken-symbol=exp --weaken-symbol=log --weaken-symbol=round $$object
         $(AR) rcsD $(location libtickpool.a) $$object
     """,
     toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
