@@ -73,11 +73,21 @@ void atomics_flush(void) {
     buffer->count = 0;
 }
 
-static void begin(const void *address, size_t size, uintptr_t place) {
+/* The threads that run during the step may or may not see the buffered stores. */
+static void step_buffered(uintptr_t place) {
     if (buffers[this_thread].count > 0 && by_chance(2)) {
         atomics_flush();
     }
     step(place);
+}
+
+void system_call(uintptr_t place) {
+    step_buffered(place);
+    atomics_flush();
+}
+
+static void begin(const void *address, size_t size, uintptr_t place) {
+    step_buffered(place);
     races_check(address, size, ACCESS_ATOMIC, place);
 }
 

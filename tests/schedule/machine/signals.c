@@ -21,11 +21,6 @@ void signals_reset(void) {
     state = (struct state){0};
 }
 
-static void system_call(uintptr_t place) {
-    step(place);
-    atomics_flush();
-}
-
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved. */
 int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
     REQUIRE(number == SIGURG, "signal %d is not the library's", number);

@@ -49,11 +49,6 @@ void system_check_leaks(void) {
     }
 }
 
-static void system_call(uintptr_t place) {
-    step(place);
-    atomics_flush();
-}
-
 static bool refuses(void) {
     const bool refused = refusal_odds != 0 && by_chance(refusal_odds);
     if (refused) {
