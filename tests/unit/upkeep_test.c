@@ -1,4 +1,4 @@
-/* Compaction, when it meets a slot whose mover has been preempted. */
+/* Compaction, when it meets hints that are neither plainly live nor dead. */
 #include "tests/unit/parts.h"
 #include "timer/service.h"
 
@@ -32,4 +32,24 @@ TEST(upkeep, compaction_neither_waits_for_a_locked_slot_nor_drops_its_hint) {
         test_case("queue %d", kind);
         compact_around_a_locked_slot(kind);
     }
+}
+
+SERVICE_TEST(upkeep, a_thorough_round_moves_an_early_hint_to_its_deadline,
+             .driver = TICK_DRIVER_MANUAL, .queue = TICK_QUEUE_HEAP) {
+    const struct probe *moved = START(service, .when = HOUR);
+    const struct probe *unmoved = START(service, .when = 2 * HOUR);
+    CHECK_OK(tick_reset(service, moved->timer, 3 * HOUR));
+    queue_drain_locked(&service->queue);
+    const struct heap *heap = &service->queue.heap;
+    CHECK_EQ(heap->hints[0].deadline, HOUR);
+
+    service->upkeep.phase = UPKEEP_HEAP;
+    service->upkeep.position = heap->count;
+    service->upkeep.thorough = true;
+    upkeep_step_locked(service, 0);
+    CHECK_EQ(heap->count, 2);
+    CHECK_EQ(heap->hints[0].deadline, 2 * HOUR);
+    CHECK_EQ(tick_advance(service, 3 * HOUR), 2);
+    CHECK_FIRED(unmoved, 2 * HOUR);
+    CHECK_FIRED(moved, 3 * HOUR);
 }
