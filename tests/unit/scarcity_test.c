@@ -52,7 +52,7 @@ TEST(scarcity, a_due_hint_that_cannot_be_set_aside_is_found_again) {
     const tick_timer *timers =
         start_many(service, 3, (tick_spec){expect_deadline, &next, .when = 1}, 1);
     const uint64_t id = timers[1].id;
-    CHECK(slot_lock(&mover, table_slot(&service->table, id_index(id)), id, true));
+    CHECK(slot_lock(&mover, table_slot(&service->table, id_index(id)), id, TO_MOVE));
     CHECK_EQ(tick_jump(service, 3), 3);
     CHECK(mover.slot == NULL);
     service_close(service);

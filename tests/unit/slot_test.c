@@ -82,7 +82,7 @@ TEST(slot, a_freed_timers_id_and_hint_miss_its_successor) {
     CHECK(!begin_run(old_hint));
     CHECK(start(TICK_S(1), 0));
     CHECK(id != old_id);
-    CHECK(!slot_lock(&(struct hold){0}, &slot, old_id, false));
+    CHECK(!slot_lock(&(struct hold){0}, &slot, old_id, TO_KEEP));
     CHECK(!begin_run(old_hint));
     CHECK_EQ(verdict_on(old_hint), HINT_DEAD);
     CHECK(begin_run(posted));
@@ -152,7 +152,7 @@ TEST(slot, a_claim_that_waited_for_the_lock_cannot_fire_an_arming_made_meanwhile
     struct hint handed_out = posted;
     struct hold hold;
     struct task claim;
-    CHECK(slot_lock(&hold, &slot, id, false));
+    CHECK(slot_lock(&hold, &slot, id, TO_KEEP));
     task_start(&claim, claim_hint, &handed_out);
     os_sleep(A_WHILE);
     /* The claim may see no step between the two armings, so this does not begin a move. */

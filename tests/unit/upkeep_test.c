@@ -14,7 +14,7 @@ static void compact_around_a_locked_slot(tick_queue kind) {
 
     const uint64_t id = probe->timer.id;
     struct hold mover;
-    CHECK(slot_lock(&mover, table_slot(&service->table, id_index(id)), id, true));
+    CHECK(slot_lock(&mover, table_slot(&service->table, id_index(id)), id, TO_MOVE));
     for (size_t i = 0; i < TIMERS; i++) {
         CHECK(tick_cancel(service, doomed[i]));
     }
