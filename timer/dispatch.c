@@ -53,7 +53,8 @@ int dispatch_open(tick_service *service) {
     if (config->workers == TICK_NO_WORKERS && config->executor.submit == NULL) {
         return 0;
     }
-    service->dispatcher.spare = memory_allocate(&service->memory, batch_size(1), CACHE_LINE);
+    service->dispatcher.spare =
+        memory_allocate(&service->memory, batch_size(DISPATCH_MOST), CACHE_LINE);
     if (service->dispatcher.spare == NULL) {
         return -ENOMEM;
     }
@@ -76,7 +77,7 @@ int dispatch_open(tick_service *service) {
 void dispatch_close(tick_service *service) {
     if (service->has_executor) {
         executor_destroy(&service->executor);
-        memory_free(&service->memory, service->dispatcher.spare, batch_size(1));
+        memory_free(&service->memory, service->dispatcher.spare, batch_size(DISPATCH_MOST));
     }
 }
 
@@ -109,8 +110,8 @@ static void backlog_watch(tick_service *service, uint32_t submitted) {
     }
 }
 
-/* Submits up to `count` hints from `first` on, and returns how many there was memory for. */
-static uint32_t submit(tick_service *service, uint32_t first, uint32_t count) {
+/* Submits `count` hints from `first` on. False if there is no memory. */
+static bool submit(tick_service *service, uint32_t first, uint32_t count) {
     struct dispatcher *dispatcher = &service->dispatcher;
     const struct hint *hints = &dispatcher->due[first];
     uint64_t lane = 0;
@@ -122,17 +123,16 @@ static uint32_t submit(tick_service *service, uint32_t first, uint32_t count) {
     struct batch *batch = memory_allocate(&service->memory, batch_size(count), CACHE_LINE);
     if (batch == NULL) {
         if (atomic_exchange(&dispatcher->spare_is_out, true)) {
-            return 0;
+            return false;
         }
         batch = dispatcher->spare;
-        count = 1;
     }
     batch->job = (struct job){.lane = lane, .count = count};
     memcpy(batch->hints, hints, count * sizeof *hints);
     atomic_store_explicit(&dispatcher->progress.next, first + count, memory_order_relaxed);
     backlog_watch(service, count);
     executor_submit(&service->executor, &batch->job);
-    return count;
+    return true;
 }
 
 /* How many hints from `first` on can travel together, up to `most`. */
@@ -160,13 +160,11 @@ uint32_t dispatch_hand_out(tick_service *service, size_t limit) {
         if (route_of(service, &dispatcher->due[first]) == ROUTE_DIRECT) {
             dispatcher->progress.count = first + count;
             handed += fire_turn(service, dispatcher->due, &(struct turn){&dispatcher->progress, 0});
-            continue;
-        }
-        const uint32_t submitted = submit(service, first, count);
-        if (submitted == 0) {
+        } else if (submit(service, first, count)) {
+            handed += count;
+        } else {
             break;
         }
-        handed += submitted;
     }
     return handed;
 }

@@ -21,7 +21,7 @@ struct dispatcher {
     struct job progress; /* Its `next` is the first that has not been handed out. */
     uint64_t submitted;  /* Hints, since the backlog was last looked at. */
     uint64_t backlog;    /* What was left of it then. */
-    struct batch *spare; /* A job of one hint, so that firing needs no memory. */
+    struct batch *spare; /* So that firing needs no memory. */
     _Atomic bool spare_is_out;
 };
 

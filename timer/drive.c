@@ -86,9 +86,7 @@ PUBLIC int tick_poll(tick_service *service, size_t limit) {
     if (service->driver->has_thread) {
         return -ENOTSUP;
     }
-    /* No timer is due twice, unless the queue is rebuilt for lack of memory: this bounds that. */
-    const size_t most = table_size(&service->table);
-    struct poll poll = {service, limit != 0 && limit < most ? limit : most, 0};
+    struct poll poll = {service, limit != 0 ? limit : SIZE_MAX, 0};
     error = drive(service, poll_run, poll_end, &poll);
     return error != 0 ? error : count_result(poll.count);
 }

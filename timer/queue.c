@@ -194,8 +194,9 @@ static int64_t unopened_from_locked(const struct queue *queue) {
     return time_min(queue->opening_from, queue->wheel.earliest);
 }
 
-/* The earliest hint of all if it is due by `until`, or else null. */
-static struct hint *earliest_locked(struct queue *queue, int64_t until) {
+/* The earliest hint of all if it is due by `until`, or else null. Also null if it was lost, unless
+ * `may_recover`. */
+static struct hint *earliest_locked(struct queue *queue, int64_t until, bool may_recover) {
     until = time_min(until, TIME_NEVER - 1);
     for (;;) {
         struct hint *head = head_locked(queue);
@@ -203,7 +204,7 @@ static struct hint *earliest_locked(struct queue *queue, int64_t until) {
         const int64_t deadline = is_known ? head->deadline : queue->lost.deadline;
         if (unopened_from_locked(queue) <= time_min(deadline, until)) {
             open_step_locked(queue);
-        } else if (deadline > until) {
+        } else if (deadline > until || !(is_known || may_recover)) {
             return NULL;
         } else if (is_known) {
             return head;
@@ -263,14 +264,18 @@ static uint32_t take_from_run_locked(struct queue *queue, int64_t now, struct hi
 
 void queue_gather_locked(struct queue *queue, int64_t now) {
     seal_locked(queue, now); /* Before draining: see slot_arm. */
+    queue->just_gathered = true;
     move_to_heap_locked(queue, &queue->busy);
     queue_drain_locked(queue);
 }
 
 uint32_t queue_take_locked(struct queue *queue, int64_t now, struct hint *due, uint32_t limit) {
+    /* Later on, recovering would also find what callbacks have armed since the gathering. */
+    const bool may_recover = queue->just_gathered;
+    queue->just_gathered = false;
     uint32_t count = 0;
     for (const struct hint *head = NULL;
-         count < limit && (head = earliest_locked(queue, now)) != NULL;) {
+         count < limit && (head = earliest_locked(queue, now, may_recover)) != NULL;) {
         if (queue->hurried && head != &queue->heap.hints[0]) {
             count += take_from_run_locked(queue, now, due + count, limit - count);
             continue;
@@ -289,7 +294,7 @@ uint32_t queue_take_locked(struct queue *queue, int64_t now, struct hint *due, u
 }
 
 int64_t queue_first_locked(struct queue *queue, int64_t until) {
-    for (const struct hint *head = NULL; (head = earliest_locked(queue, until)) != NULL;) {
+    for (const struct hint *head = NULL; (head = earliest_locked(queue, until, true)) != NULL;) {
         if (vet_head_locked(queue, head) == HINT_LIVE) {
             return head->deadline;
         }

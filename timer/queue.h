@@ -44,6 +44,7 @@ struct queue {
     int64_t opening_from;     /* Its earliest deadline, or never if none is being opened. */
     struct hint_list busy;    /* Due, but their slots were locked. */
     struct hint lost;         /* Hints from this one on may be missing. */
+    bool just_gathered;       /* Nothing has been taken since. */
     struct wheel wheel;
 };
 
@@ -64,7 +65,8 @@ void queue_drain_locked(struct queue *queue);
 /* Drains, and gets ready to hand out what is due at `now`. */
 void queue_gather_locked(struct queue *queue, int64_t now);
 
-/* Moves up to `limit` hints to `due`, in order, and returns how many. `now` has been gathered. */
+/* Moves up to `limit` hints to `due`, in order, and returns how many. `now` has been gathered.
+ * After a lack of memory, it may take another gathering to get all that is due. */
 uint32_t queue_take_locked(struct queue *queue, int64_t now, struct hint *due, uint32_t limit);
 
 /* The earliest pending deadline, if it is `until` or earlier; otherwise never. Not if hurried. */
