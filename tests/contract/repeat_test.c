@@ -219,3 +219,12 @@ MANUAL_TEST(set_period, a_timer_that_is_not_pending_takes_it_up_at_its_next_rese
     CHECK_EQ(tick_advance(service, 11), 3);
     CHECK_FIRED(probe, 10, 101, 106, 111);
 }
+
+MANUAL_TEST(set_period, of_zero_leaves_a_one_shot_as_it_is) {
+    atomic_int fired = 0;
+    tick_timer timer;
+    CHECK_OK(tick_after(service, 5, count_firing, &fired, &timer));
+    CHECK_OK(tick_set_period(service, timer, 0));
+    CHECK_EQ(tick_advance(service, 4), 0);
+    CHECK_EQ(tick_advance(service, HOUR), 1);
+}
