@@ -34,7 +34,7 @@ static tick_service *service_allocate(const tick_config *config) {
     }
     tick_service *service = memory_allocate(&memory, sizeof *service, CACHE_LINE);
     if (service != NULL) {
-        memset(service, 0, offsetof(tick_service, table.chunks));
+        memset(service, 0, offsetof(tick_service, table.slots));
         service->memory = memory;
         service->driver = drivers[config->driver];
         service->clock = config->clock == TICK_CLOCK_BOOTTIME ? clock_boottime : clock_monotonic;

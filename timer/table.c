@@ -9,6 +9,7 @@ enum {
     BLOCK_WORDS = BLOCK_SLOTS / MAP_WORD_BITS
 };
 #define SLOTS_SIZE (CHUNK_SLOTS * sizeof(struct slot))
+#define DIRECTORY_SIZE (TABLE_CHUNKS * sizeof(struct chunk *))
 #define OPTIONS_SIZE (CHUNK_SLOTS * sizeof(struct options))
 enum {
     HUGE_PAGE_CHUNKS = HUGE_PAGE / SLOTS_SIZE,
@@ -19,40 +20,39 @@ static void idle_add_locked(struct table *table, int64_t slots) {
     atomic_store_explicit(&table->idle, table_idle(table) + (size_t)slots, memory_order_relaxed);
 }
 
-static void chunk_destroy(struct memory *memory, struct chunk *chunk) {
-    memory_free(memory, atomic_load(&chunk->options), OPTIONS_SIZE);
-    memory_free(memory, chunk->owned != 0 ? chunk->slots : NULL, chunk->owned);
-    memory_free(memory, chunk, sizeof *chunk);
-}
-
 /* Once the table is large, several chunks share a huge page: a random slot then costs one cache
  * miss, and no walk of the page tables. */
-static void slots_allocate_locked(const struct table *table, struct chunk *chunk, uint32_t number) {
+static struct slot *slots_allocate_locked(const struct table *table, uint32_t number, size_t *owned) {
     const bool huge = number >= SMALL_TABLE_CHUNKS && !table->memory->is_hosts;
     if (huge && number % HUGE_PAGE_CHUNKS != 0) {
-        chunk->slots = table->chunks[number - 1]->slots + CHUNK_SLOTS;
-        return;
+        return table->slots[number - 1] + CHUNK_SLOTS;
     }
-    chunk->owned = huge ? HUGE_PAGE : SLOTS_SIZE;
-    chunk->slots = memory_allocate(table->memory, chunk->owned, huge ? HUGE_PAGE : PAGE);
-    if (chunk->slots != NULL && huge) {
-        memory_populate(chunk->slots, HUGE_PAGE);
-    } else if (chunk->slots != NULL) {
-        memset(chunk->slots, 0, SLOTS_SIZE);
+    *owned = huge ? HUGE_PAGE : SLOTS_SIZE;
+    struct slot *slots = memory_allocate(table->memory, *owned, huge ? HUGE_PAGE : PAGE);
+    if (slots != NULL && huge) {
+        memory_populate(slots, HUGE_PAGE);
+    } else if (slots != NULL) {
+        memset(slots, 0, SLOTS_SIZE);
     }
+    return slots;
 }
 
 static bool grow_locked(struct table *table) {
     const uint32_t count = atomic_load(&table->chunk_count);
-    struct chunk *chunk =
-        count < TABLE_CHUNKS ? memory_allocate(table->memory, sizeof *chunk, CACHE_LINE) : NULL;
+    if (table->chunks == NULL) {
+        table->chunks = memory_allocate(table->memory, DIRECTORY_SIZE, CACHE_LINE);
+    }
+    if (table->chunks == NULL || count == TABLE_CHUNKS) {
+        return false;
+    }
+    struct chunk *chunk = memory_allocate(table->memory, sizeof *chunk, CACHE_LINE);
     if (chunk == NULL) {
         return false;
     }
     *chunk = (struct chunk){.free_count = CHUNK_SLOTS};
-    slots_allocate_locked(table, chunk, count);
-    if (chunk->slots == NULL) {
-        chunk_destroy(table->memory, chunk);
+    table->slots[count] = slots_allocate_locked(table, count, &chunk->owned);
+    if (table->slots[count] == NULL) {
+        memory_free(table->memory, chunk, sizeof *chunk);
         return false;
     }
     memset(chunk->free_map, UINT8_MAX, sizeof chunk->free_map);
@@ -64,10 +64,11 @@ static bool grow_locked(struct table *table) {
     return true;
 }
 
-static void block_use_locked(struct table *table, struct chunk *chunk, uint32_t block) {
+static void block_use_locked(struct table *table, uint32_t number, uint32_t block) {
+    struct chunk *chunk = table->chunks[number];
     if (chunk->restart[block] != 0) {
         for (uint32_t i = 0; i < BLOCK_SLOTS; i++) {
-            slot_restart(&chunk->slots[block * BLOCK_SLOTS + i], chunk->restart[block]);
+            slot_restart(&table->slots[number][block * BLOCK_SLOTS + i], chunk->restart[block]);
         }
         chunk->restart[block] = 0;
         idle_add_locked(table, BLOCK_SLOTS);
@@ -83,16 +84,17 @@ static bool block_is_idle_locked(const struct chunk *chunk, uint32_t block) {
 }
 
 /* A zeroed word names no timer, and the slots restart past every id that any of them has had. */
-static void block_discard_locked(struct table *table, struct chunk *chunk, uint32_t block) {
+static void block_discard_locked(struct table *table, uint32_t number, uint32_t block) {
+    struct chunk *chunk = table->chunks[number];
     const size_t first = (size_t)block * BLOCK_SLOTS;
     for (size_t i = first; i < first + BLOCK_SLOTS; i++) {
-        const uint64_t next_id = slot_id(&chunk->slots[i], 0);
+        const uint64_t next_id = slot_id(&table->slots[number][i], 0);
         chunk->restart[block] = next_id > chunk->restart[block] ? next_id : chunk->restart[block];
-        slot_restart(&chunk->slots[i], 0); /* The system may keep the page as it is. */
+        slot_restart(&table->slots[number][i], 0); /* The system may keep the page as it is. */
     }
     struct options *options = atomic_load(&chunk->options);
     if (!table->memory->is_hosts) {
-        memory_discard(&chunk->slots[first], BLOCK_SLOTS * sizeof(struct slot));
+        memory_discard(&table->slots[number][first], BLOCK_SLOTS * sizeof(struct slot));
     }
     if (!table->memory->is_hosts && options != NULL) {
         memory_discard(&options[first], BLOCK_SLOTS * sizeof *options);
@@ -107,7 +109,7 @@ static uint32_t take_locked(struct table *table, uint32_t number, uint32_t *indi
     for (uint32_t word = 0, left = count; left > 0; word++) {
         uint64_t map = chunk->free_map[word];
         if (map != 0) {
-            block_use_locked(table, chunk, word / BLOCK_WORDS);
+            block_use_locked(table, number, word / BLOCK_WORDS);
         }
         for (; map != 0 && left > 0; map &= map - 1) {
             indices[--left] =
@@ -128,8 +130,12 @@ void table_init(struct table *table, struct memory *memory, uint64_t salt) {
 
 void table_destroy(struct table *table) {
     for (uint32_t number = 0; number < atomic_load(&table->chunk_count); number++) {
-        chunk_destroy(table->memory, table->chunks[number]);
+        struct chunk *chunk = table->chunks[number];
+        memory_free(table->memory, atomic_load(&chunk->options), OPTIONS_SIZE);
+        memory_free(table->memory, chunk->owned != 0 ? table->slots[number] : NULL, chunk->owned);
+        memory_free(table->memory, chunk, sizeof *chunk);
     }
+    memory_free(table->memory, table->chunks, DIRECTORY_SIZE);
 }
 
 bool table_provide_options(struct table *table, uint32_t index) {
@@ -179,7 +185,7 @@ void table_trim(struct table *table, uint32_t chunk_number) {
     mutex_lock(&table->lock);
     for (uint32_t block = 0; block < CHUNK_BLOCKS; block++) {
         if (block_is_idle_locked(chunk, block)) {
-            block_discard_locked(table, chunk, block);
+            block_discard_locked(table, chunk_number, block);
         }
     }
     mutex_unlock(&table->lock);

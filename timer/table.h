@@ -16,9 +16,9 @@ enum {
     MAP_WORD_BITS = 64,
 };
 
+/* All about a chunk but its slots, which are one load nearer. */
 struct chunk {
-    struct slot *slots;
-    size_t owned; /* The bytes allocated at `slots`: 0 if they are an earlier chunk's. */
+    size_t owned; /* The bytes allocated at its slots: 0 if they are an earlier chunk's. */
     struct options *_Atomic options; /* Null until a timer here needs them. */
 
     /* Guarded by table.lock. */
@@ -31,16 +31,17 @@ struct chunk {
 struct table {
     struct memory *memory;
     uint64_t first_id; /* Differs between services, so that one's handles miss in another. */
-    _Atomic uint32_t chunk_count; /* Publishes `chunks`. */
+    _Atomic uint32_t chunk_count; /* Publishes `chunks` and `slots`. */
+    struct chunk **chunks; /* Allocated with the first. */
 
     alignas(CACHE_LINE) struct mutex lock; /* Taken once per batch of slots. */
     uint32_t first_with_room;              /* Guarded by `lock`. No chunk before it has any. */
     _Atomic size_t idle;                   /* Free slots that hold pages. Written under `lock`. */
 
-    alignas(CACHE_LINE) struct chunk *chunks[TABLE_CHUNKS];
+    alignas(CACHE_LINE) struct slot *slots[TABLE_CHUNKS];
 };
 
-/* `table` is zeroed, but for `chunks`, whose pages are better left untouched. */
+/* `table` is zeroed, but for `slots`, whose pages are better left untouched. */
 void table_init(struct table *table, struct memory *memory, uint64_t salt);
 void table_destroy(struct table *table);
 
@@ -55,7 +56,7 @@ static inline size_t table_idle(const struct table *table) {
 }
 
 HOT struct slot *table_slot(const struct table *table, uint32_t index) {
-    return &table->chunks[index >> CHUNK_BITS]->slots[index % CHUNK_SLOTS];
+    return &table->slots[index >> CHUNK_BITS][index % CHUNK_SLOTS];
 }
 
 /* The slot that any id points at, or null. */
