@@ -71,21 +71,21 @@ HOT void change_post(struct change *change) {
 /* `deadline` is before jitter and leeway. The slot is moving, or its run has begun. */
 HOT void change_arm(struct change *change, int64_t deadline) {
     tick_service *service = change->service;
-    if (change_is(change, SLOT_OPTIONS)) {
+    if (UNLIKELY(change_is(change, SLOT_OPTIONS))) {
         deadline = options_aim(change_options(change), deadline, service->config.seed);
     }
     if (!change_is(change, SLOT_PENDING)) {
         local_count(change->local, COUNT_PENDING, 1);
     }
     const uint64_t tie = local_next_tie(&service->locals, change->local);
-    if (slot_arm(&change->hold, deadline, tie, atomic_load(&service->queue.seal))) {
+    if (UNLIKELY(slot_arm(&change->hold, deadline, tie, atomic_load(&service->queue.seal)))) {
         change_post(change);
     }
 }
 
 /* True if it was pending. */
 HOT bool change_disarm(struct change *change) {
-    if (!change_is(change, SLOT_PENDING)) {
+    if (UNLIKELY(!change_is(change, SLOT_PENDING))) {
         return false;
     }
     slot_disarm(&change->hold);
@@ -116,7 +116,7 @@ HOT void change_end(struct change *change, tick_end why) {
 
 HOT void change_commit(const struct change *change) {
     slot_unlock(&change->hold);
-    if (change->posted != TIME_NEVER) {
+    if (UNLIKELY(change->posted != TIME_NEVER)) {
         change_announce(change->service, change->local, change->posted);
     }
     change_abandon(change);
@@ -141,9 +141,10 @@ HOT void change_free(struct change *change) {
 
 /* Commits. If the timer has ended and is not running, also runs its release and frees its slot. */
 HOT void change_retire(struct change *change) {
-    if (!change_is(change, SLOT_ENDED) || change_is(change, SLOT_RUNNING)) {
+    if (UNLIKELY(!change_is(change, SLOT_ENDED) || change_is(change, SLOT_RUNNING))) {
         change_commit(change);
-    } else if (change_is(change, SLOT_OPTIONS) && change_options(change)->release != NULL) {
+    } else if (UNLIKELY(change_is(change, SLOT_OPTIONS)) &&
+               change_options(change)->release != NULL) {
         change_release(change->service, change->local, change->hold);
     } else {
         change_free(change);

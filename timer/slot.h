@@ -223,6 +223,8 @@ HOT void slot_open(struct hold *hold, uint32_t callback, void *arg, enum route r
         label_write(hold, callback, slot_tie(hold->slot, memory_order_relaxed));
     }
     hold->slot->arg = arg;
+    /* The mask changes nothing, but tells the compiler what a free slot lacks. */
+    hold->word &= GENERATION_MASK | SLOT_HINT;
     hold->word |= SLOT_LIVE | traits | (uint32_t)route << ROUTE_SHIFT;
 }
 

@@ -22,7 +22,8 @@ static void idle_add_locked(struct table *table, int64_t slots) {
 
 /* Once the table is large, several chunks share a huge page: a random slot then costs one cache
  * miss, and no walk of the page tables. */
-static struct slot *slots_allocate_locked(const struct table *table, uint32_t number, size_t *owned) {
+static struct slot *slots_allocate_locked(const struct table *table, uint32_t number,
+                                          size_t *owned) {
     const bool huge = number >= SMALL_TABLE_CHUNKS && !table->memory->is_hosts;
     if (huge && number % HUGE_PAGE_CHUNKS != 0) {
         return table->slots[number - 1] + CHUNK_SLOTS;

@@ -32,7 +32,7 @@ struct table {
     struct memory *memory;
     uint64_t first_id; /* Differs between services, so that one's handles miss in another. */
     _Atomic uint32_t chunk_count; /* Publishes `chunks` and `slots`. */
-    struct chunk **chunks; /* Allocated with the first. */
+    struct chunk **chunks;        /* Allocated with the first. */
 
     alignas(CACHE_LINE) struct mutex lock; /* Taken once per batch of slots. */
     uint32_t first_with_room;              /* Guarded by `lock`. No chunk before it has any. */
