@@ -157,6 +157,10 @@ static void deallocate(void *unused, void *block, size_t size) {
 
 const struct allocator default_allocator = {.allocate = allocate, .deallocate = deallocate};
 
+void memory_populate(void *start, size_t size) {
+    memset(start, 0, size);
+}
+
 void memory_discard(void *start, size_t size) {
     system_call(CALLER);
     if (by_chance(2)) {
