@@ -1,7 +1,7 @@
 /* One slot and its hints: timer/slot.h and slot.c, as start.c, cancel.c, reset.c and fire.c use
  * them. Each inline has the name of its function. After the first start, the callers and the
  * callback share CALLS calls, on any handle that was ever given out. With two callers, a call may
- * be a stop. The slot is reused as soon as it is free.
+ * be a stop. The slot may be trimmed or reused as soon as it is free.
  *
  * The queue is any set of hints, looked at in any order, which includes what the heap, the wheel
  * and compaction do. Waiting for the lock bit is one guarded step.
@@ -13,11 +13,15 @@
  * plant: -DCALLERS=1 -DCALLS=2 -DLATEST=4 -DWORKERS=1 -DBUG=SEAL_BEFORE_MOVE
  * plant: -DCALLERS=1 -DCALLS=3 -DLATEST=2 -DWORKERS=1 -DBUG=CLAIM_TRUSTS_TIE
  * plant: -DCALLERS=2 -DCALLS=3 -DLATEST=1 -DWORKERS=1 -DBUG=STOP_CHECKED_EARLY
- * plant: -DCALLERS=2 -DCALLS=3 -DLATEST=1 -DWORKERS=1 -DBUG=FREEINGS_READ_LATE */
+ * plant: -DCALLERS=2 -DCALLS=3 -DLATEST=1 -DWORKERS=1 -DBUG=FREEINGS_READ_LATE
+ * plant: -DCALLERS=1 -DCALLS=3 -DLATEST=2 -DWORKERS=1 -DBUG=REFUSER_PASSED
+ * plant: -DCALLERS=1 -DCALLS=3 -DLATEST=2 -DWORKERS=1 -DBUG=TRIM_KEEPS_HINT */
 #define SEAL_BEFORE_MOVE 1   /* A conditional reset loads the seal with EXACT still set. */
 #define CLAIM_TRUSTS_TIE 2   /* slot_claim does not look at the tie again. */
 #define STOP_CHECKED_EARLY 3 /* A start looks for a stop only before it locks its slot. */
 #define FREEINGS_READ_LATE 4 /* await_freed loads `freeings` after it marks the slot. */
+#define REFUSER_PASSED 5     /* A conditional reset locks with TO_DROP. */
+#define TRIM_KEEPS_HINT 6    /* A trimmed slot still says that it has a hint. */
 
 #define LOCKED 1
 #define LIVE 2
@@ -31,9 +35,14 @@
 #define LEAD_SHIFT 9
 #define LEAD (3 << LEAD_SHIFT)
 #define HINT (FILED | EXACT | LEAD)
-#define ONE_GENERATION 2048
-#define GENERATION (15 * ONE_GENERATION)
+#define KEEPING 2048
+#define ONE_GENERATION 4096
+#define GENERATION (7 * ONE_GENERATION)
 #define NAMED (GENERATION | LIVE)
+
+#define TO_KEEP 0
+#define TO_DROP 1
+#define TO_MOVE 2
 
 /* Deadlines are 1 to LATEST. 2 and 3 share a unit of lead, and from 1 to 4 saturates it. */
 #define LEAD_MOST 2
@@ -59,22 +68,33 @@ byte started;      /* How many there have been. */
 byte armed_for;    /* The deadline of the pending firing, or 0. */
 bool in_callback;
 byte releases;     /* Finished, of all timers. */
+bool passed_over;  /* Under this lock, the queue has gone past a pending firing, */
+bool rearmed;      /* and the holder has armed the timer. */
 byte forbidden;    /* A bit for each timer whose callback must not run any more. */
 
 /* ---- The slot's steps ---- */
 
 /* Leaves `held` 0 on failure. */
-inline slot_lock_if(mask, wanted, clear) {
+inline slot_lock_if(mask, wanted, intent) {
     atomic {
         if
         :: (word & (mask)) != (wanted) -> held = 0
-        :: (word & (mask | LOCKED)) == (wanted) -> held = word; word = (word | LOCKED) & ~(clear)
+        :: (word & (mask | LOCKED)) == (wanted) ->
+            held = word;
+            word = (word | LOCKED | (intent == TO_KEEP) * KEEPING) & ~((intent == TO_MOVE) * EXACT)
         fi
     }
 }
 
 inline slot_unlock() {
-    d_step { word = held; held = 0 }
+    d_step {
+        /* A firing that the holder has kept must not have lost its place in the order. */
+        assert(!passed_over || stopped || !is(PENDING) || rearmed);
+        passed_over = false;
+        rearmed = false;
+        word = held;
+        held = 0
+    }
 }
 
 /* With the posting that follows it. */
@@ -104,6 +124,7 @@ inline slot_arm() {
         lead = lead_of(held) + unit(when) - unit(deadline);
         deadline = when;
         armed_for = when;
+        rearmed = true;
         last_tie++;
         tie = last_tie;
         held = held | PENDING;
@@ -128,13 +149,13 @@ inline change_end() {
 inline change_retire() {
     if
     :: (held & (ENDED | RUNNING)) == ENDED ->
-        d_step { word = held | RUNNING; held = 0 }
+        d_step { held = held | RUNNING; slot_unlock() }
         d_step {
             assert(!in_callback && releases == word / ONE_GENERATION);
             forbidden = forbidden | 1 << releases;
             releases++
         }
-        slot_lock_if(LIVE, LIVE, 0);
+        slot_lock_if(LIVE, LIVE, TO_DROP);
         d_step { word = (held & (GENERATION | HINT)) + ONE_GENERATION; held = held & AWAITED }
         d_step { freeings = freeings + is(AWAITED); held = 0; slot_is_free = true }
     :: else -> slot_unlock()
@@ -144,10 +165,10 @@ inline change_retire() {
 inline await_freed() {
     do
     :: seen = freeings;
-        slot_lock_if(NAMED, name_of(timer), 0);
+        slot_lock_if(NAMED, name_of(timer), TO_KEEP);
         if
         :: held == 0 -> seen = 0; break
-        :: else -> d_step { word = held | AWAITED; held = 0 }
+        :: else -> d_step { held = held | AWAITED; slot_unlock() }
         fi;
 #if BUG == FREEINGS_READ_LATE
         seen = freeings;
@@ -176,7 +197,11 @@ inline start() {
 }
 
 inline reset(own, conditional) {
-    slot_lock_if(NAMED, name_of(timer), (conditional -> 0 : EXACT));
+#if BUG == REFUSER_PASSED
+    slot_lock_if(NAMED, name_of(timer), (conditional -> TO_DROP : TO_MOVE));
+#else
+    slot_lock_if(NAMED, name_of(timer), (conditional -> TO_KEEP : TO_MOVE));
+#endif
     if
     :: held == 0
     :: else ->
@@ -184,7 +209,7 @@ inline reset(own, conditional) {
         :: stopped || is(ENDED) || !(is(PENDING | REUSABLE) || own) || conditional
         :: !stopped && !is(ENDED) && (is(PENDING | REUSABLE) || own) ->
 #if BUG != SEAL_BEFORE_MOVE
-            word = word & ~EXACT; /* slot_begin_move */
+            word = word & ~(is(EXACT) -> EXACT | KEEPING : 0); /* slot_begin_move */
 #endif
             slot_arm()
         fi;
@@ -193,7 +218,7 @@ inline reset(own, conditional) {
 }
 
 inline cancel(waits) {
-    slot_lock_if(NAMED, name_of(timer), 0);
+    slot_lock_if(NAMED, name_of(timer), TO_DROP);
     if
     :: held == 0
     :: else ->
@@ -214,7 +239,7 @@ inline cancel(waits) {
 }
 
 inline disarm() {
-    slot_lock_if(NAMED, name_of(timer), 0);
+    slot_lock_if(NAMED, name_of(timer), TO_DROP);
     if
     :: held == 0
     :: else ->
@@ -231,7 +256,7 @@ bool stop_returned;
 inline stop() {
     stopped = true;
     timer = word / ONE_GENERATION;
-    slot_lock_if(NAMED, name_of(timer), 0);
+    slot_lock_if(NAMED, name_of(timer), TO_DROP);
     if
     :: held == 0
     :: else ->
@@ -292,7 +317,32 @@ inline drop_hint() {
     due[hint] = 0
 }
 
-/* slot_inspect, and what becomes of the hint. A verdict that keeps it is a skip. */
+/* A zeroed word, and then block_use_locked, which changes nothing that another thread can act on.
+ * The system may zero the rest of the slot, or keep it. */
+inline table_trim() {
+    atomic {
+        slot_is_free && word & FILED ->
+        word = word & (BUG == TRIM_KEEPS_HINT -> GENERATION | HINT : GENERATION);
+        if
+        :: tie = 0; deadline = 0
+        :: skip
+        fi
+    }
+}
+
+inline inspect_locked() {
+    if
+    :: min(unit(deadline) - unit(due[hint]), LEAD_MOST) != lead_of(held) -> drop_hint()
+    :: else ->
+        if
+        :: is(PENDING)
+        :: drop_hint(); slot_refile()
+        fi
+    fi
+}
+
+/* slot_inspect, and what becomes of the hint. A verdict that keeps it is a skip, and so is another
+ * round of slot_inspect_slowly, since the same hint may be chosen again. */
 active proctype queue() {
     short held, loaded;
     byte hint;
@@ -300,41 +350,34 @@ active proctype queue() {
 end:
     do
     :: d_step { seal < LATEST -> seal++ }
+    :: table_trim()
     :: atomic { choose_hint(queued); ties_differ = tie != hint }
-        atomic { loaded = word & (EXACT | PENDING) }
-        if
-        :: d_step { loaded & EXACT && ties_differ -> drop_hint() }
-        :: loaded == (EXACT | PENDING) && !ties_differ ->
+        atomic {
             if
-            :: d_step { due[hint] <= seal -> place[hint] = handed_out }
-            :: skip
-            fi
-        :: else ->
-            atomic {
+            :: word & EXACT && ties_differ -> drop_hint()
+            :: (word & (EXACT | PENDING)) == (EXACT | PENDING) && !ties_differ ->
                 if
-                :: !(word & (FILED | LOCKED)) -> drop_hint()
-                :: word & LOCKED || (word & EXACT && word & PENDING)
-                :: else -> held = word; word = word | LOCKED
+                :: due[hint] <= seal -> place[hint] = handed_out
+                :: skip
                 fi
-            }
-            atomic {
+            :: else ->
                 if
-                :: held == 0
-                :: held != 0 ->
-                    if
-                    :: min(unit(deadline) - unit(due[hint]), LEAD_MOST) != lead_of(held) ->
-                        drop_hint()
-                    :: else ->
-                        if
-                        :: is(PENDING)
-                        :: drop_hint(); slot_refile()
-                        fi
-                    fi;
-                    slot_unlock()
+                :: (word & (LOCKED | KEEPING)) == LOCKED ->
+                    passed_over = (word & (PENDING | RUNNING)) == PENDING
+                :: (word & (LOCKED | KEEPING)) == (LOCKED | KEEPING)
+                :: !(word & (LOCKED | FILED)) -> drop_hint()
+                :: else -> loaded = word
                 fi
-            }
-        fi;
-        d_step { hint = 0; loaded = 0; ties_differ = false }
+            fi;
+            ties_differ = false;
+            hint = (loaded != 0 -> hint : 0)
+        }
+        if
+        :: loaded == 0
+        :: d_step { loaded != 0 && word != loaded -> loaded = 0; hint = 0 }
+        :: d_step { loaded != 0 && word == loaded -> held = word; word = word | LOCKED; loaded = 0 }
+            atomic { inspect_locked(); slot_unlock(); hint = 0 }
+        fi
     od
 }
 
@@ -349,7 +392,7 @@ end:
     :: atomic { choose_hint(handed_out); place[hint] = claiming }
         if
         :: !(word & PENDING) /* slot_has_outlived, for a job that is sifted out. */
-        :: tie == hint -> slot_lock_if(PENDING | EXACT, PENDING | EXACT, 0)
+        :: tie == hint -> slot_lock_if(PENDING | EXACT, PENDING | EXACT, TO_DROP)
         :: tie != hint
         fi;
         if
@@ -385,7 +428,7 @@ end:
             fi;
             d_step { assert(!(forbidden >> timer & 1)); in_callback = false }
 
-            slot_lock_if(NAMED, name_of(timer), 0);
+            slot_lock_if(NAMED, name_of(timer), TO_DROP);
             d_step { assert(is(RUNNING)); held = held & ~RUNNING }
             if
             :: !is(PENDING | REUSABLE) || stopped -> change_end()

@@ -1,14 +1,18 @@
 /* The tick thread never sleeps through a deadline: change_announce, timer/ticker.c and both ways
  * of sleeping in platform/linux/sleeper.c. A signal that finds the thread awake is lost.
+ * Once the armers are done the service may be stopped and closed, and then the thread must end.
+ * config.spin is 0.
  *
  * check: -DASLEEP=on_signal -DBUG=0
  * check: -DASLEEP=on_descriptor -DBUG=0
  * plant: -DASLEEP=on_signal -DBUG=NO_SECOND_DRAIN
  * plant: -DASLEEP=on_signal -DBUG=SIGNAL_ALONE
- * plant: -DASLEEP=on_descriptor -DBUG=UNLISTED_LATE */
+ * plant: -DASLEEP=on_descriptor -DBUG=UNLISTED_LATE
+ * plant: -DASLEEP=on_descriptor -DBUG=CLOSE_ROUSES */
 #define NO_SECOND_DRAIN 1 /* publish_locked does not drain. */
 #define SIGNAL_ALONE 2    /* sleeper_wake leaves `until` as it is. */
 #define UNLISTED_LATE 3   /* inbox_drain_all clears `listed` after it drains. */
+#define CLOSE_ROUSES 4    /* ticker_close wakes the thread only if `wake_at` is not the dawn. */
 
 #include "inbox.inc"
 
@@ -16,6 +20,7 @@ mtype = { awake, woken, on_signal, on_descriptor };
 mtype state = awake;
 byte until;        /* The timespec, or the timerfd's setting. */
 bool in_kernel;
+bool stopped, closing, closed;
 byte kernel_until; /* What clock_nanosleep read. */
 
 #define wakes_at (ASLEEP == on_signal -> kernel_until : until)
@@ -71,8 +76,14 @@ end:
 active proctype ticker() {
     byte next, old, following, draining;
     do
-    :: inbox_drain_all();
+    :: stopped -> break
+    :: !stopped ->
+        inbox_drain_all();
         fire_due();
+        if
+        :: stopped -> goto passed
+        :: else
+        fi;
         d_step { next = first_of(in_heap); wake_at = next }
 #if BUG != NO_SECOND_DRAIN
         inbox_drain_all();
@@ -88,15 +99,34 @@ active proctype ticker() {
         :: sleeper_sleep(next)
         :: skip /* It is already due. */
         fi;
-        d_step { wake_at = DAWN; next = 0 }
-    od
+passed:
+        atomic { wake_at = DAWN; next = 0 }
+    od;
+    closing /* park_wait */
+}
+
+/* tick_service_stop, then ticker_close up to its join. */
+active proctype closer() {
+    byte old;
+end:
+    d_step { arming == 0 && !may_post(0) && !may_post(1) -> stopped = true }
+    closing = true;
+    exchange(wake_at, DAWN);
+    if
+    :: old != DAWN || BUG != CLOSE_ROUSES -> sleeper_wake()
+    :: else
+    fi;
+    closed = true
 }
 
 init {
     atomic { run armer(0); run armer(1) }
 end:
-    atomic {
-        in_kernel && arming == 0 && wakes_at > first_of(unfired) ->
-        assert(false) /* The wake-up is lost. */
-    }
+    if
+    :: atomic {
+            in_kernel && arming == 0 && !stopped && wakes_at > first_of(unfired) ->
+            assert(false) /* The wake-up is lost. */
+        }
+    :: atomic { in_kernel && closed && wakes_at > DAWN -> assert(false) /* The join waits. */ }
+    fi
 }
