@@ -83,7 +83,9 @@ void dispatch_close(tick_service *service) {
 
 bool dispatch_take_locked(tick_service *service, int64_t now, size_t limit) {
     struct dispatcher *dispatcher = &service->dispatcher;
-    if (!dispatch_is_behind(dispatcher)) {
+    if (dispatch_is_behind(dispatcher)) {
+        service->queue.just_gathered = false;
+    } else {
         const uint32_t most = limit < DISPATCH_MOST ? (uint32_t)limit : DISPATCH_MOST;
         dispatcher->count = queue_take_locked(&service->queue, now, dispatcher->due, most);
         atomic_store_explicit(&dispatcher->progress.next, 0, memory_order_relaxed);

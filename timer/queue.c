@@ -4,12 +4,10 @@
 #include <string.h>
 
 enum {
-    SLICE_STEPS = 16
-};                                    /* A step is about one segment's work. */
+    SLICE_STEPS = 16, /* A step is about one segment's work. */
+    BUSY_SPINS = 32,  /* Outlasts the lock of a thread that is not preempted. */
+};
 #define OPEN_IN_PASSING (2 * TIME_MS) /* A bucket this near is opened while we are awake. */
-enum {
-    BUSY_SPINS = 32
-}; /* Outlasts the lock of a thread that is not preempted. */
 #define BUSY_RETRY (50 * TIME_US)
 
 static const struct hint nothing_lost = {.deadline = TIME_NEVER};
@@ -222,12 +220,16 @@ static void remove_head_locked(struct queue *queue, const struct hint *head) {
     }
 }
 
+static bool is_worth_a_wait(const struct queue *queue, enum verdict verdict, uint32_t round) {
+    return verdict == HINT_HELD ||
+           (verdict == HINT_BUSY && (round < BUSY_SPINS || !queue->hurried));
+}
+
 /* Judges the head, and if it is dead or early takes it from its place. */
-static enum verdict vet_head_locked(struct queue *queue, const struct hint *head) {
+static enum verdict vet_head_locked(struct queue *queue, const struct hint *head, bool may_wait) {
     struct hint hint = *head;
     enum verdict verdict = queue_inspect(queue, &hint, false);
-    for (uint32_t round = 0; verdict == HINT_BUSY && (round < BUSY_SPINS || !queue->hurried);
-         round++) {
+    for (uint32_t round = 0; may_wait && is_worth_a_wait(queue, verdict, round); round++) {
         park_backoff(round);
         verdict = queue_inspect(queue, &hint, false);
     }
@@ -280,7 +282,7 @@ uint32_t queue_take_locked(struct queue *queue, int64_t now, struct hint *due, u
             count += take_from_run_locked(queue, now, due + count, limit - count);
             continue;
         }
-        const enum verdict verdict = vet_head_locked(queue, head);
+        const enum verdict verdict = vet_head_locked(queue, head, true);
         if (verdict == HINT_LIVE) {
             due[count++] = *head;
         } else if (verdict != HINT_BUSY) {
@@ -295,7 +297,7 @@ uint32_t queue_take_locked(struct queue *queue, int64_t now, struct hint *due, u
 
 int64_t queue_first_locked(struct queue *queue, int64_t until) {
     for (const struct hint *head = NULL; (head = earliest_locked(queue, until, true)) != NULL;) {
-        if (vet_head_locked(queue, head) == HINT_LIVE) {
+        if (vet_head_locked(queue, head, true) == HINT_LIVE) {
             return head->deadline;
         }
     }
@@ -304,8 +306,8 @@ int64_t queue_first_locked(struct queue *queue, int64_t until) {
 
 void queue_prune_locked(struct queue *queue, size_t limit) {
     for (const struct hint *head = NULL; limit-- > 0 && (head = head_locked(queue)) != NULL;) {
-        const enum verdict verdict = vet_head_locked(queue, head);
-        if (verdict == HINT_LIVE || verdict == HINT_BUSY) {
+        const enum verdict verdict = vet_head_locked(queue, head, false);
+        if (verdict != HINT_DEAD && verdict != HINT_REFILED) {
             return;
         }
     }

@@ -44,7 +44,7 @@ struct queue {
     int64_t opening_from;     /* Its earliest deadline, or never if none is being opened. */
     struct hint_list busy;    /* Due, but their slots were locked. */
     struct hint lost;         /* Hints from this one on may be missing. */
-    bool just_gathered;       /* Nothing has been taken since. */
+    bool just_gathered;       /* No callback can have run since. */
     struct wheel wheel;
 };
 

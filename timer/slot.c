@@ -25,23 +25,23 @@ static enum verdict inspect_locked(struct hold *hold, struct hint *hint, bool ke
 }
 
 enum verdict slot_inspect_slowly(struct slot *slot, struct hint *hint, bool keep_early) {
-    for (uint32_t round = 0;; round++) {
-        uint64_t word = 0;
-        enum verdict verdict = slot_glance(slot, hint, &word);
-        if (verdict != HINT_BUSY || (word & (SLOT_LOCKED | SLOT_KEEPING)) == SLOT_LOCKED) {
+    uint64_t word = 0;
+    do {
+        const enum verdict verdict = slot_glance(slot, hint, &word);
+        if (verdict != HINT_BUSY) {
             return verdict;
         }
         if (word & SLOT_LOCKED) {
-            park_backoff(round);
-        } else if (!(word & SLOT_FILED)) {
-            return HINT_DEAD;
-        } else if (atomic_compare_exchange_strong(&slot->word, &word, word | SLOT_LOCKED)) {
-            struct hold hold = {slot, word, hint_index(hint)};
-            verdict = inspect_locked(&hold, hint, keep_early);
-            slot_unlock(&hold);
-            return verdict;
+            return word & SLOT_KEEPING ? HINT_HELD : HINT_BUSY;
         }
-    }
+        if (!(word & SLOT_FILED)) {
+            return HINT_DEAD;
+        }
+    } while (!atomic_compare_exchange_strong(&slot->word, &word, word | SLOT_LOCKED));
+    struct hold hold = {slot, word, hint_index(hint)};
+    const enum verdict verdict = inspect_locked(&hold, hint, keep_early);
+    slot_unlock(&hold);
+    return verdict;
 }
 
 bool slot_recover(struct slot *slot, uint32_t index, const struct hint *lost, struct hint *hint) {

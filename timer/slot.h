@@ -166,8 +166,9 @@ HOT bool slot_lock_if(struct hold *hold, uint64_t mask, uint64_t wanted, uint64_
     return false;
 }
 
-/* What the holder means to do with a pending firing. The queue waits for a holder that may keep it,
- * since that firing must keep its place in the order, and passes over any other. */
+/* What the holder means to do with a pending firing. Once that is due, the queue waits for a holder
+ * that may keep it, since that firing must keep its place in the order, and passes over any other.
+ */
 enum intent {
     TO_KEEP,
     TO_DROP,
@@ -324,6 +325,7 @@ enum verdict {
     HINT_DEAD,    /* Drop it. */
     HINT_LIVE,    /* Keep it. */
     HINT_REFILED, /* It was early, and has been rewritten as exact: put it in its new place. */
+    HINT_HELD,    /* The slot is locked TO_KEEP: keep it, and ask again before passing it over. */
     HINT_BUSY,    /* The slot is changing: keep it, and ask again. */
 };
 
@@ -340,7 +342,7 @@ HOT enum verdict slot_glance(const struct slot *slot, const struct hint *hint, u
 
 enum verdict slot_inspect_slowly(struct slot *slot, struct hint *hint, bool keep_early);
 
-/* Judges a queued hint. An early one is refiled, unless `keep_early`. */
+/* Judges a queued hint without waiting. An early one is refiled, unless `keep_early`. */
 HOT enum verdict slot_inspect(struct slot *slot, struct hint *hint, bool keep_early) {
     uint64_t word = 0;
     const enum verdict verdict = slot_glance(slot, hint, &word);

@@ -74,7 +74,8 @@ static void ticker_wait(tick_service *service, int64_t deadline) {
         sleeper_sleep(service->ticker.sleeper, sleep_until);
         atomic_fetch_add_explicit(&service->ticker.wakeups, 1, memory_order_relaxed);
     }
-    for (int64_t now = 0; spin > 0 && atomic_load(&service->wake_at) != TIME_DAWN &&
+    for (int64_t now = 0; spin > 0 && service_is_running(service) &&
+                          atomic_load(&service->wake_at) != TIME_DAWN &&
                           (now = service_now(service)) >= sleep_until && now < deadline;) {
         executor_expect(&service->executor, true);
         park_yield(); /* The worker that is to run the callback may be on this processor. */

@@ -125,10 +125,11 @@ static void trim_locked(tick_service *service) {
 
 void upkeep_step_locked(tick_service *service, int64_t now) {
     struct upkeep *upkeep = &service->upkeep;
-    if (upkeep_next_locked(upkeep) == TIME_NEVER) {
-        return;
+    if (atomic_load(&upkeep->nudged)) {
+        atomic_store(&upkeep->nudged, false);
+        upkeep->must_look = true;
     }
-    upkeep->must_look |= atomic_exchange(&upkeep->nudged, false);
+    now = time_min(now, TIME_NEVER - 1); /* A manual clock can get there. */
     upkeep->resume_at = time_add(now, SLICE_PACE);
     if (upkeep->phase == UPKEEP_IDLE && (upkeep->must_look || upkeep->trim_at <= now)) {
         upkeep->must_look = false;

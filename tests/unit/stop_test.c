@@ -80,3 +80,10 @@ TEST(destroy, waits_for_the_poll_whose_timer_has_fired) {
     CHECK_EQ(task_join(&poller), 1);
     CHECK_OK(task_join(&destroyer));
 }
+
+SERVICE_TEST(stop, ends_the_spinning_for_a_deadline, .workers = 1, .spin = 2 * HOUR) {
+    CHECK_OK(tick_after(service, HOUR, never_fires, NULL, NULL));
+    AWAIT(service->executor.channel.expecting);
+    CHECK_OK(tick_service_stop(service, TICK_NEVER));
+    AWAIT(!service->executor.channel.expecting);
+}

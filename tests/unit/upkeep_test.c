@@ -2,19 +2,20 @@
 #include "tests/unit/parts.h"
 #include "timer/service.h"
 
-static void compact_around_a_locked_slot(tick_queue kind) {
+static void compact_around_a_locked_slot(tick_queue kind, enum intent intent) {
     enum {
         TIMERS = 4 * CROWD
     };
     tick_service *service = MANUAL_SERVICE(.queue = kind);
     const tick_timer *doomed =
         start_many(service, TIMERS, (tick_spec){.callback = never_fires, .when = HOUR}, 1);
-    const struct probe *probe = START(service, .when = 2 * HOUR);
+    const struct probe *probe = START(service, .when = 2 * HOUR - 1);
+    CHECK_OK(tick_reset(service, probe->timer, 2 * HOUR)); /* Its hint is now early. */
     CHECK_EQ(tick_advance(service, 0), 0);
 
     const uint64_t id = probe->timer.id;
     struct hold mover;
-    CHECK(slot_lock(&mover, table_slot(&service->table, id_index(id)), id, TO_MOVE));
+    CHECK(slot_lock(&mover, table_slot(&service->table, id_index(id)), id, intent));
     for (size_t i = 0; i < TIMERS; i++) {
         CHECK(tick_cancel(service, doomed[i]));
     }
@@ -30,7 +31,8 @@ static void compact_around_a_locked_slot(tick_queue kind) {
 TEST(upkeep, compaction_neither_waits_for_a_locked_slot_nor_drops_its_hint) {
     for (int kind = 0; kind < QUEUES; kind++) {
         test_case("queue %d", kind);
-        compact_around_a_locked_slot(kind);
+        compact_around_a_locked_slot(kind, TO_MOVE);
+        compact_around_a_locked_slot(kind, TO_KEEP);
     }
 }
 
@@ -52,4 +54,11 @@ SERVICE_TEST(upkeep, a_thorough_round_moves_an_early_hint_to_its_deadline,
     CHECK_EQ(tick_advance(service, 3 * HOUR), 2);
     CHECK_FIRED(unmoved, 2 * HOUR);
     CHECK_FIRED(moved, 3 * HOUR);
+}
+
+MANUAL_TEST(upkeep, finishes_at_the_end_of_time) {
+    start_many(service, 10 * CROWD, (tick_spec){.callback = do_nothing, .when = 1}, 0);
+    CHECK_EQ(tick_advance(service, TICK_NEVER), 10 * CROWD);
+    CHECK_EQ(service->upkeep.phase, UPKEEP_IDLE);
+    CHECK_EQ(tick_jump(service, 1), 0);
 }
