@@ -11,11 +11,7 @@
 #include <stdlib.h>
 #include <tickpool.h>
 
-enum {
-    MAX_ATTEMPTS = 5,
-    MAX_IN_FLIGHT = 2,
-    DECIMAL = 10
-};
+enum { MAX_ATTEMPTS = 5, MAX_IN_FLIGHT = 2, DECIMAL = 10 };
 #define HEDGE_AFTER TICK_MS(100)
 #define FIRST_BACKOFF TICK_MS(20)
 

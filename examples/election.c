@@ -7,11 +7,7 @@
 #include <stdlib.h>
 #include <tickpool.h>
 
-enum {
-    NODES = 5,
-    MAJORITY = NODES / 2 + 1,
-    SEEDS = 100
-};
+enum { NODES = 5, MAJORITY = NODES / 2 + 1, SEEDS = 100 };
 #define HEARTBEAT TICK_MS(50)
 #define MIN_TIMEOUT TICK_MS(150)
 #define MAX_TIMEOUT TICK_MS(300)

@@ -6,10 +6,7 @@
 #include <tickpool.h>
 #include <uv.h>
 
-enum {
-    JOBS = 200,
-    TIMERS_PER_TURN = 64
-};
+enum { JOBS = 200, TIMERS_PER_TURN = 64 };
 #define DELAY TICK_MS(10)
 
 static tick_service *service;

@@ -5,11 +5,7 @@
 #include <stdlib.h>
 #include <tickpool.h>
 
-enum {
-    SENSORS = 1000,
-    SLOW_READINGS = 3,
-    READINGS = 10
-};
+enum { SENSORS = 1000, SLOW_READINGS = 3, READINGS = 10 };
 #define SLOW_PERIOD TICK_MS(20)
 #define FAST_PERIOD TICK_MS(5)
 #define SAVE_TIME TICK_MS(20)

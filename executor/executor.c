@@ -5,10 +5,7 @@
 
 #include "platform/thread.h"
 
-enum {
-    AWAITED = 1,
-    ONE_OUTSTANDING = 2
-};
+enum { AWAITED = 1, ONE_OUTSTANDING = 2 };
 
 struct worker {
     alignas(CACHE_LINE) struct turn turn; /* Outlives the thread: its replacement goes on. */

@@ -4,9 +4,7 @@
 #include <string.h>
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-enum {
-    HASH_BITS = 64
-};
+enum { HASH_BITS = 64 };
 
 static size_t table_size(uint32_t bits) {
     return sizeof(struct job *) << bits;

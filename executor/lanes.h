@@ -7,9 +7,7 @@
 #include "platform/memory.h"
 #include "platform/mutex.h"
 
-enum {
-    LANES_FIRST_BITS = 4
-};
+enum { LANES_FIRST_BITS = 4 };
 
 /* A hash table of each busy lane's front job. */
 struct lanes {

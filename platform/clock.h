@@ -10,10 +10,7 @@
 #define TIME_MS INT64_C(1000000)
 #define TIME_S INT64_C(1000000000)
 
-enum clock_kind {
-    CLOCK_KIND_MONOTONIC,
-    CLOCK_KIND_BOOTTIME
-};
+enum clock_kind { CLOCK_KIND_MONOTONIC, CLOCK_KIND_BOOTTIME };
 
 /* They take a context, and ignore it, so that they can stand where a host's clock does. */
 int64_t clock_monotonic(void *unused);

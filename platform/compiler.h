@@ -4,9 +4,7 @@
 
 #include <stdalign.h>
 
-enum {
-    CACHE_LINE = 64
-};
+enum { CACHE_LINE = 64 };
 
 #if defined(__ELF__)
 #define PUBLIC __attribute__((visibility("default")))

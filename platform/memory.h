@@ -46,9 +46,7 @@ static inline void memory_free(struct memory *memory, void *block, size_t size) 
     }
 }
 
-enum {
-    HUGE_PAGE = 2 << 20
-};
+enum { HUGE_PAGE = 2 << 20 };
 
 /* Zeroes a range that starts on a page, on huge pages where it covers any and the system has some.
  */

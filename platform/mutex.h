@@ -5,11 +5,7 @@
 #include "platform/clock.h"
 #include "platform/park.h"
 
-enum {
-    MUTEX_FREE,
-    MUTEX_HELD,
-    MUTEX_WANTED
-};
+enum { MUTEX_FREE, MUTEX_HELD, MUTEX_WANTED };
 
 struct mutex {
     _Atomic uint32_t state;
@@ -21,9 +17,7 @@ static inline bool mutex_try_lock(struct mutex *mutex) {
 }
 
 static inline void mutex_lock(struct mutex *mutex) {
-    enum {
-        SPINS = 32
-    };
+    enum { SPINS = 32 };
     for (uint32_t round = 0; round < SPINS; round++) {
         if (mutex_try_lock(mutex)) {
             return;

@@ -3,10 +3,7 @@
 #include "platform/descriptor.h"
 #include "timer/service.h"
 
-enum {
-    FEW_TIMERS = SMALL_HEAP / 2,
-    PRUNE_MOST = 256
-};
+enum { FEW_TIMERS = SMALL_HEAP / 2, PRUNE_MOST = 256 };
 
 static void alarm_wake(tick_service *service, int64_t deadline) {
     struct alarm *alarm = &service->alarm;

@@ -3,9 +3,7 @@
 
 #include "timer/frame.h"
 
-enum {
-    LITTER_PER_NUDGE = 4096
-};
+enum { LITTER_PER_NUDGE = 4096 };
 
 /* Posted hints need draining, and freed slots leave dead ones, however far the next deadline is. */
 static void litter_add(tick_service *service, struct local *local, uint32_t amount) {

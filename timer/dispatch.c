@@ -6,9 +6,7 @@
 #include "timer/fire.h"
 #include "timer/service.h"
 
-enum {
-    TOLERATED_BACKLOG = 4096
-};
+enum { TOLERATED_BACKLOG = 4096 };
 
 struct batch {
     struct job job;

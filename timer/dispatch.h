@@ -9,9 +9,7 @@
 #include "timer/hint.h"
 
 /* The largest job is as large as a segment, so in a burst each reuses the one just emptied. */
-enum {
-    DISPATCH_MOST = (sizeof(struct segment) - sizeof(struct job)) / sizeof(struct hint)
-};
+enum { DISPATCH_MOST = (sizeof(struct segment) - sizeof(struct job)) / sizeof(struct hint) };
 #define DISPATCH_RETRY TIME_MS /* How soon to try again when there is no memory for a job. */
 
 /* What has been taken stays here until it is handed out, since a callback may end the thread. */

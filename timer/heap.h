@@ -4,10 +4,7 @@
 
 #include "timer/hint.h"
 
-enum {
-    HEAP_ARITY = 4,
-    HEAP_LEAST_CAPACITY = 1024
-};
+enum { HEAP_ARITY = 4, HEAP_LEAST_CAPACITY = 1024 };
 
 struct heap {
     struct hint *hints; /* The earliest is hints[0]. */

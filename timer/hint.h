@@ -9,16 +9,10 @@
 #include "platform/clock.h"
 #include "platform/memory.h"
 
-enum {
-    INDEX_BITS = 28
-};
+enum { INDEX_BITS = 28 };
 
 /* Where a timer's callback runs. */
-enum route {
-    ROUTE_POOL,
-    ROUTE_LANE,
-    ROUTE_DIRECT
-};
+enum route { ROUTE_POOL, ROUTE_LANE, ROUTE_DIRECT };
 
 /* 20 bytes: with a slot's 32, the whole cost of a plain timer. */
 #pragma pack(push, 4)
@@ -47,9 +41,7 @@ static inline bool hint_before(const struct hint *a, const struct hint *b) {
     return (a->deadline < b->deadline) | ((a->deadline == b->deadline) & (a->tie < b->tie));
 }
 
-enum {
-    SEGMENT_HINTS = 204
-}; /* Makes a segment 4 KiB. */
+enum { SEGMENT_HINTS = 204 }; /* Makes a segment 4 KiB. */
 
 struct segment {
     struct segment *next;

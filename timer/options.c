@@ -3,9 +3,7 @@
 
 #include "platform/clock.h"
 
-enum {
-    WORD_BITS = 64
-};
+enum { WORD_BITS = 64 };
 
 /* The SplitMix64 generator's step, with its published constants. */
 uint64_t random_mix(uint64_t value) {

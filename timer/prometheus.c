@@ -5,15 +5,8 @@
 #include "platform/compiler.h"
 
 /* These limits keep the length far below INT_MAX. */
-enum {
-    MAX_SERVICES = 1024,
-    MAX_NAME = 255
-};
-enum {
-    DECIMAL = 10,
-    MAX_DIGITS = 20,
-    MICRO_PLACES = 6
-};
+enum { MAX_SERVICES = 1024, MAX_NAME = 255 };
+enum { DECIMAL = 10, MAX_DIGITS = 20, MICRO_PLACES = 6 };
 
 static const struct metric {
     const char *name, *type, *help;
@@ -42,10 +35,7 @@ static const struct metric LATENESS = {
 
 /* The well-formed UTF-8 sequences: a range of first bytes, the range of the second that follows,
  * and the length. Prometheus rejects a whole scrape for any other. */
-enum {
-    TAIL_MIN = 0x80,
-    TAIL_MAX = 0xBF
-};
+enum { TAIL_MIN = 0x80, TAIL_MAX = 0xBF };
 static const struct sequence {
     uint8_t first_min, first_max, second_min, second_max, length;
 } SEQUENCES[] = {

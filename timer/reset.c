@@ -2,10 +2,7 @@
 #include "timer/change.h"
 #include "timer/frame.h"
 
-enum {
-    BOTH_WAYS = TICK_IF_EARLIER | TICK_IF_LATER,
-    CONDITIONS = TICK_IF_PENDING | BOTH_WAYS
-};
+enum { BOTH_WAYS = TICK_IF_EARLIER | TICK_IF_LATER, CONDITIONS = TICK_IF_PENDING | BOTH_WAYS };
 
 HOT bool conditions_hold(const struct change *change, int64_t deadline, uint32_t conditions) {
     if (!change_is(change, SLOT_PENDING)) {

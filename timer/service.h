@@ -12,11 +12,7 @@
 #include "timer/upkeep.h"
 #include "timer/watchdog.h"
 
-enum service_state {
-    SERVICE_RUNNING,
-    SERVICE_STOPPED,
-    SERVICE_INHERITED
-};
+enum service_state { SERVICE_RUNNING, SERVICE_STOPPED, SERVICE_INHERITED };
 
 /* Atomics are sequentially consistent. Each group that is written often has its own cache line. */
 struct tick_service {

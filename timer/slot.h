@@ -65,9 +65,7 @@ enum {
 #define ONE_GENERATION (UINT64_C(1) << INDEX_BITS)
 #define GENERATION_MASK (~(ONE_GENERATION - 1))
 
-enum {
-    TIE_BITS = 64 - CALLBACK_BITS
-};
+enum { TIE_BITS = 64 - CALLBACK_BITS };
 #define TIE_MASK ((UINT64_C(1) << TIE_BITS) - 1)
 
 /* Free when zeroed. */
@@ -169,11 +167,7 @@ HOT bool slot_lock_if(struct hold *hold, uint64_t mask, uint64_t wanted, uint64_
 /* What the holder means to do with a pending firing. Once that is due, the queue waits for a holder
  * that may keep it, since that firing must keep its place in the order, and passes over any other.
  */
-enum intent {
-    TO_KEEP,
-    TO_DROP,
-    TO_MOVE
-};
+enum intent { TO_KEEP, TO_DROP, TO_MOVE };
 
 /* Locks the timer `id`, unless it has been freed. TO_MOVE does slot_begin_move's work as well. */
 HOT bool slot_lock(struct hold *hold, struct slot *slot, uint64_t id, enum intent intent) {

@@ -13,11 +13,7 @@ struct sorter {
     struct hint_list left, right, merged; /* The merge under way. */
 };
 
-enum sort_status {
-    SORT_UNFINISHED,
-    SORT_FINISHED,
-    SORT_NO_MEMORY
-};
+enum sort_status { SORT_UNFINISHED, SORT_FINISHED, SORT_NO_MEMORY };
 
 /* Does about one segment's work, on average. */
 enum sort_status sorter_step(struct sorter *sorter, struct memory *memory);

@@ -2,9 +2,7 @@
 #include "timer/change.h"
 #include "timer/config.h"
 
-enum {
-    ORDINAL_SHIFT = 48
-};
+enum { ORDINAL_SHIFT = 48 };
 
 /* A spec, as much of it as a slot takes. For a plain timer this stays in registers. */
 struct start {

@@ -4,17 +4,11 @@
 
 #include <string.h>
 
-enum {
-    PAGE = 4096,
-    BLOCK_WORDS = BLOCK_SLOTS / MAP_WORD_BITS
-};
+enum { PAGE = 4096, BLOCK_WORDS = BLOCK_SLOTS / MAP_WORD_BITS };
 #define SLOTS_SIZE (CHUNK_SLOTS * sizeof(struct slot))
 #define DIRECTORY_SIZE (TABLE_CHUNKS * sizeof(struct chunk *))
 #define OPTIONS_SIZE (CHUNK_SLOTS * sizeof(struct options))
-enum {
-    HUGE_PAGE_CHUNKS = HUGE_PAGE / SLOTS_SIZE,
-    SMALL_TABLE_CHUNKS = HUGE_PAGE_CHUNKS
-};
+enum { HUGE_PAGE_CHUNKS = HUGE_PAGE / SLOTS_SIZE, SMALL_TABLE_CHUNKS = HUGE_PAGE_CHUNKS };
 
 static void idle_add_locked(struct table *table, int64_t slots) {
     atomic_store_explicit(&table->idle, table_idle(table) + (size_t)slots, memory_order_relaxed);

@@ -1,9 +1,7 @@
 /* The tick thread: TICK_DRIVER_DEFAULT and TICK_DRIVER_TIMERFD. */
 #include "timer/service.h"
 
-enum {
-    PRUNE_MOST = 256
-};
+enum { PRUNE_MOST = 256 };
 
 static void ticker_rouse(tick_service *service) {
     if (atomic_exchange(&service->wake_at, TIME_DAWN) != TIME_DAWN) {

@@ -7,12 +7,7 @@
 
 #include <stdatomic.h>
 
-enum upkeep_phase {
-    UPKEEP_IDLE,
-    UPKEEP_HEAP,
-    UPKEEP_WHEEL,
-    UPKEEP_TABLE
-};
+enum upkeep_phase { UPKEEP_IDLE, UPKEEP_HEAP, UPKEEP_WHEEL, UPKEEP_TABLE };
 
 struct upkeep {
     _Atomic bool nudged;          /* Set by any thread: there may be something to do. */

@@ -3,9 +3,7 @@
 
 /* Opening a bucket takes time, so a big one is opened ahead: by several times what cascading and
  * sorting cost on a slow core, since the tick thread may have to share it. */
-enum {
-    SMALL_BUCKET = 256
-};
+enum { SMALL_BUCKET = 256 };
 #define LEAD_PER_HINT INT64_C(400)
 #define LEAD_TO_WAKE TIME_MS
 

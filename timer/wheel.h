@@ -11,10 +11,7 @@
 
 #include "timer/hint.h"
 
-enum {
-    WHEEL_BUCKETS = 512,
-    WHEEL_WORD_BITS = 64
-};
+enum { WHEEL_BUCKETS = 512, WHEEL_WORD_BITS = 64 };
 
 struct wheel_shape {
     uint32_t levels;     /* With 0, the wheel takes nothing. */

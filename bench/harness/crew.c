@@ -1,10 +1,7 @@
 /* Starts, times and stops a crew. */
 #include "bench/harness/crew.h"
 
-enum {
-    SAMPLES = 10,
-    WARM_UP_SAMPLES = 2
-};
+enum { SAMPLES = 10, WARM_UP_SAMPLES = 2 };
 
 static void *hand_main(void *arg) {
     struct hand *hand = arg;

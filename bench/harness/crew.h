@@ -10,10 +10,7 @@
 #include "bench/harness/basics.h"
 #include "bench/harness/step.h"
 
-enum {
-    CREW_MAX = 64,
-    BATCH = 1000
-};
+enum { CREW_MAX = 64, BATCH = 1000 };
 
 struct hand {
     alignas(APART) _Atomic int64_t done; /* Operations so far. Written by the hand's thread. */

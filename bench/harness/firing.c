@@ -5,9 +5,7 @@
 
 #include "bench/peers/peer.h"
 
-enum {
-    FIRING_THREADS_MAX = 32
-};
+enum { FIRING_THREADS_MAX = 32 };
 #define POLL_INTERVAL (1 * MS)
 #define PATIENCE (10 * SECOND)
 

@@ -9,22 +9,13 @@
 #include "bench/harness/step.h"
 
 /* The groups from GROUP_BATCHES on are for the fire workload. */
-enum {
-    BATCH_GROUPS = 256
-};
-enum {
-    GROUP_MAIN,
-    GROUP_PROBES,
-    GROUP_BATCHES,
-    GROUPS = GROUP_BATCHES + BATCH_GROUPS
-};
+enum { BATCH_GROUPS = 256 };
+enum { GROUP_MAIN, GROUP_PROBES, GROUP_BATCHES, GROUPS = GROUP_BATCHES + BATCH_GROUPS };
 
 /* The stream of probes that measures lateness. */
 #define PROBE_DELAY_MIN (1 * MS)
 #define PROBE_DELAY_MAX (50 * MS)
-enum {
-    PROBES_PER_MS = 10
-};
+enum { PROBES_PER_MS = 10 };
 
 struct probe {
     int64_t deadline;

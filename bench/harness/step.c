@@ -12,22 +12,9 @@
 #include "bench/harness/basics.h"
 #include "bench/harness/crew.h"
 
-enum {
-    ARG_VARIANT = 1,
-    ARG_TIMERS,
-    ARG_PHASE_MS,
-    ARG_STEPS
-};
-enum {
-    TIMERS_MIN = 10000,
-    TIMERS_MAX = 100000000,
-    PHASE_MS_MIN = 10,
-    PHASE_MS_MAX = 20000
-};
-enum {
-    DECIMAL = 10,
-    STATM_BYTES = 128
-};
+enum { ARG_VARIANT = 1, ARG_TIMERS, ARG_PHASE_MS, ARG_STEPS };
+enum { TIMERS_MIN = 10000, TIMERS_MAX = 100000000, PHASE_MS_MIN = 10, PHASE_MS_MAX = 20000 };
+enum { DECIMAL = 10, STATM_BYTES = 128 };
 
 void record_list(const struct run *run, const char *field, const int64_t *values, size_t count) {
     printf("%s.%s", run->name, field);

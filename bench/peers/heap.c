@@ -3,10 +3,7 @@
 #include "bench/harness/basics.h"
 #include "bench/peers/locked.h"
 
-enum {
-    ARITY = 4,
-    FIRST_CAPACITY = 1024
-};
+enum { ARITY = 4, FIRST_CAPACITY = 1024 };
 
 struct peer_timer {
     struct call call;

@@ -4,9 +4,7 @@
 
 #include "bench/harness/crew.h"
 
-enum {
-    CALLS_MAX = 64
-};
+enum { CALLS_MAX = 64 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t earlier = PTHREAD_COND_INITIALIZER;

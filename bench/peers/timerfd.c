@@ -5,9 +5,7 @@
 #include "bench/harness/crew.h"
 #include "bench/peers/peer.h"
 
-enum {
-    EVENTS_MAX = 64
-};
+enum { EVENTS_MAX = 64 };
 
 struct peer_timer {
     int fd;

@@ -3,13 +3,7 @@
 #include "bench/harness/basics.h"
 #include "bench/peers/locked.h"
 
-enum {
-    TICK_BITS = 20,
-    LEVEL_BITS = 6,
-    WIDTH = 1 << LEVEL_BITS,
-    LEVELS = 8,
-    TOP_BIT = 63
-};
+enum { TICK_BITS = 20, LEVEL_BITS = 6, WIDTH = 1 << LEVEL_BITS, LEVELS = 8, TOP_BIT = 63 };
 
 struct peer_timer {
     struct call call;

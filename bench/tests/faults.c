@@ -5,9 +5,7 @@
 #include "bench/harness/basics.h"
 #include "bench/peers/peer.h"
 
-enum {
-    VICTIM = 100
-}; /* Which firing is dropped or repeated. */
+enum { VICTIM = 100 }; /* Which firing is dropped or repeated. */
 
 /* The names that the linker's --wrap gives to a function and to its replacement. */
 #define WRAP(name)                                                                                 \

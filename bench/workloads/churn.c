@@ -5,9 +5,7 @@
 #define DELAY_MAX (30 * SECOND)
 
 /* In churn-old, each thread has run->timers / OLD_SHARE in flight. */
-enum {
-    OLD_SHARE = 10
-};
+enum { OLD_SHARE = 10 };
 
 /* Makes BATCH timers fire now, which shows that they were armed. */
 static void fire_batch(struct peer_timer *batch) {

@@ -1,10 +1,7 @@
 /* Populations of timers, and what they cost while they only wait. */
 #include "bench/workloads/workloads.h"
 
-enum {
-    IDLE_TIMERS = 1000,
-    IDLE_PHASES = 6
-};
+enum { IDLE_TIMERS = 1000, IDLE_PHASES = 6 };
 
 struct peer_timer *timers_create(size_t count) {
     struct peer_timer *timers = allocate_zeroed(count, peer_timer_size);

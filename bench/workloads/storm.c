@@ -3,15 +3,8 @@
 
 #define SPREAD (1 * MS)
 #define QUIET_PER_TIMER (1 * US) /* A second for a million. */
-enum {
-    TIMERS_PER_PROBE = 1000,
-    REHEARSAL_SHARE = 16
-};
-enum {
-    REPLAY_PER_SECOND = 11600,
-    REPLAY_PENDING_FACTOR = 5,
-    REPLAY_TAIL_SHARE = 4
-};
+enum { TIMERS_PER_PROBE = 1000, REHEARSAL_SHARE = 16 };
+enum { REPLAY_PER_SECOND = 11600, REPLAY_PENDING_FACTOR = 5, REPLAY_TAIL_SHARE = 4 };
 
 static int64_t quiet_time(const struct run *run) {
     return (int64_t)run->timers * QUIET_PER_TIMER;

@@ -17,25 +17,10 @@
 
 #include "http.h"
 
-enum {
-    STEPS_PER_TURN = 64,
-    MAX_METRICS = 8192,
-    MAX_DELAY_DIGITS = 9,
-    DECIMAL = 10
-};
+enum { STEPS_PER_TURN = 64, MAX_METRICS = 8192, MAX_DELAY_DIGITS = 9, DECIMAL = 10 };
 
-enum state {
-    IDLE,
-    READING,
-    DELAYING,
-    WRITING,
-    DRAINING
-};
-enum step {
-    CONTINUE,
-    WAIT,
-    CLOSE
-};
+enum state { IDLE, READING, DELAYING, WRITING, DRAINING };
+enum step { CONTINUE, WAIT, CLOSE };
 
 struct connection {
     struct loop *loop;                /* Never changes. */

@@ -5,9 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum {
-    HTTP_MAX_HEAD = 8192
-};
+enum { HTTP_MAX_HEAD = 8192 };
 
 struct http_request {
     const char *refusal; /* The status to refuse it with, or null. */

@@ -17,11 +17,7 @@
 #include "connection.h"
 
 #define ACCEPT_PAUSE TICK_MS(100)
-enum {
-    LOOPS = 4,
-    MAX_EVENTS = 64,
-    DECIMAL = 10
-};
+enum { LOOPS = 4, MAX_EVENTS = 64, DECIMAL = 10 };
 
 /* Every loop watches both. An event names one by its address. */
 static int listener, signals;

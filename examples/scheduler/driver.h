@@ -4,10 +4,7 @@
 
 #include "examples/scheduler/store.h"
 
-enum {
-    SCHEMA_VERSION = 1,
-    MAX_MESSAGE = 1024
-};
+enum { SCHEMA_VERSION = 1, MAX_MESSAGE = 1024 };
 
 struct store {
     const struct driver *driver;

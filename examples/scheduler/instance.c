@@ -94,10 +94,7 @@ static void on_renew(void *arg, const tick_event *event) {
 }
 
 static void survey_instance(void *context, const char *const *columns) {
-    enum {
-        TOKEN,
-        EXPIRED
-    };
+    enum { TOKEN, EXPIRED };
     struct survey *survey = context;
     if (column_number(columns[TOKEN]) == survey->token)
         survey->rank = survey->instances++;
@@ -109,11 +106,7 @@ static void survey_instance(void *context, const char *const *columns) {
 
 /* Slots are dealt out by rank, so all instances agree on the shares without talking. */
 static void survey_slot(void *context, const char *const *columns) {
-    enum {
-        SLOT,
-        HOLDER,
-        EARLIEST_MS
-    };
+    enum { SLOT, HOLDER, EARLIEST_MS };
     struct survey *survey = context;
     const int64_t slot = column_number(columns[SLOT]);
     if (!columns[HOLDER])

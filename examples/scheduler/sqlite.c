@@ -4,9 +4,7 @@
 #include "examples/scheduler/driver.h"
 #include "examples/scheduler/support.h"
 
-enum {
-    BUSY_TIMEOUT_MS = 500
-};
+enum { BUSY_TIMEOUT_MS = 500 };
 
 /* SQLite has neither row versions nor a hash function, so triggers give each write of a task a new
  * entry, with a revision that is never used again and a random shard. */

@@ -93,9 +93,7 @@ enum outcome store_run(struct store *store, struct query query) {
 }
 
 int64_t column_number(const char *column) {
-    enum {
-        DECIMAL = 10
-    };
+    enum { DECIMAL = 10 };
     return column ? strtoll(column, NULL, DECIMAL) : 0;
 }
 

@@ -45,10 +45,7 @@ enum statement {
     SQL_STATEMENTS,
 };
 
-enum {
-    MAX_NUMBERS = 4,
-    MAX_COLUMNS = 5
-};
+enum { MAX_NUMBERS = 4, MAX_COLUMNS = 5 };
 
 /* Columns arrive as text, or null, and are valid during the call. */
 typedef void (*row_handler)(void *context, const char *const *columns);

@@ -21,13 +21,7 @@ enum {
 /*  WAITING -> WRITING -> WRITTEN      in the output lane
  *  WRITTEN -> CHECKPOINTED            in the store lane; it is freed once a scan lacks it
  *  WAITING -> DROPPED                 in the store lane; races with the first, hence the CAS */
-enum state {
-    WAITING,
-    WRITING,
-    WRITTEN,
-    CHECKPOINTED,
-    DROPPED
-};
+enum state { WAITING, WRITING, WRITTEN, CHECKPOINTED, DROPPED };
 
 struct task {
     char key[MAX_KEY]; /* First, so that a pointer to a key can stand for a task in a search. */
@@ -134,10 +128,7 @@ static void sweep(struct window *window) {
 }
 
 static void on_scanned(void *context, const char *const *columns) {
-    enum {
-        KEY,
-        BYTES
-    };
+    enum { KEY, BYTES };
     struct refresh *refresh = context;
     const struct window *window = refresh->window;
     struct task **found =
@@ -161,13 +152,7 @@ static void reserve(struct window *window, size_t capacity) {
 }
 
 static void on_fetched(void *context, const char *const *columns) {
-    enum {
-        KEY,
-        SLOT,
-        DUE_MS,
-        ID,
-        PAYLOAD
-    };
+    enum { KEY, SLOT, DUE_MS, ID, PAYLOAD };
     const struct refresh *refresh = context;
     struct window *window = refresh->window;
     struct task *task = must_have(malloc(sizeof *task));

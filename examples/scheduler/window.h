@@ -9,15 +9,9 @@
 #include "examples/scheduler/store.h"
 
 /* Callbacks in a lane run one at a time, so neither the store nor the output needs a lock. */
-enum {
-    STORE_LANE = 1,
-    OUTPUT_LANE,
-    LANES = OUTPUT_LANE
-};
+enum { STORE_LANE = 1, OUTPUT_LANE, LANES = OUTPUT_LANE };
 
-enum {
-    LOOKAHEAD_MS = 1000
-};
+enum { LOOKAHEAD_MS = 1000 };
 
 struct window;
 

@@ -11,10 +11,7 @@
 #include "platform/compiler.h"
 #include "platform/linux/timespec.h"
 
-enum {
-    SPIN_ROUNDS = 64,
-    YIELD_ROUNDS = 4
-};
+enum { SPIN_ROUNDS = 64, YIELD_ROUNDS = 4 };
 #define BACKOFF_NAP (20 * TIME_US)
 
 bool park_wait(_Atomic uint32_t *word, uint32_t expected, int64_t limit) {

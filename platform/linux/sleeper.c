@@ -22,12 +22,7 @@
 #include "platform/descriptor.h"
 #include "platform/linux/timespec.h"
 
-enum {
-    AWAKE,
-    WOKEN,
-    ON_SIGNAL,
-    ON_DESCRIPTOR
-};
+enum { AWAKE, WOKEN, ON_SIGNAL, ON_DESCRIPTOR };
 
 struct sleeper {
     _Atomic uint32_t state;
@@ -48,11 +43,7 @@ static bool is_hosts(const struct sigaction *action) {
            action->sa_handler != on_wake_signal;
 }
 
-enum handler {
-    HANDLER_OURS,
-    HANDLER_INSTALLED,
-    HANDLER_HOSTS
-};
+enum handler { HANDLER_OURS, HANDLER_INSTALLED, HANDLER_HOSTS };
 
 /* Sees to it that SIGURG has a handler, without which it ends no sleep, and says whose. */
 static enum handler handler_ensure(void) {

@@ -7,11 +7,7 @@
 #include "platform/clock.h"
 #include "platform/park.h"
 
-enum {
-    PHASE_NEW,
-    PHASE_RUNNING,
-    PHASE_RETURNED
-};
+enum { PHASE_NEW, PHASE_RUNNING, PHASE_RETURNED };
 #define RESPAWN_RETRY (10 * TIME_MS)
 
 static void *thread_main(void *context);

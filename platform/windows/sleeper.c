@@ -15,12 +15,7 @@
 #define RESUME_SLACK TIME_S     /* The most that a suspend adds to a sleep, once it is over. */
 
 /* A sleep waits for the first one, two or three. Each resets itself when it ends a wait. */
-enum {
-    WAKE_EVENT,
-    PRECISE_TIMER,
-    WALL_TIMER,
-    HANDLES
-};
+enum { WAKE_EVENT, PRECISE_TIMER, WALL_TIMER, HANDLES };
 
 struct sleeper {
     HANDLE handles[HANDLES];

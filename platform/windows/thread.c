@@ -7,12 +7,7 @@
 #include "platform/park.h"
 #include "platform/windows/win32.h"
 
-enum {
-    BODY_UNFINISHED = 1,
-    BODY_RETURNED,
-    NAME_MOST = 16,
-    REPLACE_RETRY_MS = 10
-};
+enum { BODY_UNFINISHED = 1, BODY_RETURNED, NAME_MOST = 16, REPLACE_RETRY_MS = 10 };
 
 static DWORD WINAPI thread_main(void *context);
 

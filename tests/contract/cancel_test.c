@@ -73,10 +73,7 @@ static int compare_ids(const void *left, const void *right) {
 }
 
 MANUAL_TEST(cancel, an_id_is_never_reused) {
-    enum {
-        TIMERS = 100000,
-        IN_FLIGHT = 100
-    };
+    enum { TIMERS = 100000, IN_FLIGHT = 100 };
     tick_timer *timers = NEW(tick_timer, TIMERS);
     for (int i = 0; i < TIMERS; i++) {
         CHECK_OK(tick_after(service, 1, never_fires, NULL, &timers[i]));

@@ -2,9 +2,7 @@
 #include "tests/support/support.h"
 
 TEST(services, many_at_once_share_threads_but_nothing_else) {
-    enum {
-        SERVICES = 40
-    };
+    enum { SERVICES = 40 };
     const struct probe *probes[SERVICES];
     for (int i = 0; i < SERVICES; i++) {
         probes[i] = START(MANUAL_SERVICE(), .when = 10);
@@ -111,10 +109,7 @@ TEST(threads, may_exit_while_their_service_is_being_destroyed) {
     }
 }
 
-enum {
-    BATCH = 5000,
-    BATCHES = SCALED(200)
-};
+enum { BATCH = 5000, BATCHES = SCALED(200) };
 
 struct relay {
     tick_service *service;

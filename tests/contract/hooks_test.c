@@ -1,11 +1,7 @@
 /* config.thread_hook and config.watchdog. */
 #include "tests/support/support.h"
 
-enum {
-    ROLES = TICK_ROLE_WATCHDOG + 1,
-    WORKERS = 3,
-    REPORTS = 4
-};
+enum { ROLES = TICK_ROLE_WATCHDOG + 1, WORKERS = 3, REPORTS = 4 };
 
 #define TOO_LONG TICK_MS(5)
 

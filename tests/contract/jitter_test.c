@@ -4,9 +4,7 @@
 #define KEEPALIVE TICK_S(30)
 #define SPREAD TICK_S(10)
 
-enum {
-    BINS = 20
-};
+enum { BINS = 20 };
 
 static void count_in_bin(void *arg, const tick_event *event) {
     int *bins = arg;
@@ -40,10 +38,7 @@ MANUAL_TEST(jitter, spreads_100000_equal_keepalives_evenly) {
 }
 
 MANUAL_TEST(jitter, is_fresh_for_each_firing_reaches_both_ends_and_does_not_accumulate) {
-    enum {
-        PERIOD = 100,
-        JITTER = 3
-    };
+    enum { PERIOD = 100, JITTER = 3 };
     const uint64_t kinds[] = {0, TICK_CATCH_UP};
     for (size_t kind = 0; kind < COUNT(kinds); kind++) {
         int seen[JITTER + 1] = {0};
@@ -108,9 +103,7 @@ TEST(jitter, the_default_seed_is_random_except_on_the_manual_clock) {
     CHECK_EQ(draw(TICK_DRIVER_MANUAL, 0), draw(TICK_DRIVER_MANUAL, 0));
 }
 
-enum {
-    SCATTERED = 500
-};
+enum { SCATTERED = 500 };
 
 /* How often a punctual alarm goes off for timers about a millisecond apart. */
 static int count_wakeups(tick_ns leeway) {

@@ -77,9 +77,7 @@ TEST(meanwhile, an_alarm_that_goes_off_as_a_poll_sets_it_is_not_turned_away) {
 }
 
 /* So many that arming them sets off the service's upkeep. */
-enum {
-    FLOOD = 4 * CROWD
-};
+enum { FLOOD = 4 * CROWD };
 
 static void start_a_flood(void *fired, const tick_event *event) {
     start_many(event->service, FLOOD, (tick_spec){count_firing, fired, .when = 0}, 0);

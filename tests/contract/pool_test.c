@@ -32,9 +32,7 @@ TEST(pool, without_workers_callbacks_run_on_one_thread_one_at_a_time) {
 
 /* The blocker stands first, in the middle or last among timers that are due together. */
 RIG_TEST(pool, a_blocked_callback_holds_up_none_of_1000_that_are_due_with_it, ALL, MANY_THREADS) {
-    enum {
-        OTHERS = 1000
-    };
+    enum { OTHERS = 1000 };
     const int places[] = {0, 1, OTHERS / 2, OTHERS - 1, OTHERS};
     for (size_t i = 0; i < COUNT(places); i++) {
         atomic_int *fired = NEW(atomic_int, 1);
@@ -64,9 +62,7 @@ RIG_TEST(pool, a_callback_that_rearms_itself_for_ever_starves_no_other, REAL_CLO
 
 RIG_TEST(lane, that_is_blocked_holds_up_only_itself_and_occupies_one_worker, REAL_CLOCKS,
          MANY_THREADS) {
-    enum {
-        LANES = 500
-    };
+    enum { LANES = 500 };
     const uint64_t lane = UINT64_MAX;
     atomic_int *behind = NEW(atomic_int, 1);
     atomic_int *beside = NEW(atomic_int, 1);
@@ -116,10 +112,7 @@ static void count_slowly(void *arg, const tick_event *event) {
 }
 
 RIG_TEST(lane, each_run_sees_the_one_before, ALL, MANY_THREADS) {
-    enum {
-        LANES = 3,
-        RUNS = 500
-    };
+    enum { LANES = 3, RUNS = 500 };
     struct tally *tallies = NEW(struct tally, LANES);
     for (int i = 0; i < LANES * RUNS; i++) {
         const tick_spec spec = {
@@ -204,9 +197,7 @@ TEST(executor, advance_stop_and_destroy_wait_for_every_job) {
 }
 
 TEST(executor, that_runs_jobs_inside_submit_can_take_a_long_lane) {
-    enum {
-        TIMERS = SCALED(200000)
-    };
+    enum { TIMERS = SCALED(200000) };
     atomic_int fired = 0;
     tick_service *service = MANUAL_SERVICE(.executor = host_inline_executor());
     start_many(service, TIMERS, (tick_spec){.callback = count_firing, .arg = &fired, .lane = 1}, 0);

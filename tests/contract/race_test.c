@@ -6,9 +6,7 @@
 #define RACE_TIME TICK_MS(30) /* For each rig. */
 #define OWN_POOLS (ONLY(VENUE_NO_WORKERS) | ONLY(VENUE_WORKERS))
 
-enum {
-    RUNNERS = 128
-};
+enum { RUNNERS = 128 };
 
 struct runner {
     tick_timer timer;
@@ -151,9 +149,7 @@ static int stop_for_good(void *service) {
 }
 
 TEST(race, an_arming_against_stop_either_fails_or_is_ended_by_it) {
-    enum {
-        ARMERS = 2
-    };
+    enum { ARMERS = 2 };
     uint64_t random = SEED();
     REPEAT_FOR(20 * RACE_TIME) {
         struct crowd crowd = {.service = SERVICE(.workers = repeats % 2 ? 2 : TICK_NO_WORKERS)};
@@ -191,9 +187,7 @@ TEST(race, a_service_may_be_destroyed_while_the_call_whose_timer_fired_is_return
     }
 }
 
-enum {
-    PRIZES = SCALED(100000)
-};
+enum { PRIZES = SCALED(100000) };
 
 struct contest {
     tick_service *service;

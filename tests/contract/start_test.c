@@ -84,9 +84,7 @@ RIG_TEST(start, huge_delays_do_not_disturb_near_timers, ALL, ONLY(VENUE_ONE_WORK
 }
 
 RIG_TEST(start, no_callback_starts_before_its_deadline, ALL, ALL) {
-    enum {
-        TIMERS = 200
-    };
+    enum { TIMERS = 200 };
     const tick_ns odd_step = TICK_MS(2) / TIMERS - 3;
     const struct probe *probes[TIMERS];
     tick_ns earliest[TIMERS];
@@ -116,9 +114,7 @@ static void read_letter(void *arg, const tick_event *event) {
 
 /* Only the service orders these plain accesses, which ThreadSanitizer verifies. */
 RIG_TEST(start, a_callback_sees_its_handle_and_what_was_written_before_the_arming, ALL, ALL) {
-    enum {
-        LETTERS = 200
-    };
+    enum { LETTERS = 200 };
     atomic_int *read = NEW(atomic_int, 1);
     struct letter *letters = NEW(struct letter, LETTERS);
     for (struct letter *letter = letters; letter < letters + LETTERS; letter += 2) {

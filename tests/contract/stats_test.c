@@ -128,9 +128,7 @@ MANUAL_TEST(stats, lateness_is_complete_for_a_few_timers_and_sampled_in_a_burst)
 }
 
 RIG_TEST(stats, cancels_bring_on_a_compaction, ALL, ONLY(VENUE_NO_WORKERS)) {
-    enum {
-        TIMERS = 50000
-    };
+    enum { TIMERS = 50000 };
     const tick_timer *timers =
         start_many(service, TIMERS, (tick_spec){.callback = never_fires, .when = HOUR}, 1);
     const struct probe *survivor = START(service, .when = HOUR / 2);

@@ -24,9 +24,7 @@ static void count_stopped(void *arg, tick_end why) {
 
 RIG_TEST(stop, releases_each_of_100000_timers_once, ONLY(TICK_DRIVER_DEFAULT),
          ONLY(VENUE_WORKERS)) {
-    enum {
-        TIMERS = 100000
-    };
+    enum { TIMERS = 100000 };
     int *releases = NEW(int, TIMERS);
     for (int i = 0; i < TIMERS; i++) {
         const tick_spec spec = {

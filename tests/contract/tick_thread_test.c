@@ -16,9 +16,7 @@ RIG_TEST(tick_thread, sleeps_while_there_are_only_far_timers, TICK_THREADS, ONLY
 
 RIG_TEST(tick_thread, is_not_woken_for_each_timer_that_comes_later, TICK_THREADS,
          ONLY(VENUE_WORKERS)) {
-    enum {
-        TIMERS = 100
-    };
+    enum { TIMERS = 100 };
     START(service, .when = HOUR);
     for (int i = 0; i < TIMERS; i++) {
         START(service, .when = 2 * HOUR);
@@ -30,9 +28,7 @@ RIG_TEST(tick_thread, is_not_woken_for_each_timer_that_comes_later, TICK_THREADS
 /* Load can only merge wake-ups further. */
 RIG_TEST(tick_thread, wakes_less_often_for_timers_with_leeway, TICK_THREADS,
          ONLY(VENUE_NO_WORKERS)) {
-    enum {
-        TIMERS = 200
-    };
+    enum { TIMERS = 200 };
     atomic_int *fired = NEW(atomic_int, 1);
     const tick_spec spec = {.callback = count_firing, .arg = fired, .leeway = TICK_MS(40)};
     start_many(service, TIMERS, spec, TICK_US(500));

@@ -35,10 +35,7 @@ static int try_to_create(tick_config config) {
 }
 
 TEST(exhaustion, each_thread_may_fail_to_start) {
-    enum {
-        WORKERS = 3,
-        THREADS = WORKERS + 2
-    };
+    enum { WORKERS = 3, THREADS = WORKERS + 2 };
     const int descriptors = proc_descriptors();
     const tick_config config = {.workers = WORKERS,
                                 .watchdog = {.after = HOUR, .report = never_reports}};

@@ -18,9 +18,7 @@ static void check_memory_returns(tick_service *service, int timers, int64_t befo
 }
 
 SERVICE_TEST(memory, is_given_back_after_10_million_timers_are_cancelled, .workers = 1) {
-    enum {
-        TIMERS = 10000000
-    };
+    enum { TIMERS = 10000000 };
     const int64_t before = proc_resident_bytes();
     const size_t size = TIMERS * sizeof(tick_timer);
     tick_timer *timers =
@@ -46,9 +44,7 @@ SERVICE_TEST(memory, is_given_back_after_10_million_timers_are_cancelled, .worke
 }
 
 SERVICE_TEST(memory, is_given_back_after_2_million_timers_have_fired, .workers = 1) {
-    enum {
-        TIMERS = 2000000
-    };
+    enum { TIMERS = 2000000 };
     const int64_t before = proc_resident_bytes();
     struct probe *blocker = START(service, .arg = HELD);
     AWAIT(blocker->started);

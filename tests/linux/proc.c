@@ -12,10 +12,7 @@
 
 #include "tests/support/sync.h"
 
-enum {
-    PATH_SIZE = 64,
-    STATUS_SIZE = 4096
-};
+enum { PATH_SIZE = 64, STATUS_SIZE = 4096 };
 
 /* What follows `field`, or null if the thread has gone. */
 static const char *status_find(pid_t thread, const char *field, char status[STATUS_SIZE]) {

@@ -5,9 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum {
-    PROC_MOST_THREADS = 64
-};
+enum { PROC_MOST_THREADS = 64 };
 
 /* Counts the threads whose names start with `prefix`, and stores their ids unless `ids` is null. */
 int proc_threads(const char *prefix, pid_t ids[PROC_MOST_THREADS]);

@@ -6,10 +6,7 @@
 #include "tests/stress/stress.h"
 #include "tests/support/support.h"
 
-enum {
-    STAGES = 10,
-    MOST_TIMERS = SANITIZED ? 6000 : 30000
-};
+enum { STAGES = 10, MOST_TIMERS = SANITIZED ? 6000 : 30000 };
 
 #define ROUND TICK_MS(100)
 #define ALLOWED_GROWTH(bytes) ((bytes) / 10 + 8 * MB)

@@ -43,9 +43,7 @@ static void count_worker(void *workers, tick_role role, int index) {
 }
 
 TEST(threads, the_pool_may_have_1024) {
-    enum {
-        WORKERS = SCALED(1024)
-    };
+    enum { WORKERS = SCALED(1024) };
     atomic_int workers = 0;
     tick_service *service =
         SERVICE(.workers = WORKERS, .stack_size = 64 * KB, .thread_hook = {count_worker, &workers});

@@ -7,9 +7,7 @@ int main(void) {
     static const char *const names[] = {
         "plain", "", "\"} 1\nforged{a=\"", "ends in \\", "\\n", "\r\t\x01#,{}%s%n", "é€\U0001F600",
     };
-    enum {
-        COUNT = sizeof names / sizeof *names
-    };
+    enum { COUNT = sizeof names / sizeof *names };
     static tick_stats stats[COUNT];
     memset(&stats[0], 1, sizeof stats[0]);
     stats[0].fired = stats[0].lateness_sum_us = UINT64_MAX;

@@ -5,10 +5,7 @@
 #include <string.h>
 #include <tickpool.h>
 
-enum {
-    MAX_SERVICES = 1024,
-    MAX_NAME = 255
-};
+enum { MAX_SERVICES = 1024, MAX_NAME = 255 };
 
 static char page[1 << 16];
 static tick_stats stats[MAX_SERVICES + 1];

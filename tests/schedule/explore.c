@@ -12,9 +12,7 @@
 #include "tests/schedule/machine/scheduler.h"
 #include "tests/schedule/play.h"
 
-enum {
-    SEEDS_PER_SCRIPT = 8
-};
+enum { SEEDS_PER_SCRIPT = 8 };
 
 static const struct scenario *scenario;
 static uint64_t seed;

@@ -8,10 +8,7 @@
 #include "tests/schedule/machine/atomics.h"
 #include "tests/schedule/machine/scheduler.h"
 
-enum {
-    EVENTS_MOST = 512,
-    PER_TIMER_MOST = 64
-};
+enum { EVENTS_MOST = 512, PER_TIMER_MOST = 64 };
 
 static struct event events[EVENTS_MOST];
 static int event_count;

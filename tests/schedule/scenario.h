@@ -74,11 +74,7 @@ struct scenario {
     int actors;              /* Threads that call the service. */
     uint32_t actions, callback_actions;
     enum ending ending;
-    enum {
-        NEVER_REFUSED,
-        REFUSED_ONCE_CREATED,
-        REFUSED_FROM_START
-    } resources;
+    enum { NEVER_REFUSED, REFUSED_ONCE_CREATED, REFUSED_FROM_START } resources;
     enum mistake mistake;
 };
 

@@ -3,9 +3,7 @@
 
 RIG_TEST(overload, a_producer_that_outruns_the_pool_loses_nothing, TICK_THREADS,
          ONLY(VENUE_ONE_WORKER)) {
-    enum {
-        TIMERS = SCALED(1000000)
-    };
+    enum { TIMERS = SCALED(1000000) };
     atomic_int *fired = NEW(atomic_int, 1);
     struct probe *blocker = START(service, .arg = HELD);
     AWAIT(blocker->started);
@@ -19,10 +17,7 @@ RIG_TEST(overload, a_producer_that_outruns_the_pool_loses_nothing, TICK_THREADS,
 
 /* A call that waited for room would wait for ever, since the only worker is blocked. */
 TEST(overload, with_max_timers_is_refused_at_once_and_stays_under_a_memory_cap) {
-    enum {
-        CAP = 10000,
-        ATTEMPTS = SCALED(1000000)
-    };
+    enum { CAP = 10000, ATTEMPTS = SCALED(1000000) };
     struct ledger ledger = {.cap = 4 * MB};
     atomic_int fired = 0;
     tick_service *service =
@@ -39,9 +34,7 @@ TEST(overload, with_max_timers_is_refused_at_once_and_stays_under_a_memory_cap) 
     service_close(service);
 }
 
-enum {
-    BATCH = 1000
-};
+enum { BATCH = 1000 };
 
 /* Hands a batch to the pool, and then cancels it. Of the two lanes, only the first is blocked. */
 static void hand_out_and_cancel(tick_service *service, int lanes) {
@@ -131,10 +124,7 @@ static int arm_two_and_cancel_one(void *arg) {
 }
 
 TEST(overload, ten_thousand_short_lived_threads_lose_no_timer_and_leave_no_memory) {
-    enum {
-        THREADS = SCALED(10000),
-        AT_ONCE = 10
-    };
+    enum { THREADS = SCALED(10000), AT_ONCE = 10 };
     struct ledger ledger = {.cap = 8 * MB};
     struct visitors visitors = {.service = SERVICE(.allocator = ledger_hooks(&ledger))};
     for (int i = 0; i < THREADS / AT_ONCE; i++) {

@@ -9,17 +9,10 @@
 #define NEAR_PER_TIMER TICK_US(10) /* Few timers are called often, so they have to fire soon. */
 #define FAR TICK_S(3600)
 
-enum {
-    THREADS = 3,
-    LANES = 4,
-    MOST_RUNS = 12
-};
+enum { THREADS = 3, LANES = 4, MOST_RUNS = 12 };
 
 /* record.holds counts the starter, the timer itself and each caller. At 0 the record is free. */
-enum {
-    PUBLISHED = 1,
-    HOLD = 2
-};
+enum { PUBLISHED = 1, HOLD = 2 };
 
 /* What callbacks share with callers is relaxed where it can be, so that it orders nothing that the
  * service has left unordered. */

@@ -6,9 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    TEXT_SIZE = 256
-};
+enum { TEXT_SIZE = 256 };
 
 struct block {
     struct block *next;

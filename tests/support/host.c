@@ -76,9 +76,7 @@ struct receipt {
 };
 
 /* Blocks are filled with this, so that nothing can rely on fresh memory being zero. */
-enum {
-    GARBAGE = 0xa5
-};
+enum { GARBAGE = 0xa5 };
 
 static void *ledger_allocate(void *context, size_t size, size_t alignment) {
     struct ledger *ledger = context;

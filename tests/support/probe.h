@@ -5,9 +5,7 @@
 
 #include "tests/support/sync.h"
 
-enum {
-    PROBE_HISTORY = 12
-};
+enum { PROBE_HISTORY = 12 };
 
 struct probe;
 

@@ -6,9 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_TESTS = 1024
-};
+enum { MAX_TESTS = 1024 };
 
 static struct {
     const char *name;

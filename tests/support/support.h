@@ -17,9 +17,7 @@
 #define MB (1024 * KB)
 
 /* Enough timers for the service to use its wheels. */
-enum {
-    CROWD = 4000
-};
+enum { CROWD = 4000 };
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define SANITIZED 1

@@ -5,9 +5,7 @@
 #define SPIN_FOR TICK_US(20)
 #define POLL_EVERY TICK_US(50)
 
-enum {
-    MAX_THREADS = 16
-};
+enum { MAX_THREADS = 16 };
 
 bool await_more(bool done, tick_ns *began, const char *what, const char *file, int line) {
     if (done) {

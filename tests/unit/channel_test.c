@@ -58,10 +58,7 @@ TEST(channel, a_receiver_does_not_park_on_a_queue_that_only_looks_empty) {
     CHECK(received == &held);
 }
 
-enum {
-    SENDERS = 3,
-    EACH = 20000
-};
+enum { SENDERS = 3, EACH = 20000 };
 
 struct message {
     struct mpsc_node node;

@@ -27,9 +27,7 @@ static void check_distinct(tick_timer *timers, size_t total) {
 }
 
 TEST(generation, a_spent_slot_is_retired_so_no_id_comes_back) {
-    enum {
-        TIMERS = 3000
-    };
+    enum { TIMERS = 3000 };
     tick_service *service = manual_service();
     service->table.first_id = GENERATION_MASK - 2 * ONE_GENERATION;
     tick_timer *timers = NEW(tick_timer, TIMERS);
@@ -49,10 +47,7 @@ TEST(generation, a_spent_slot_is_retired_so_no_id_comes_back) {
 }
 
 TEST(generation, slots_whose_pages_were_given_back_go_on_from_where_they_were) {
-    enum {
-        TIMERS = 100000,
-        ROUNDS = 3
-    };
+    enum { TIMERS = 100000, ROUNDS = 3 };
     tick_service *service = manual_service();
     tick_timer *timers = NEW(tick_timer, TIMERS * ROUNDS);
     int fired = 0;
@@ -70,9 +65,7 @@ TEST(generation, slots_whose_pages_were_given_back_go_on_from_where_they_were) {
 }
 
 TEST(generation, timers_fire_across_the_point_where_ties_start_over) {
-    enum {
-        TIMERS = 3 * TIE_BLOCK
-    };
+    enum { TIMERS = 3 * TIE_BLOCK };
     tick_service *service = manual_service();
     service->locals.tie_blocks = TIE_MASK / TIE_BLOCK;
     int fired = 0;

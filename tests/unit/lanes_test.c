@@ -3,10 +3,7 @@
 
 #include "tests/unit/parts.h"
 
-enum {
-    LANES = 200,
-    DEPTH = 3
-};
+enum { LANES = 200, DEPTH = 3 };
 
 static struct job jobs[LANES][DEPTH];
 

@@ -3,10 +3,7 @@
 #include "tests/unit/parts.h"
 #include "timer/service.h"
 
-enum {
-    TIMERS = 4 * SMALL_HEAP,
-    STEPS = 120
-};
+enum { TIMERS = 4 * SMALL_HEAP, STEPS = 120 };
 
 struct entry {
     struct hint expected; /* Its tie counts armings; its address is its place in `entries`. */

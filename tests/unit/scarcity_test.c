@@ -7,10 +7,7 @@ static void expect_deadline(void *next, const tick_event *event) {
 }
 
 TEST(scarcity, a_bucket_fires_in_order_wherever_its_opening_runs_out_of_memory) {
-    enum {
-        SEGMENTS = 4,
-        TIMERS = SMALL_HEAP + SEGMENTS * SEGMENT_HINTS
-    };
+    enum { SEGMENTS = 4, TIMERS = SMALL_HEAP + SEGMENTS * SEGMENT_HINTS };
     for (int granted = 0; granted < 3 * SEGMENTS; granted++) {
         test_case("%d allocations granted", granted);
         struct ledger ledger = {0};

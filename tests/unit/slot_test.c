@@ -3,10 +3,7 @@
 
 #include "tests/unit/parts.h"
 
-enum {
-    INDEX = 5,
-    STATE = SLOT_LIVE | SLOT_PENDING | SLOT_RUNNING | SLOT_CURRENT
-};
+enum { INDEX = 5, STATE = SLOT_LIVE | SLOT_PENDING | SLOT_RUNNING | SLOT_CURRENT };
 
 static struct slot slot;
 static uint64_t id, ties;

@@ -3,9 +3,7 @@
 #include "timer/service.h"
 
 static void compact_around_a_locked_slot(tick_queue kind, enum intent intent) {
-    enum {
-        TIMERS = 4 * CROWD
-    };
+    enum { TIMERS = 4 * CROWD };
     tick_service *service = MANUAL_SERVICE(.queue = kind);
     const tick_timer *doomed =
         start_many(service, TIMERS, (tick_spec){.callback = never_fires, .when = HOUR}, 1);

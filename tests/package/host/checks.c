@@ -7,9 +7,7 @@
 #include <stdio.h>
 #include <tickpool.h>
 
-enum {
-    BLOCK_SIZE = 1 << 16
-};
+enum { BLOCK_SIZE = 1 << 16 };
 
 static bool expect(bool condition, const char *failure) {
     if (!condition)

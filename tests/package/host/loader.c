@@ -6,9 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-enum {
-    ROUNDS = 3
-};
+enum { ROUNDS = 3 };
 
 /* Returns null on success. The thread exits only after the plugin is closed. */
 static void *use_plugin(void *path) {

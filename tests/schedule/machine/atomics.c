@@ -8,10 +8,7 @@
 #include "tests/schedule/machine/races.h"
 #include "tests/schedule/machine/random.h"
 
-enum {
-    LOCATIONS = 1 << 12,
-    BUFFERED_MOST = 8
-};
+enum { LOCATIONS = 1 << 12, BUFFERED_MOST = 8 };
 
 struct location {
     uint32_t run; /* It is vacant if this is an earlier one. */

@@ -11,11 +11,7 @@ struct knowledge {
     uint16_t of[THREADS_MOST];
 };
 
-enum access {
-    ACCESS_READ,
-    ACCESS_WRITE,
-    ACCESS_ATOMIC
-};
+enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };
 
 /* Forgets every thread and block. */
 void races_reset(void);

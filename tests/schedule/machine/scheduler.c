@@ -28,11 +28,7 @@ struct fiber {
     const char *name;
     void (*body)(void *context);
     void *context;
-    enum {
-        READY,
-        BLOCKED,
-        ENDED
-    } state;
+    enum { READY, BLOCKED, ENDED } state;
     int priority;
     const void *key; /* What it waits for, until `limit`. */
     int64_t limit;

@@ -5,9 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-    THREADS_MOST = 12
-};
+enum { THREADS_MOST = 12 };
 
 /* The place in the code that called this function. */
 #define CALLER ((uintptr_t)__builtin_return_address(0) - 1)

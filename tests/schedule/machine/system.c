@@ -13,10 +13,7 @@
 #include "tests/schedule/machine/races.h"
 #include "tests/schedule/machine/signals.h"
 
-enum {
-    DESCRIPTORS = 2,
-    SPURIOUS_ODDS = 32
-};
+enum { DESCRIPTORS = 2, SPURIOUS_ODDS = 32 };
 
 struct guard {
     void (*cleanup)(void *context);
