@@ -56,9 +56,11 @@ TEST(soak, nothing_goes_wrong_and_resident_memory_stays_flat) {
         }
         int64_t *half = &peaks[stage >= STAGES / 2];
         *half = peak > *half ? peak : *half;
-        test_log("%3d%%: %llu calls, %llu firings, at most %.1f MB resident",
+        test_log("%3d%%: %llu calls, %llu firings, at most %.1f MB resident; the lasting service "
+                 "holds %.1f MB",
                  100 * (stage + 1) / STAGES, (unsigned long long)sum.calls,
-                 (unsigned long long)sum.firings, (double)peak / MB);
+                 (unsigned long long)sum.firings, (double)peak / MB,
+                 (double)service_stats(lasting).memory_bytes / MB);
     }
     service_close(lasting);
     test_case("resident memory, in the second half against the first");
