@@ -118,8 +118,21 @@ static void trim_locked(tick_service *service) {
         table_trim(&service->table, (uint32_t)upkeep->position++);
     } else {
         heap_trim(&service->queue.heap, &service->memory);
-        allocator_purge(&service->memory.allocator);
         upkeep->phase = UPKEEP_IDLE;
+    }
+}
+
+static void slice_locked(tick_service *service) {
+    struct upkeep *upkeep = &service->upkeep;
+    for (uint32_t step = 0; step < SLICE_STEPS && upkeep->phase != UPKEEP_IDLE; step++) {
+        if (upkeep->phase == UPKEEP_HEAP) {
+            compact_heap_locked(upkeep, &service->queue);
+        } else if (upkeep->phase == UPKEEP_WHEEL) {
+            compact_wheel_locked(service);
+        } else {
+            trim_locked(service);
+            return; /* System calls make this step a slice. */
+        }
     }
 }
 
@@ -135,15 +148,10 @@ void upkeep_step_locked(tick_service *service, int64_t now) {
         upkeep->must_look = false;
         begin_locked(service, now);
     }
-    for (uint32_t step = 0; step < SLICE_STEPS && upkeep->phase != UPKEEP_IDLE; step++) {
-        if (upkeep->phase == UPKEEP_HEAP) {
-            compact_heap_locked(upkeep, &service->queue);
-        } else if (upkeep->phase == UPKEEP_WHEEL) {
-            compact_wheel_locked(service);
-        } else {
-            trim_locked(service);
-            return; /* System calls make this step a slice. */
-        }
+    if (upkeep->phase != UPKEEP_IDLE) {
+        slice_locked(service);
+        /* Each time, since giving back a whole round's scattered pages would take milliseconds. */
+        allocator_purge(&service->memory.allocator);
     }
 }
 
