@@ -100,6 +100,14 @@ static void ticker_main(void *context) {
     }
 }
 
+/* The lock hides the moment in publish_locked when `wake_at` is later than a posted hint. */
+static int64_t ticker_next_deadline(tick_service *service) {
+    mutex_lock(&service->queue.lock);
+    const int64_t next = drive_next_wake(service);
+    mutex_unlock(&service->queue.lock);
+    return next;
+}
+
 static int ticker_open(tick_service *service) {
     struct ticker *ticker = &service->ticker;
     const tick_config *config = &service->config;
@@ -130,6 +138,6 @@ const struct driver ticker_driver = {
     .open = ticker_open,
     .wake = ticker_wake,
     .tidy = ticker_rouse,
-    .next_deadline = drive_next_wake,
+    .next_deadline = ticker_next_deadline,
     .close = ticker_close,
 };

@@ -44,10 +44,11 @@ enum action {
     IS_PENDING = 1 << 8,
     STOP = 1 << 9,
     TAKE_SIGNAL = 1 << 10, /* Resets SIGURG, or gives it a handler of the host's. */
+    NEXT_DEADLINE = 1 << 11,
     /* For callbacks only. */
-    IS_CURRENT = 1 << 11,
-    BLOCK = 1 << 12,
-    EXIT_THREAD = 1 << 13,
+    IS_CURRENT = 1 << 12,
+    BLOCK = 1 << 13,
+    EXIT_THREAD = 1 << 14,
 };
 
 /* When the service is destroyed. */

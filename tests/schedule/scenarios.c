@@ -31,6 +31,8 @@ const struct scenario scenarios[] = {
      .actions = START | RESET},
     {"wake_alarm", ALARMS, NO_WORKERS | ONE_WORKER, .timers = 1, .actors = 2,
      .actions = START | RESET, .callback_actions = START},
+    {"next_deadline", TICK_THREAD | ALARMS, NO_WORKERS | ONE_WORKER, .timers = 2, .actors = 2,
+     .actions = START | NEXT_DEADLINE},
     {"host_signal", ON_SIGNAL, NO_WORKERS, .timers = 1, .actors = 2,
      .actions = START | TAKE_SIGNAL},
     {"lanes", ANY_DRIVER, WIDE_POOL, IN_LANE | REPEATING, .timers = 5, .actors = 1,

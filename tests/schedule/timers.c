@@ -311,6 +311,20 @@ static void change(enum event_kind kind, const struct line *line, const struct i
     }
 }
 
+static void check_next_deadline(void) {
+    uint32_t armed_before = 0;
+    for (const struct timer *timer = run.timers; timer < run.timers + run.count; timer++) {
+        armed_before |= timer->undisturbed && timer->calls_begun == 0 ? timer->bit : 0;
+    }
+    const tick_ns next = tick_next_deadline(run.service);
+    const tick_ns answered_at = tick_now(run.service);
+    for (const struct timer *timer = run.timers; timer < run.timers + run.count; timer++) {
+        REQUIRE(!(armed_before & timer->bit) || !timer->undisturbed ||
+                    timer->deadline <= answered_at || next <= timer->deadline,
+                "the next deadline is later than that of timer %#x", timer->bit);
+    }
+}
+
 static void hosts_handler(int number) {
     (void)number;
 }
@@ -343,6 +357,8 @@ static void act(const struct line *line, const struct inside *inside) {
         stop(line->timeout, inside);
     } else if (line->action == TAKE_SIGNAL) {
         take_signal(line->variant);
+    } else if (line->action == NEXT_DEADLINE) {
+        check_next_deadline();
     } else if (line->action == BLOCK && inside != NULL &&
                !(inside->timer->spec.flags & TICK_DIRECT)) {
         inside->timer->blocked = true;
