@@ -70,8 +70,12 @@ void queue_add_to_heap_locked(struct queue *queue, const struct hint *hint) {
 }
 
 void queue_add_locked(struct queue *queue, const struct hint *hint) {
+    /* A few near hints are better off in the heap than behind a big bucket, but a flood is not. */
+    const int64_t now = queue->heap.count < 2 * SMALL_HEAP
+                            ? atomic_load_explicit(&queue->seal, memory_order_relaxed)
+                            : TIME_DAWN;
     if (queue->heap.count + queue->wheel.count < SMALL_HEAP ||
-        !wheel_add(&queue->wheel, queue->memory, hint)) {
+        !wheel_add(&queue->wheel, queue->memory, hint, now)) {
         queue_add_to_heap_locked(queue, hint);
     }
 }

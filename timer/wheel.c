@@ -7,11 +7,22 @@ enum { SMALL_BUCKET = 256 };
 #define LEAD_PER_HINT INT64_C(400)
 #define LEAD_TO_WAKE TIME_MS
 
-static void wheel_note(struct wheel *wheel, const struct bucket *bucket) {
+static int64_t bucket_lead(const struct bucket *bucket) {
     const int64_t count = (int64_t)bucket->hints.count;
-    const int64_t lead = count < SMALL_BUCKET ? 0 : LEAD_TO_WAKE + count * LEAD_PER_HINT;
+    return count < SMALL_BUCKET ? 0 : LEAD_TO_WAKE + count * LEAD_PER_HINT;
+}
+
+/* Whether a hint would be due before the bucket could be opened, while the others there can wait.
+ */
+static bool bucket_would_delay(const struct bucket *bucket, const struct hint *hint, int64_t now) {
+    const int64_t ready = time_add(now, bucket_lead(bucket));
+    return bucket->hints.count >= SMALL_BUCKET && hint->deadline < ready &&
+           ready <= bucket->earliest;
+}
+
+static void wheel_note(struct wheel *wheel, const struct bucket *bucket) {
     wheel->earliest = time_min(wheel->earliest, bucket->earliest);
-    wheel->open_at = time_min(wheel->open_at, time_add(bucket->earliest, -lead));
+    wheel->open_at = time_min(wheel->open_at, time_add(bucket->earliest, -bucket_lead(bucket)));
 }
 
 /* Recomputes `earliest` and `open_at`, and returns the earliest bucket's number. */
@@ -60,14 +71,14 @@ void wheel_clear(struct wheel *wheel, struct memory *memory) {
     wheel_init(wheel, wheel->shape);
 }
 
-bool wheel_add(struct wheel *wheel, struct memory *memory, const struct hint *hint) {
+bool wheel_add(struct wheel *wheel, struct memory *memory, const struct hint *hint, int64_t now) {
     const int64_t tick = wheel_tick(wheel, hint->deadline);
     if (wheel->shape.levels == 0 || tick <= wheel->cursor) {
         return false;
     }
     const uint32_t number = bucket_for(wheel, tick);
     struct bucket *bucket = &wheel->buckets[number];
-    if (!list_push(&bucket->hints, memory, hint)) {
+    if (bucket_would_delay(bucket, hint, now) || !list_push(&bucket->hints, memory, hint)) {
         return false;
     }
     if (bucket->hints.count == 1) {

@@ -203,3 +203,24 @@ TEST(queue, a_slot_that_stays_locked_holds_up_no_other_timer_and_is_not_lost) {
     CHECK_EQ(fired[1].deadline, 1);
     CHECK_OK(tick_service_destroy(service));
 }
+
+TEST(queue, a_near_timer_does_not_wait_for_a_big_bucket_of_far_ones) {
+    CHECK_OK(tick_service_create(&(tick_config){.driver = TICK_DRIVER_MANUAL}, &service));
+    struct queue *queue = &service->queue;
+    const int64_t now = INT64_C(1) << 32; /* A bucket of 4.3 s starts here. */
+    struct entry far = {.expected.deadline = now + TICK_S(1)};
+    struct entry near = {.expected.deadline = now + TICK_MS(1)};
+    fired = NEW(struct hint, 1);
+    for (size_t i = 0; i < TIMERS; i++) {
+        CHECK_OK(tick_at(service, far.expected.deadline, record, &far, NULL));
+    }
+    service->manual_now = now;
+    CHECK_EQ(tick_poll(service, 0), 0);
+    CHECK_EQ(queue->wheel.cursor, 0);
+
+    CHECK_OK(tick_at(service, near.expected.deadline, record, &near, NULL));
+    service->manual_now = near.expected.deadline;
+    CHECK_EQ(tick_poll(service, 0), 1);
+    CHECK_EQ(queue->wheel.cursor, 0);
+    CHECK_OK(tick_service_destroy(service));
+}
