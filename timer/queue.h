@@ -3,8 +3,9 @@
  *   inboxes -+-> wheel -> opening -> sorter -> run -+-> due
  *            +-> heap ------------------------------+
  *
- * The heap takes everything while it is small, and after that whatever the wheel has passed. The
- * earlier of the heap's top and the run's front comes next, once no bucket could hold an earlier.
+ * The heap takes everything while it is small. After that it takes whatever the wheel has passed,
+ * and a few hints too near to wait for a big bucket. The earlier of the heap's top and the run's
+ * front comes next, once no bucket could hold an earlier.
  *
  * A hint for which there is no memory is dropped, with all later ones. They are found again in the
  * slots when their time comes, so firing needs no memory.

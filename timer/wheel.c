@@ -12,8 +12,7 @@ static int64_t bucket_lead(const struct bucket *bucket) {
     return count < SMALL_BUCKET ? 0 : LEAD_TO_WAKE + count * LEAD_PER_HINT;
 }
 
-/* Whether a hint would be due before the bucket could be opened, while the others there can wait.
- */
+/* Whether a hint would be due before the bucket could be opened, while those in it can wait. */
 static bool bucket_would_delay(const struct bucket *bucket, const struct hint *hint, int64_t now) {
     const int64_t ready = time_add(now, bucket_lead(bucket));
     return bucket->hints.count >= SMALL_BUCKET && hint->deadline < ready &&

@@ -47,8 +47,8 @@ static inline int64_t wheel_opened_until(const struct wheel *wheel) {
     return wheel->cursor * length + (length - 1);
 }
 
-/* False if the hint's tick has been opened, if there is no level or no memory for it, or if it is
- * too near `now` to wait for its bucket to be opened. */
+/* False if the hint's tick has been opened, if there is no level or no memory for it, or if it
+ * alone would make a big bucket overdue at `now`. At TIME_DAWN nothing is overdue. */
 bool wheel_add(struct wheel *wheel, struct memory *memory, const struct hint *hint, int64_t now);
 
 /* Moves the earliest bucket's hints to `to`, and the cursor to the tick of wheel.earliest. */
