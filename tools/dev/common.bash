@@ -47,8 +47,7 @@ need_packages() {
     ((${#missing[@]})) || return 0
     echo "dev: installing ${missing[*]}" >&2
     ((EUID == 0)) || as_root=(sudo)
-    # Commands may run side by side, and apt-get update does not wait for its own lock.
-    local apt=("${as_root[@]}" flock --close /var/lib/apt env DEBIAN_FRONTEND=noninteractive
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
         apt-get -qq -o DPkg::Lock::Timeout=300)
     { "${apt[@]}" update && "${apt[@]}" install --no-install-recommends "${missing[@]}"; } \
         </dev/null >&2 || die "could not install these packages: ${missing[*]}"

@@ -21,13 +21,10 @@ CXX_OPTIONS=$(options_named CXXOPTS)
 export C_OPTIONS CXX_OPTIONS
 
 # extract_code PAGE LANGUAGE: writes a page's code for tests/docs to include, as its BUILD does.
-# Another command may be reading the file, so it is replaced whole.
 extract_code() {
-    local file
-    file=.cache/tests/docs/$(basename "$1" .md).$2.inc
-    mkdir -p "${file%/*}"
-    awk -v language="$2" -f tests/docs/code_blocks.awk "$1" >"$file.$$"
-    mv "$file.$$" "$file"
+    mkdir -p .cache/tests/docs
+    awk -v language="$2" -f tests/docs/code_blocks.awk "$1" \
+        >".cache/tests/docs/$(basename "$1" .md).$2.inc"
 }
 
 extract_code README.md c
