@@ -1,4 +1,7 @@
 exports_files(
-    ["guide.md"],
+    [
+        "cpp.md",
+        "guide.md",
+    ],
     visibility = ["//tests/docs:__pkg__"],
 )

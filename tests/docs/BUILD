@@ -10,7 +10,7 @@ load("//tools:criterion.bzl", "criterion_test")
 ) for out, page, language in [
     ("README.c.inc", "//:README.md", "c"),
     ("guide.c.inc", "//docs:guide.md", "c"),
-    ("guide.cpp.inc", "//docs:guide.md", "cpp"),
+    ("cpp.cpp.inc", "//docs:cpp.md", "cpp"),
 ]]
 
 criterion_test(
@@ -25,7 +25,7 @@ criterion_test(
 criterion_test(
     name = "guide_cpp_test",
     srcs = [
-        "guide.cpp.inc",
+        "cpp.cpp.inc",
         "guide_cpp_test.cc",
     ],
     copts = CXXOPTS,

@@ -1,7 +1,7 @@
-/* Runs the C++ recipe of docs/guide.md, as it stands on the page. */
+/* Runs the recipes of docs/cpp.md, as they stand on the page. */
 #include <criterion/criterion.h>
 
-#include "tests/docs/guide.cpp.inc"
+#include "tests/docs/cpp.cpp.inc"
 
 Test(guide, session) {
     tick_config config{};

@@ -29,7 +29,7 @@ extract_code() {
 
 extract_code README.md c
 extract_code docs/guide.md c
-extract_code docs/guide.md cpp
+extract_code docs/cpp.md cpp
 
 # Prints the compiler for a source file, then its options.
 compile_command() {
