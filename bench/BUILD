@@ -38,6 +38,24 @@ cc_binary(
     ],
 )
 
+cc_library(
+    name = "host",
+    srcs = glob(["host/*.c"]),
+    hdrs = glob(["host/*.h"]),
+    copts = COPTS,
+    deps = [
+        ":harness",
+        "//:tickpool",
+    ],
+)
+
+cc_binary(
+    name = "tickpool-overload",
+    srcs = glob(["overload/*"]),
+    copts = COPTS,
+    deps = [":host"],
+)
+
 cc_binary(
     name = "tickpool-shared",
     srcs = [

@@ -3,8 +3,17 @@
 source tools/dev/common.bash
 
 packages=(gcc g++ libjemalloc-dev)
-options=()
+options=(--config=release --show_result=0)
+targets=()
 for program in "$@"; do
+    if [[ $program == system/* ]]; then
+        # On the system's allocator. It is copied, because the next build takes bazel-bin over.
+        run_bazel build "${options[@]}" --define=malloc=system --platform_suffix=-system \
+            "//bench:${program#system/}"
+        install -D "bazel-bin/bench/${program#system/}" "bench/results/$program"
+        continue
+    fi
+    targets+=("//bench:$program")
     case $program in
     libev | libevent) packages+=("$program-dev") ;;
     libuv) packages+=(libuv1-dev) ;;
@@ -19,7 +28,7 @@ for program in "$@"; do
     esac
 done
 need_packages "${packages[@]}"
-run_bazel build --config=release "${options[@]}" --show_result=0 "${@/#///bench:}"
+run_bazel build "${options[@]}" "${targets[@]}"
 
 [[ $* != *netty* ]] || printf 'Java\t%s\n' "$(java --version | sed -n 1p)"
 ! command -v dpkg-query >/dev/null || dpkg-query --show "${packages[@]}" | sed 's/:[a-z0-9]*\t/\t/'

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench.driver import plots, report, runner, setting
+from bench.driver import plots, repeats, report, runner, setting
 from bench.driver.catalog import FULL, QUICK, SUBJECTS, WORKLOADS, Run, plan
 from bench.driver.publish import PAGE, publish
 from bench.driver.results import Results
@@ -51,11 +51,14 @@ def _measure(runs: list[Run], results: Results) -> None:
     Path("/proc/self/timerslack_ns").write_text("1")
     began = time.monotonic()
     start, end = (CLEAR_LINE, "") if sys.stderr.isatty() else ("", "\n")
-    for index, run in enumerate(runs, 1):
+    for index, planned in enumerate(runs, 1):
+        run = repeats.trim(planned, results)
+        if not run.steps:
+            continue
         print(f"{start}[{index}/{len(runs)}, {time.monotonic() - began:.1f} s] "
               f"{run.steps[0].process}: {run.subject.name}", end=end, file=sys.stderr, flush=True)
         runner.perform(run, results)
-    print(f"{start}{len(runs)} runs took {time.monotonic() - began:.0f} s.\n", file=sys.stderr)
+    print(f"{start}Measuring took {time.monotonic() - began:.0f} s.\n", file=sys.stderr)
 
 
 def main() -> int:
@@ -69,7 +72,7 @@ def main() -> int:
                          f"and at least {FULL.repetitions} repetitions")
     if not options.load:
         runs = plan(results.names, results.repetitions)
-        results.setting = setting.build(sorted({run.subject.program for run in runs}))
+        results.setting = setting.build(sorted({run.program for run in runs}))
         if options.build_only:
             return 0
         _measure(runs, results)

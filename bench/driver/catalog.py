@@ -5,7 +5,10 @@ from typing import Literal, Optional
 
 THREADS = (1, 2, 8)
 LARGE = 10  # The large steps have this many times the timers.
+LARGE_DEAD = 5  # The same for the larger run of "dead".
 OURS = "tickpool"
+POLLED = "tickpool-polled"
+SYSTEM_MALLOC = "tickpool-system"
 HAND_OFF_FLOOR = "floor-hand-off"
 
 
@@ -24,26 +27,23 @@ QUICK = Scale(timers=200_000, phase_ms=40, repetitions=1)
 class Subject:
     name: str
     role: Literal["ours", "peer", "floor"]
-    program: str  # A target of //bench.
+    program: str  # A target of //bench; after "system/", built on the system's allocator.
     variant: str = "default"
     usual: Optional[tuple[str, ...]] = None  # The kinds of step that it runs unasked; None for all.
     only: Optional[tuple[str, ...]] = None  # The kinds of step that it can run; None for all.
     lacks: tuple[str, ...] = ()  # Kinds of step that it cannot run.
+    suites: tuple[str, ...] = ("",)  # See Step.
+    repeated: bool = True  # Whether a benchmark of everything may run it more than once.
 
-    def can(self, kind: str) -> bool:
-        return kind not in self.lacks and (self.only is None or kind in self.only)
-
-    def command(self) -> list[str]:
-        path = f"bazel-bin/bench/{self.program}"
-        if not path.endswith(".jar"):
-            return [path, self.variant]
-        classes = f"{path}:/usr/share/java/netty-common.jar"
-        return ["java", "-XX:+UseParallelGC", "-Xms1g", "-cp", classes, "Harness", self.variant]
+    def can(self, step: "Step") -> bool:
+        return (step.suite in self.suites and step.kind not in self.lacks
+                and (self.only is None or step.kind in self.only))
 
 
 _LATENESS = ("lateness", "busy-churn", "busy-cascade", "busy-compact")
 _STORMS = ("storm-instant", "storm-spread")
 _QUEUES = ("memory", "churn", "churn-old", "reset", "fire", *_STORMS)
+_ALWAYS_POLLED = ("dead", "idle-polled")
 _C_ONLY = ("churn-at", "busy-cascade", "replay", "replay-jitter")
 
 
@@ -52,13 +52,16 @@ def _peer(name: str, program: str = "", lacks: tuple[str, ...] = ()) -> Subject:
 
 
 SUBJECTS = (
-    Subject(OURS, "ours", "tickpool"),
+    Subject(OURS, "ours", "tickpool", suites=("", "overload")),
     Subject("tickpool-shared", "ours", "tickpool-shared", usual=("churn", "churn-at", "reset")),
     Subject("tickpool-heap", "ours", "tickpool", "heap", usual=_QUEUES),
     Subject("tickpool-hashed", "ours", "tickpool", "hashed", usual=_QUEUES),
     Subject("tickpool-direct", "ours", "tickpool", "direct", usual=("lateness",)),
     Subject("tickpool-spin", "ours", "tickpool", "spin", usual=("lateness",)),
     Subject("tickpool-options", "ours", "tickpool", "options", only=("memory",)),
+    Subject(POLLED, "ours", "tickpool", "polled", suites=("overload",), repeated=False,
+            lacks=(*_ALWAYS_POLLED, "past-threads")),
+    Subject(SYSTEM_MALLOC, "ours", "system/tickpool", suites=("overload",), only=("spike",)),
     _peer("mutex-heap", "heap"),
     _peer("mutex-wheel", "wheel"),
     _peer("libevent", lacks=("churn-at",)),
@@ -81,6 +84,7 @@ class Step:
     workloads: tuple[str, ...]  # The names that pick it.
     usual: Optional[tuple[str, ...]] = None  # The subjects that run it unasked; None for all.
     factor: int = 1
+    suite: str = ""  # Unless empty, the step is in another program: the subject's, with this suffix.
 
     @property
     def kind(self) -> str:
@@ -89,6 +93,12 @@ class Step:
     @property
     def key(self) -> str:
         return self.argument if self.factor == 1 else f"large-{self.argument}"
+
+
+def _overload(argument: str, factor: int = 1) -> Step:
+    kind = argument.partition("/")[0]
+    return Step(argument, f"{kind} ×{factor}" if factor > 1 else kind, ("overload", kind),
+                factor=factor, suite="overload")
 
 
 _BASELINES = (OURS, "mutex-heap", "mutex-wheel")
@@ -113,6 +123,10 @@ STEPS = (
     Step("reset", "large-reset", ("large",), (OURS,), LARGE),
     Step("replay", "replay", ("replay",), _BASELINES),
     Step("replay-jitter", "replay", ("replay",), _BASELINES),
+    *map(_overload, ("mixed/8", "lanes", "dead")),
+    _overload("dead", LARGE_DEAD),
+    *map(_overload, ("near", "past-threads", "spike", "no-memory", "waiters", "histogram",
+                     "idle-polled")),
 )
 WORKLOADS = tuple(dict.fromkeys(name for step in STEPS for name in step.workloads))
 
@@ -123,6 +137,20 @@ class Run:
 
     subject: Subject
     steps: tuple[Step, ...]
+    repetition: int = 0
+
+    @property
+    def program(self) -> str:
+        return "-".join(filter(None, (self.subject.program, self.steps[0].suite)))
+
+    def command(self) -> list[str]:
+        folder = "bench/results" if self.program.startswith("system/") else "bazel-bin/bench"
+        path = f"{folder}/{self.program}"
+        if not path.endswith(".jar"):
+            return [path, self.subject.variant]
+        classes = f"{path}:/usr/share/java/netty-common.jar"
+        return ["java", "-XX:+UseParallelGC", "-Xms1g", "-cp", classes, "Harness",
+                self.subject.variant]
 
 
 def pick_subjects(names: list[str]) -> list[Subject]:
@@ -137,7 +165,7 @@ def _runs_step(subject: Subject, step: Step, names: list[str]) -> bool:
     usual = ((subject.usual is None or step.kind in subject.usual)
              and (step.usual is None or subject.name in step.usual))
     asked = named and subject.name in names
-    return subject.can(step.kind) and (asked or (usual and (named or not workloads)))
+    return subject.can(step) and (asked or (usual and (named or not workloads)))
 
 
 def plan(names: list[str], repetitions: int) -> list[Run]:
@@ -147,8 +175,8 @@ def plan(names: list[str], repetitions: int) -> list[Run]:
     for repetition in range(repetitions):
         for process in dict.fromkeys(step.process for step in STEPS):
             steps = [step for step in STEPS if step.process == process]
-            turn = [Run(subject, tuple(s for s in steps if _runs_step(subject, s, names)))
-                    for subject in subjects]
+            turn = [Run(subject, tuple(s for s in steps if _runs_step(subject, s, names)),
+                        repetition) for subject in subjects]
             turn = [run for run in turn if run.steps]
             first = repetition * len(turn) // repetitions
             runs += turn[first:] + turn[:first]

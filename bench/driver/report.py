@@ -5,7 +5,7 @@ from typing import Optional
 from bench.driver.catalog import FULL, OURS, Subject, pick_subjects, plan
 from bench.driver.results import Cell, Results
 from bench.driver.rows import TABLES, Row, Table
-from bench.driver.targets import Verdict, verdicts
+from bench.driver.targets import SECTIONS, Verdict, verdicts
 
 NOT_RUN, NOT_APPLICABLE, FAILED = "-", "n/a", "failed"
 
@@ -66,7 +66,7 @@ def _table(results: Results, table: Table) -> str:
 
 def _verdict_line(verdict: Verdict) -> list[str]:
     target = verdict.target
-    form = {"itself": "{:.4g}", "times": "{:.3f}×", "plus": "{:+,.0f}"}[target.how]
+    form = {"itself": "{:,g}", "times": "{:.3f}×", "plus": "{:+,.1f}"}[target.how]
     return [target.title, _figure(verdict.ours),
             f"{verdict.other_name} {_figure(verdict.other)}" if verdict.other else "",
             form.format(verdict.score) if verdict.other else "",
@@ -81,12 +81,17 @@ def _targets(results: Results) -> str:
     summary += f"; {unjudged} more were not measured." if unjudged else "."
     if not is_full(results):
         summary += " Only a full run, with every peer, settles a target."
-    return f"### Targets\n\n{_grid([heading, *map(_verdict_line, judged)])}\n\n{summary}"
+    parts = []
+    for title, section in SECTIONS.items():
+        if lines := [_verdict_line(verdict) for verdict in judged if verdict.target in section]:
+            parts += [f"### {title}", _grid([heading, *lines])]
+    return "\n\n".join([*parts, summary])
 
 
 def _legend(results: Results) -> str:
     return (f"{results.timers:,} timers, phases of {results.phase_ms} ms, "
-            f"repetitions: {results.repetitions}. Each figure is the median ± half the range.\n"
+            f"repetitions: {results.repetitions}. Each figure is the median ± half the range,\n"
+            "or has no ± and was measured once. "
             f"`{NOT_RUN}` was not run, `{NOT_APPLICABLE}` does not apply, "
             "and `capped` was cut short.")
 

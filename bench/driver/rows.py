@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from typing import Callable, Optional
 
-from bench.driver.catalog import LARGE, THREADS
+from bench.driver.catalog import LARGE, STEPS, THREADS
 
 Records = dict[str, list[int]]  # One step's, by field.
 
@@ -13,6 +14,7 @@ US, MS, SECOND = 1e3, 1e6, 1e9
 KB, MB = 1 << 10, 1 << 20
 PERCENTILES = (50, 90, 99, 99.9)
 BUSY_LOADS = ("churn", "cascade", "compact")
+TIMED_CALLS = ("pair", "poll", "stats")  # In past-threads.
 
 
 def pairs(values: list[int]) -> list[tuple[int, int]]:
@@ -24,18 +26,14 @@ def _millions_a_second(records: Records) -> float:
     return operations / time * SECOND / 1e6
 
 
-def _time_each(records: Records) -> float:
-    operations, time = records["rate"]
+def _time_each(records: Records, field: str = "rate") -> float:
+    operations, time = records[field]
     return time / max(operations, 1)
 
 
 def _bytes_each(records: Records) -> float:
     size, timers = records["bytes"]
     return size / timers
-
-
-def _empty_size(records: Records) -> Optional[float]:
-    return records["bytes"][0] / KB if "bytes" in records else None
 
 
 def _wake_ups(records: Records) -> float:
@@ -70,6 +68,25 @@ def _lateness_in_spike(percent: float, records: Records) -> Optional[float]:
     return _percentile(percent, [p for p in pairs(records["probes"]) if 0 <= p[0] <= end])
 
 
+def _reading(field: str, unit: float, records: Records) -> Optional[float]:
+    return records[field][0] / unit if field in records else None
+
+
+def _switches_each(records: Records) -> float:
+    switches, waiters = records["switches"]
+    return switches / waiters
+
+
+def _histogram_error(records: Records) -> float:
+    """The most, in points, by which the share of firings below any bucket's bound is wrong."""
+    seen, shown = (list(accumulate(records["buckets"][side::2])) for side in (0, 1))
+    return 100 * max(abs(a / seen[-1] - b / max(shown[-1], 1)) for a, b in zip(seen, shown))
+
+
+def _uncounted(records: Records) -> float:
+    return abs(records["fired"][0] - sum(records["buckets"][1::2]))
+
+
 @dataclass(frozen=True)
 class Row:
     key: str
@@ -99,6 +116,15 @@ def _replay(step: str, label: str) -> tuple[Row, ...]:
               for p in (50, 99)))
 
 
+def _field(step: str, field: str, label: str, unit: float) -> Row:
+    return Row(f"{step}/{field}", label, step, partial(_reading, field, unit))
+
+
+def _pauses(step: str) -> tuple[Row, ...]:
+    return (_field(step, "heartbeat", "heartbeat", MS), _field(step, "poll", "poll", MS),
+            _field(step, "idle", "idle thread", MS))
+
+
 GROWTH = "growth"
 EARLY = "early"  # Firings before their deadline, with a value for each step that has probes.
 
@@ -118,7 +144,7 @@ TABLES = (
     Table("memory and idle", (
         Row("memory", "B per timer", "memory", _bytes_each),
         Row(GROWTH, "churn growth, MB", "churn/1", None),
-        Row("idle-size", "empty, KB", "idle", _empty_size),
+        Row("idle-size", "empty, KB", "idle", partial(_reading, "bytes", KB)),
         Row("idle-wake-ups", "idle wake-ups/s", "idle", _wake_ups))),
     Table(f"large: {LARGE} times the timers", (
         _rate("large-churn/1", "churn T=1, M pairs/s"),
@@ -127,4 +153,22 @@ TABLES = (
     Table("replay: the spike's length, and the lateness of other timers during it",
           (*_replay("replay", "no jitter"), *_replay("replay-jitter", "jitter"))),
 )
-ROWS = {row.key: row for table in TABLES for row in table.rows}
+
+# No peer has these, so they appear only beside their targets.
+_UNTABLED = (
+    *(row for step in STEPS if step.suite == "overload" for row in _pauses(step.key)),
+    _rate("mixed/8", "mixed"),
+    _field("mixed/8", "peak", "peak", MB),
+    Row("near", "worst lateness", "near", partial(_lateness, 100)),
+    *(Row(f"past-threads/{call}-{when}", when, "past-threads",
+          partial(_time_each, field=f"{call}-{when}"))
+      for call in TIMED_CALLS for when in ("before", "after")),
+    _field("spike", "held", "held", MB),
+    Row("no-memory", "time to finish", "no-memory", _storm_time),
+    Row("waiters", "context switches", "waiters", _switches_each),
+    Row("histogram/error", "error", "histogram", _histogram_error),
+    Row("histogram/uncounted", "uncounted", "histogram", _uncounted),
+    _field("idle-polled", "peak", "its peak", MB),
+    _field("idle-polled", "held", "held", MB),
+)
+ROWS = {row.key: row for rows in (*(table.rows for table in TABLES), _UNTABLED) for row in rows}

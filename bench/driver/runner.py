@@ -10,7 +10,6 @@ from bench.driver.results import Cell, Results
 from bench.driver.rows import EARLY, GROWTH, MB, ROWS, SECOND, Records, pairs
 
 TIME_LIMIT_S = 120
-CAPS_MAX = 2
 WATCHED_SHARE = 0.9  # Of a process's sleep, so that its own falling asleep and waking do not count.
 
 
@@ -33,6 +32,8 @@ def _judge(field: str, values: list[int]) -> str:
     """What is wrong with a record, if it makes its step's figures worthless."""
     if field == "count" and values[0] != values[1]:
         return f"{values[1]} timers fired instead of {values[0]}"
+    if field == "live" and values[0] != values[1]:
+        return f"{values[1]} timers were left instead of {values[0]}"
     if field == "quiet" and values[0] < 0:
         return "arming went on past the deadline"
     return ""
@@ -41,7 +42,7 @@ def _judge(field: str, values: list[int]) -> str:
 def _execute(run: Run, results: Results) -> dict[Step, Records]:
     """Returns the records of the steps that passed their checks."""
     steps = {step.argument: step for step in run.steps}
-    command = [*run.subject.command(), str(results.timers * run.steps[0].factor),
+    command = [*run.command(), str(results.timers * run.steps[0].factor),
                str(results.phase_ms), *steps]
     records: dict[Step, Records] = {step: {} for step in run.steps}
     failed = set()
@@ -80,15 +81,7 @@ def _growth(records: dict[str, Records]) -> list[list[float]]:
     return series
 
 
-def _is_out_of_the_race(run: Run, results: Results) -> bool:
-    """A peer that keeps being cut short would only cost time: it cannot be the best."""
-    cells = [results.cell(step.key, run.subject.name) for step in run.steps]
-    return run.subject.role == "peer" and all(cell and cell.capped >= CAPS_MAX for cell in cells)
-
-
 def perform(run: Run, results: Results) -> None:
-    if _is_out_of_the_race(run, results):
-        return
     subject = run.subject.name
 
     def add(row: str, value: float, capped: bool = False) -> None:

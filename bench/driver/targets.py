@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal, Optional
 
-from bench.driver.catalog import HAND_OFF_FLOOR, LARGE, OURS, SUBJECTS, THREADS
+from bench.driver.catalog import (HAND_OFF_FLOOR, LARGE, LARGE_DEAD, OURS, POLLED, STEPS, SUBJECTS,
+                                  SYSTEM_MALLOC, THREADS)
 from bench.driver.results import Cell, Results
-from bench.driver.rows import BUSY_LOADS, EARLY, GROWTH, ROWS
+from bench.driver.rows import BUSY_LOADS, EARLY, GROWTH, ROWS, TIMED_CALLS
 
 BEST = "best peer"
+PAUSE_MS = 10  # How much longer than an idle thread a service may stall.
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,17 @@ class Target:
     subject: str = OURS
 
 
-TARGETS = (
+def _name(step: str) -> str:
+    return step.partition("/")[0].replace("large-dead", f"dead, {LARGE_DEAD}× timers")
+
+
+def _pause(step: str, what: str, subject: str = OURS) -> Target:
+    variant = {OURS: "", POLLED: ", polled", SYSTEM_MALLOC: ", system allocator"}[subject]
+    title = f"{_name(step)}{variant}: {what}, ms"
+    return Target(title, f"{step}/{what}", PAUSE_MS, "plus", subject, f"{step}/idle", subject)
+
+
+_SPEED = (
     Target("churn T=1, M/s", "churn/1", 1.15, "times"),
     Target("churn T=2, M/s", "churn/2", 1.5, "times"),
     Target("churn T=8, M/s", "churn/8", 1.5, "times"),
@@ -55,6 +67,40 @@ TARGETS = (
     Target(f"bytes, {LARGE}× timers", "large-memory", 1, "times", OURS, "memory"),
 )
 
+_OVERLOAD = (
+    Target("mixed: growth, MB", "mixed/8/peak", 32),
+    Target("mixed, polled: growth, MB", "mixed/8/peak", 32, subject=POLLED),
+    Target("mixed: M pairs/s", "mixed/8", 0.5, "times", OURS, "churn/8"),
+    Target("lanes: longest gap, ms", "lanes/heartbeat", 30),
+    *(Target(f"{_name(step)}: longest poll, ms", f"{step}/poll", 10)
+      for step in ("dead", "large-dead")),
+    Target("near: worst lateness, µs", "near", 2000),
+    # "As fast as before", with room for the noise of two short phases.
+    *(Target(f"past-threads: {call}, ns", f"past-threads/{call}-after", 1.25, "times", OURS,
+             f"past-threads/{call}-before") for call in TIMED_CALLS),
+    Target("spike: held, MB", "spike/held", 100),
+    Target("spike, system allocator: held, MB", "spike/held", 100, subject=SYSTEM_MALLOC),
+    Target("no-memory: time to finish, ms", "no-memory", 2000),
+    Target("waiters: context switches each", "waiters", 2),
+    Target("histogram: error, points", "histogram/error", 5),
+    Target("histogram: firings not counted", "histogram/uncounted", 0),
+    Target("idle-polled: held, MB", "idle-polled/held", 0.1, "times", OURS, "idle-polled/peak"),
+)
+
+_INPUTS = [step for step in STEPS if step.suite == "overload"]
+_POLLED_SUBJECT = next(subject for subject in SUBJECTS if subject.name == POLLED)
+_PAUSES = (
+    *(_pause(step.key, "heartbeat") for step in _INPUTS if step.kind != "idle-polled"),
+    _pause("spike", "heartbeat", SYSTEM_MALLOC),
+    *(_pause(step.key, "poll", POLLED if _POLLED_SUBJECT.can(step) else OURS) for step in _INPUTS),
+)
+
+_NEVER_EARLY = Target("early firings", EARLY, 0)
+
+TARGETS = (*_SPEED, *_OVERLOAD, *_PAUSES)
+SECTIONS = {"Targets": (*_SPEED, _NEVER_EARLY), "Targets under overload": _OVERLOAD,
+            "Targets for the longest pause under overload": _PAUSES}
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -84,7 +130,9 @@ def _judge(target: Target, results: Results) -> Optional[Verdict]:
     if not name or not other:
         return None
     score = ours.median / other.median if target.how == "times" else ours.median - other.median
-    return Verdict(target, ours, higher_wins, score, name, other)
+    within_step = target.other_row and ROWS[target.other_row].step == ROWS[target.row].step
+    label = ROWS[target.other_row].label if within_step else f"{name} {target.other_row}".strip()
+    return Verdict(target, ours, higher_wins, score, label, other)
 
 
 def _never_early(results: Results) -> Optional[Verdict]:
@@ -93,7 +141,7 @@ def _never_early(results: Results) -> Optional[Verdict]:
     counts = [count for cell in cells if cell for count in cell.values]
     if not counts:
         return None
-    return Verdict(Target("early firings", EARLY, 0), Cell([sum(counts)]), False, sum(counts))
+    return Verdict(_NEVER_EARLY, Cell([sum(counts)]), False, sum(counts))
 
 
 def verdicts(results: Results) -> tuple[list[Verdict], int]:

@@ -12,6 +12,13 @@
 enum { BATCH_GROUPS = 256 };
 enum { GROUP_MAIN, GROUP_PROBES, GROUP_BATCHES, GROUPS = GROUP_BATCHES + BATCH_GROUPS };
 
+/* Timers that do not fire during a step. */
+#define STANDING_DELAY_MIN (60 * SECOND)
+#define STANDING_DELAY_MAX (3600 * SECOND)
+
+/* Time for a library to finish what it does in the background. */
+#define SETTLING_TIME (50 * MS)
+
 /* The stream of probes that measures lateness. */
 #define PROBE_DELAY_MIN (1 * MS)
 #define PROBE_DELAY_MAX (50 * MS)

@@ -3,12 +3,12 @@
 import tempfile
 import unittest
 from pathlib import Path
-from unittest import mock
+from typing import Optional
 
-from bench.driver import publish, report, runner, targets
-from bench.driver.catalog import FULL, HAND_OFF_FLOOR, OURS, STEPS, Run, Subject, plan
+from bench.driver import publish, repeats, report, runner, targets
+from bench.driver.catalog import FULL, HAND_OFF_FLOOR, OURS, POLLED, STEPS, Run, Subject, plan
 from bench.driver.results import Cell, Results
-from bench.driver.rows import ROWS
+from bench.driver.rows import ROWS, Records
 
 
 def lateness_with(fault: str) -> Results:
@@ -22,6 +22,18 @@ def results_of(figures: dict[str, dict[str, list[float]]]) -> Results:
     cells = {row: {name: Cell(values) for name, values in subjects.items()}
              for row, subjects in figures.items()}
     return Results(FULL.timers, FULL.phase_ms, FULL.repetitions, [], {"CPUs": "2"}, cells)
+
+
+def repeated(results: Results) -> set[tuple[str, str]]:
+    """The subjects and steps of a second repetition."""
+    return {(run.subject.name, step.key) for run in plan(results.names, 2) if run.repetition
+            for step in repeats.trim(run, results).steps}
+
+
+def figure(row: str, records: Records) -> Optional[float]:
+    reduce = ROWS[row].reduce
+    assert reduce
+    return reduce(records)
 
 
 def met(results: Results) -> dict[str, bool]:
@@ -47,15 +59,40 @@ class Checks(unittest.TestCase):
     def test_an_early_firing_is_reported(self) -> None:
         self.assertRegex("".join(lateness_with("hurries").problems), r"\d+ timers fired early")
 
+
+class Repeats(unittest.TestCase):
     def test_only_a_peer_is_excused_and_only_after_two_capped_storms(self) -> None:
         steps = tuple(step for step in STEPS if step.key == "storm-instant")
         peer, ours = Subject("slow", "peer", ""), Subject("slow", "ours", "")
         for subject, capped, runs in ((peer, 1, 1), (peer, 2, 0), (ours, 2, 1)):
             results = results_of({"storm-instant": {"slow": [1000, 1000]}})
             results.figures["storm-instant"]["slow"].capped = capped
-            with mock.patch.object(runner, "_execute", return_value={}) as execute:
-                runner.perform(Run(subject, steps), results)
-            self.assertEqual(execute.call_count, runs)
+            self.assertEqual(len(repeats.trim(Run(subject, steps), results).steps), runs)
+
+    def test_a_peer_is_repeated_only_where_it_may_be_the_best(self) -> None:
+        results = results_of({"fire/2": {"netty": [10], "go": [5], "libev": [1], "asio": [1]},
+                              "fire/8": {"netty": [10], "go": [1], "libev": [1], "asio": [4]}})
+        self.assertEqual({name for name, step in repeated(results) if step == "fire/8"},
+                         {OURS, "netty", "go"})
+
+    def test_whatever_is_named_is_repeated(self) -> None:
+        results = results_of({"fire/2": {"netty": [10], "asio": [1]}})
+        results.names = ["fire"]
+        self.assertIn(("asio", "fire/2"), repeated(results))
+
+    def test_the_first_repetition_leaves_nothing_out(self) -> None:
+        runs = plan([], 1)
+        self.assertEqual([repeats.trim(run, results_of({})) for run in runs], runs)
+
+
+class Figures(unittest.TestCase):
+    def test_a_histogram_is_as_wrong_as_its_worst_cumulative_share(self) -> None:
+        records = {"buckets": [40, 9, 30, 1, 30, 0], "fired": [100]}
+        self.assertAlmostEqual(figure("histogram/error", records) or 0, 50)
+        self.assertEqual(figure("histogram/uncounted", records), 90)
+
+    def test_a_step_that_never_polled_has_no_longest_poll(self) -> None:
+        self.assertIsNone(figure("lanes/poll", {"idle": [1]}))
 
 
 class Verdicts(unittest.TestCase):
@@ -74,6 +111,12 @@ class Verdicts(unittest.TestCase):
         for ours, expected in ((1100, True), (1101, False)):
             results = results_of({"busy-churn/p99": {OURS: [ours], HAND_OFF_FLOOR: [100]}})
             self.assertEqual(met(results), {"p99 beside churn, µs": expected})
+
+    def test_a_pause_is_compared_with_the_idle_thread_of_its_own_process(self) -> None:
+        for poll, expected in ((14, True), (15, False)):
+            results = results_of({"spike/poll": {POLLED: [poll]},
+                                  "spike/idle": {POLLED: [4], OURS: [90]}})
+            self.assertEqual(met(results), {"spike, polled: poll, ms": expected})
 
     def test_an_unfinished_storm_meets_nothing(self) -> None:
         results = results_of({"storm-instant": {OURS: [1000], "go": [4000]}})

@@ -6,12 +6,6 @@
 #include "bench/harness/firing.h"
 #include "bench/peers/peer.h"
 
-#define STANDING_DELAY_MIN (60 * SECOND)
-#define STANDING_DELAY_MAX (3600 * SECOND)
-
-/* Time for a library to finish what it does in the background. */
-#define SETTLING_TIME (50 * MS)
-
 /* An array of prepared timers. It is never freed: a library may refer to a timer that has ended. */
 struct peer_timer *timers_create(size_t count);
 
