@@ -38,6 +38,16 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "tickpool-cxx",
+    srcs = ["peers/tickpool_cxx.cc"],
+    copts = CXXOPTS,
+    deps = [
+        ":workloads",
+        "//:tickpool",
+    ],
+)
+
 cc_library(
     name = "host",
     srcs = glob(["host/*.c"]),
@@ -82,6 +92,20 @@ cc_binary(
         deps = [":workloads"],
     )
     for queue in ("heap", "wheel")
+]
+
+[
+    cc_binary(
+        name = name,
+        srcs = ["peers/own_wheel.c"],
+        copts = COPTS,
+        local_defines = defines,
+        deps = [":workloads"],
+    )
+    for name, defines in {
+        "bare-wheel": ["BARE"],
+        "own-lock-wheel": [],
+    }.items()
 ]
 
 cc_binary(

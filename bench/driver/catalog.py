@@ -9,6 +9,7 @@ LARGE_DEAD = 5  # The same for the larger run of "dead".
 OURS = "tickpool"
 POLLED = "tickpool-polled"
 SYSTEM_MALLOC = "tickpool-system"
+OWN_LOCK, BARE = "own-lock-wheel", "bare-wheel"
 HAND_OFF_FLOOR = "floor-hand-off"
 
 
@@ -26,7 +27,7 @@ QUICK = Scale(timers=200_000, phase_ms=40, repetitions=1)
 @dataclass(frozen=True)
 class Subject:
     name: str
-    role: Literal["ours", "peer", "floor"]
+    role: Literal["ours", "peer", "per-thread", "floor"]  # Only a peer can be the best peer.
     program: str  # A target of //bench; after "system/", built on the system's allocator.
     variant: str = "default"
     usual: Optional[tuple[str, ...]] = None  # The kinds of step that it runs unasked; None for all.
@@ -43,6 +44,7 @@ class Subject:
 _LATENESS = ("lateness", "busy-churn", "busy-cascade", "busy-compact")
 _STORMS = ("storm-instant", "storm-spread")
 _QUEUES = ("memory", "churn", "churn-old", "reset", "fire", *_STORMS)
+_PER_THREAD = (*_QUEUES, "churn-at", "lateness")
 _ALWAYS_POLLED = ("dead", "idle-polled")
 _C_ONLY = ("churn-at", "busy-cascade", "replay", "replay-jitter")
 
@@ -58,6 +60,8 @@ SUBJECTS = (
     Subject("tickpool-hashed", "ours", "tickpool", "hashed", usual=_QUEUES),
     Subject("tickpool-direct", "ours", "tickpool", "direct", usual=("lateness",)),
     Subject("tickpool-spin", "ours", "tickpool", "spin", usual=("lateness",)),
+    Subject("tickpool-release", "ours", "tickpool", "release", usual=("memory", "churn")),
+    Subject("tickpool-cxx", "ours", "tickpool-cxx", usual=("churn",)),
     Subject("tickpool-options", "ours", "tickpool", "options", only=("memory",)),
     Subject(POLLED, "ours", "tickpool", "polled", suites=("overload",), repeated=False,
             lacks=(*_ALWAYS_POLLED, "past-threads")),
@@ -71,6 +75,10 @@ SUBJECTS = (
     _peer("go", "go-timers", lacks=_C_ONLY),
     _peer("netty", "netty.jar", lacks=_C_ONLY),
     Subject("timerfd", "peer", "timerfd", only=("lateness", "idle")),
+    Subject(OWN_LOCK, "per-thread", OWN_LOCK, usual=_PER_THREAD, lacks=("idle",)),
+    Subject(BARE, "per-thread", BARE, usual=_PER_THREAD, lacks=("idle", "busy-compact")),
+    Subject("own-lock-relinking", "per-thread", OWN_LOCK, "relinking", only=("reset",)),
+    Subject("bare-relinking", "per-thread", BARE, "relinking", only=("reset",)),
     Subject("floor", "floor", "floor", only=("churn", "reset", *_STORMS, "lateness")),
     Subject(HAND_OFF_FLOOR, "floor", "floor", "hand-off", only=_LATENESS),
 )
@@ -107,8 +115,8 @@ STEPS = (
     Step("memory", "standing", ("memory", "large")),
     Step("churn/1", "standing", ("churn", "churn-at", "memory", "large")),
     *(Step(f"churn/{n}", "standing", ("churn", "churn-at", "memory")) for n in THREADS[1:]),
-    *(Step(f"churn-at/{n}", "standing", ("churn-at",), (OURS, "tickpool-shared", "mutex-wheel"))
-      for n in THREADS),
+    *(Step(f"churn-at/{n}", "standing", ("churn-at",),
+           (OURS, "tickpool-shared", "mutex-wheel", OWN_LOCK, BARE)) for n in THREADS),
     Step("busy-churn", "standing", ("busy",)),
     *(Step(f"churn-old/{n}", "standing", ("churn-old",)) for n in THREADS),
     Step("busy-compact", "standing", ("busy",)),

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Optional
 
-from bench.driver.catalog import OURS, PEERS, SUBJECTS, THREADS
+from bench.driver.catalog import BARE, OURS, OWN_LOCK, PEERS, SUBJECTS, THREADS
 from bench.driver.chart import Axis, Line, draw, linear_axis, log_axis
 from bench.driver.results import Results
 from bench.driver.rows import PERCENTILES
@@ -11,7 +11,8 @@ from bench.driver.rows import PERCENTILES
 COLOURS = {subject.name: "#d1242f" if subject.role == "ours" else "#666666" for subject in SUBJECTS}
 COLOURS.update(zip(PEERS, ("#8c564b", "#0b5cad", "#1a7f37", "#b58900", "#8250df", "#d65db1",
                            "#00a3bf", "#e36209", "#111111")))
-COLOURS.update({"tickpool-direct": "#82071e", "tickpool-spin": "#fa6b6b"})
+COLOURS.update({"tickpool-direct": "#82071e", "tickpool-spin": "#fa6b6b",
+                OWN_LOCK: "#4d7c0f", BARE: "#5b6bbf"})
 VARIANTS = tuple(s.name for s in SUBJECTS if s.role == "ours" and s.name != OURS)
 GROWTH_LOWEST_MB = 0.1
 LATENESS_LOWEST_US = 0.1

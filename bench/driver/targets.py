@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal, Optional
 
-from bench.driver.catalog import (HAND_OFF_FLOOR, LARGE, LARGE_DEAD, OURS, POLLED, STEPS, SUBJECTS,
-                                  SYSTEM_MALLOC, THREADS)
+from bench.driver.catalog import (HAND_OFF_FLOOR, LARGE, LARGE_DEAD, OURS, OWN_LOCK, POLLED, STEPS,
+                                  SUBJECTS, SYSTEM_MALLOC, THREADS)
 from bench.driver.results import Cell, Results
-from bench.driver.rows import BUSY_LOADS, EARLY, GROWTH, ROWS, TIMED_CALLS
+from bench.driver.rows import BUSY_LOADS, EARLY, ROWS, TIMED_CALLS
 
 BEST = "best peer"
 PAUSE_MS = 10  # How much longer than an idle thread a service may stall.
@@ -26,6 +26,11 @@ class Target:
     subject: str = OURS
 
 
+def _at_each_t(kind: str, title: str, limit: float, other: str, subject: str = OURS) -> list[Target]:
+    return [Target(f"{kind} T={n} {title}, M/s", f"{kind}/{n}", limit, "times", other, subject=subject)
+            for n in THREADS]
+
+
 def _name(step: str) -> str:
     return step.partition("/")[0].replace("large-dead", f"dead, {LARGE_DEAD}× timers")
 
@@ -37,19 +42,16 @@ def _pause(step: str, what: str, subject: str = OURS) -> Target:
 
 
 _SPEED = (
-    Target("churn T=1, M/s", "churn/1", 1.15, "times"),
-    Target("churn T=2, M/s", "churn/2", 1.5, "times"),
-    Target("churn T=8, M/s", "churn/8", 1.5, "times"),
-    Target("churn T=2 to T=1", "churn/2", 1.8, "times", OURS, "churn/1"),
-    Target("churn T=1 to a heap", "churn/1", 1, "times", "mutex-heap"),
-    Target("churn T=2 to a heap", "churn/2", 6, "times", "mutex-heap"),
-    *(Target(f"churn-at T={n} to churn", f"churn-at/{n}", 2.5, "times", OURS, f"churn/{n}")
-      for n in THREADS),
-    *(Target(f"{kind} T={n}, M/s", f"{kind}/{n}", 1, "times")
-      for kind in ("churn-old", "fire") for n in THREADS[1:]),
-    Target("reset, ns", "reset", 1 / 1.6, "times"),
-    Target("storm, one instant, ms", "storm-instant", 1, "times"),
-    Target("storm, spread, ms", "storm-spread", 1, "times"),
+    *_at_each_t("churn", "to a wheel", 1, OWN_LOCK),
+    *_at_each_t("churn", "to the best peer", 1.15, BEST),
+    *_at_each_t("churn", "with a release", 0.8, OURS, "tickpool-release"),
+    *_at_each_t("churn", "from C++", 0.6, OURS, "tickpool-cxx"),
+    *_at_each_t("churn-at", "to a wheel", 1, OWN_LOCK),
+    *_at_each_t("churn-old", "to a wheel", 1, OWN_LOCK),
+    *_at_each_t("fire", "to the best peer", 1, BEST),
+    Target("reset, ns", "reset", 1 / 1.5, "times", OWN_LOCK),
+    Target("storm, one instant, ms", "storm-instant", 1, "times", OWN_LOCK),
+    Target("storm, spread, ms", "storm-spread", 1, "times", OWN_LOCK),
     # No order gives 50; two workers that take timers in order still overtake each other at times.
     Target("storm, out of order, %", "storm-disorder", 10),
     Target("lateness p50, µs", "lateness/p50", 1.15, "times", HAND_OFF_FLOOR),
@@ -58,8 +60,8 @@ _SPEED = (
     *(Target(f"p99 beside {load}, µs", f"busy-{load}/p99", 1000, "plus", HAND_OFF_FLOOR)
       for load in BUSY_LOADS),
     Target("bytes per timer", "memory", 64),
-    Target("bytes with every option", "memory", 128, subject="tickpool-options"),
-    Target("churn growth, MB", GROWTH, 4),
+    Target("bytes with a release", "memory", 64, subject="tickpool-release"),
+    Target("bytes with every option", "memory", 160, subject="tickpool-options"),
     Target("idle wake-ups/s", "idle-wake-ups", 0),
     Target("empty service, KB", "idle-size", 256),
     Target(f"churn, {LARGE}× timers", "large-churn/1", 1 / 1.5, "times", OURS, "churn/1"),

@@ -5,7 +5,7 @@
 
 #include "bench/peers/peer.h"
 
-enum { FIRING_THREADS_MAX = 32 };
+enum { FIRING_THREADS_MAX = 256 };
 #define POLL_INTERVAL (1 * MS)
 #define PATIENCE (10 * SECOND)
 
@@ -52,6 +52,10 @@ int64_t group_fired(size_t group) {
     return fired;
 }
 
+__attribute__((weak)) void peer_wait_until(int64_t deadline) {
+    sleep_until(deadline);
+}
+
 int64_t group_await(size_t group, int64_t total, int64_t limit) {
     int64_t unfinished = 0;
     while (unfinished < limit) {
@@ -60,7 +64,7 @@ int64_t group_await(size_t group, int64_t total, int64_t limit) {
             break;
         }
         unfinished = now;
-        sleep_for(POLL_INTERVAL);
+        peer_wait_until(clock_now() + POLL_INTERVAL);
     }
     return unfinished;
 }

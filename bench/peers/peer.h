@@ -33,6 +33,10 @@ void peer_reset(struct peer_timer *timer, int64_t delay, void *arg);
 /* Harmless if the timer has fired. */
 void peer_cancel(struct peer_timer *timer);
 
+/* For a library that has no thread of its own: fires the caller's timers until then. Otherwise the
+ * harness only sleeps. */
+void peer_wait_until(int64_t deadline);
+
 /* Supplied by the harness. */
 void timer_fired(void *arg);
 

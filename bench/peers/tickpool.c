@@ -19,13 +19,14 @@ static void release_nothing(void *arg, tick_end why) {
 static const struct variant {
     const char *name;
     tick_config config;
-    tick_spec spec; /* Used if it has flags. */
+    tick_spec spec; /* Used if it has flags or a release. */
 } variants[] = {
     {.name = "default"},
     {.name = "heap", .config.queue = TICK_QUEUE_HEAP},
     {.name = "hashed", .config.queue = TICK_QUEUE_HASHED},
     {.name = "direct", .spec.flags = TICK_DIRECT},
     {.name = "spin", .config.spin = TICK_US(200)},
+    {.name = "release", .spec.release = release_nothing},
     {.name = "options",
      .spec = {.release = release_nothing,
               .period = TICK_S(60),
@@ -37,6 +38,7 @@ static const struct variant {
 
 static tick_service *service;
 static tick_spec options;
+static bool has_options;
 
 static void on_fire(void *arg, const tick_event *event) {
     (void)event;
@@ -47,6 +49,7 @@ void peer_start(const char *variant) {
     for (size_t i = 0; i < sizeof variants / sizeof *variants; i++) {
         if (strcmp(variants[i].name, variant) == 0) {
             options = variants[i].spec;
+            has_options = options.flags || options.release;
             must(tick_service_create(&variants[i].config, &service) == 0, "tick_service_create");
         }
     }
@@ -71,14 +74,14 @@ static __attribute__((noinline)) int schedule(struct peer_timer *timer, tick_ns 
 }
 
 void peer_after(struct peer_timer *timer, int64_t delay, void *arg) {
-    const int error = options.flags ? schedule(timer, delay, 0, 0, arg)
-                                    : tick_after(service, delay, on_fire, arg, &timer->handle);
+    const int error = has_options ? schedule(timer, delay, 0, 0, arg)
+                                  : tick_after(service, delay, on_fire, arg, &timer->handle);
     must(error == 0, "tick_after");
 }
 
 void peer_at(struct peer_timer *timer, int64_t deadline, void *arg) {
-    const int error = options.flags ? schedule(timer, deadline, 0, TICK_ABSOLUTE, arg)
-                                    : tick_at(service, deadline, on_fire, arg, &timer->handle);
+    const int error = has_options ? schedule(timer, deadline, 0, TICK_ABSOLUTE, arg)
+                                  : tick_at(service, deadline, on_fire, arg, &timer->handle);
     must(error == 0, "tick_at");
 }
 

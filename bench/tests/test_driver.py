@@ -6,16 +6,20 @@ from pathlib import Path
 from typing import Optional
 
 from bench.driver import publish, repeats, report, runner, targets
-from bench.driver.catalog import FULL, HAND_OFF_FLOOR, OURS, POLLED, STEPS, Run, Subject, plan
+from bench.driver.catalog import (BARE, FULL, HAND_OFF_FLOOR, OURS, OWN_LOCK, POLLED, STEPS, Run,
+                                  Subject, plan)
 from bench.driver.results import Cell, Results
 from bench.driver.rows import ROWS, Records
 
 
-def lateness_with(fault: str) -> Results:
+def measured(subject: Subject, *keys: str) -> Results:
     results = Results(10_000, 20, 1, [], {})
-    steps = tuple(step for step in STEPS if step.key == "lateness")
-    runner.perform(Run(Subject(fault, "peer", "faulty", fault), steps), results)
+    runner.perform(Run(subject, tuple(step for step in STEPS if step.key in keys)), results)
     return results
+
+
+def lateness_with(fault: str) -> Results:
+    return measured(Subject(fault, "peer", "faulty", fault), "lateness")
 
 
 def results_of(figures: dict[str, dict[str, list[float]]]) -> Results:
@@ -46,6 +50,12 @@ class Checks(unittest.TestCase):
         self.assertEqual(results.problems, [])
         self.assertIn("lateness/p50", results.figures)
 
+    def test_the_per_thread_wheels_fire_every_timer_and_none_early(self) -> None:
+        for wheel in (OWN_LOCK, BARE):
+            results = measured(Subject(wheel, "per-thread", wheel), "reset", "fire/2", "lateness")
+            self.assertEqual(results.problems, [])
+            self.assertLessEqual({"reset", "fire/2", "lateness/p50"}, set(results.figures))
+
     def test_a_dropped_firing_forfeits_the_figure(self) -> None:
         results = lateness_with("drops")
         self.assertEqual(results.problems, ["drops, lateness: 399 timers fired instead of 400"])
@@ -75,6 +85,11 @@ class Repeats(unittest.TestCase):
         self.assertEqual({name for name, step in repeated(results) if step == "fire/8"},
                          {OURS, "netty", "go"})
 
+    def test_what_a_target_names_is_repeated(self) -> None:
+        again = repeated(results_of({}))
+        self.assertLessEqual({(OWN_LOCK, "storm-spread"), ("tickpool-cxx", "churn/2")}, again)
+        self.assertNotIn((BARE, "storm-spread"), again)
+
     def test_whatever_is_named_is_repeated(self) -> None:
         results = results_of({"fire/2": {"netty": [10], "asio": [1]}})
         results.names = ["fire"]
@@ -96,16 +111,17 @@ class Figures(unittest.TestCase):
 
 
 class Verdicts(unittest.TestCase):
-    def test_a_rate_is_compared_by_median_with_the_fastest_peer_and_no_floor(self) -> None:
-        others: dict[str, list[float]] = {"go": [20], "libev": [2], "floor": [80]}
-        for ours, expected in (([1.0, 30, 31], True), ([28.0, 29, 99], False)):
+    def test_a_rate_is_compared_by_median_with_the_fastest_shared_service(self) -> None:
+        others: dict[str, list[float]] = {"go": [20], "libev": [2], "floor": [80], BARE: [70]}
+        for ours, expected in (([1.0, 24, 25], True), ([21.0, 22, 99], False)):
             results = results_of({"churn/8": {OURS: ours, **others}})
-            self.assertEqual(met(results), {"churn T=8, M/s": expected})
+            self.assertEqual(met(results), {"churn T=8 to the best peer, M/s": expected})
 
     def test_a_time_is_compared_with_the_shortest(self) -> None:
-        for ours, expected in ((249, True), (251, False)):
-            results = results_of({"reset": {OURS: [ours], "go": [400], "asio": [2000]}})
-            self.assertEqual(met(results), {"reset, ns": expected})
+        for ours, expected in ((11, True), (12, False)):
+            results = results_of({"lateness/p50": {"tickpool-direct": [ours], "libev": [10],
+                                                   "asio": [20]}})
+            self.assertEqual(met(results), {"lateness p50, direct": expected})
 
     def test_a_margin_is_added_to_the_floor(self) -> None:
         for ours, expected in ((1100, True), (1101, False)):
@@ -119,7 +135,7 @@ class Verdicts(unittest.TestCase):
             self.assertEqual(met(results), {"spike, polled: poll, ms": expected})
 
     def test_an_unfinished_storm_meets_nothing(self) -> None:
-        results = results_of({"storm-instant": {OURS: [1000], "go": [4000]}})
+        results = results_of({"storm-instant": {OURS: [1000], OWN_LOCK: [4000]}})
         results.figures["storm-instant"][OURS].capped = 1
         self.assertEqual(met(results), {"storm, one instant, ms": False})
 

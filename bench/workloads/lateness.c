@@ -13,7 +13,7 @@ static void probe_for(const struct run *run, int64_t duration, int64_t last) {
     uint64_t random = 0;
     size_t count = 0;
     for (size_t round = 0; round < rounds; round++) {
-        sleep_until(began + (int64_t)round * MS);
+        peer_wait_until(began + (int64_t)round * MS);
         for (int i = 0; i < PROBES_PER_MS; i++) {
             struct probe *probe = &probes[count];
             probe->deadline = clock_now() + random_in(&random, PROBE_DELAY_MIN, PROBE_DELAY_MAX);

@@ -60,7 +60,7 @@ void storm_arm(const struct run *run, struct storm *storm) {
 void storm_finish(const struct run *run, const struct storm *storm) {
     const int64_t total = storm->fired_before + (int64_t)run->timers;
     const int64_t limit = storm->instant + storm->spread + storm->jitter + quiet_time(run);
-    sleep_until(storm->instant);
+    peer_wait_until(storm->instant);
     const int64_t unfinished = group_await(GROUP_MAIN, total, limit);
     RECORD(run, unfinished < limit ? "unfinished" : "capped", unfinished - storm->instant);
     if (unfinished < limit) {

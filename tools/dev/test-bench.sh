@@ -2,5 +2,5 @@
 source tools/dev/common.bash
 
 need_packages python3
-run_bazel build //bench:faulty
+run_bazel build //bench:{faulty,own-lock-wheel,bare-wheel}
 exec python3 -B -m unittest bench.tests.test_driver
