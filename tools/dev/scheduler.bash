@@ -1,5 +1,5 @@
-# Building examples/scheduler, for the commands that run, test and measure it.
-source tools/dev/common.bash
+# Building examples/scheduler, for the commands that run, install, test and measure it.
+[[ -v CHECKOUT ]] || source tools/dev/common.bash
 
 scheduler_build_options=()
 
@@ -10,6 +10,13 @@ build_scheduler() {
     SCHEDULER=$(realpath bazel-bin/examples/scheduler/scheduler)
     export SCHEDULER
 } </dev/null >&2
+
+# install_scheduler ROOT [BAZEL_OPTION...]: installs ROOT/bin/tickpool-scheduler.
+install_scheduler() {
+    scheduler_build_options=("${@:2}")
+    build_scheduler
+    install -D -m 755 "$SCHEDULER" "$1/bin/tickpool-scheduler" || die "cannot write to $1"
+}
 
 # run_harness MODULE ARGS...: builds the scheduler, then runs a Python module that drives it.
 run_harness() {
