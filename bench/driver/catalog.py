@@ -65,7 +65,8 @@ SUBJECTS = (
     Subject("tickpool-options", "ours", "tickpool", "options", only=("memory",)),
     Subject(POLLED, "ours", "tickpool", "polled", suites=("overload",), repeated=False,
             lacks=(*_ALWAYS_POLLED, "past-threads")),
-    Subject(SYSTEM_MALLOC, "ours", "system/tickpool", suites=("overload",), only=("spike",)),
+    Subject(SYSTEM_MALLOC, "ours", "system/tickpool", suites=("overload",), only=("spike",),
+            repeated=False),
     _peer("mutex-heap", "heap"),
     _peer("mutex-wheel", "wheel"),
     _peer("libevent", lacks=("churn-at",)),
@@ -93,6 +94,7 @@ class Step:
     usual: Optional[tuple[str, ...]] = None  # The subjects that run it unasked; None for all.
     factor: int = 1
     suite: str = ""  # Unless empty, the step is in another program: the subject's, with this suffix.
+    repeated: bool = True  # As for a subject.
 
     @property
     def kind(self) -> str:
@@ -103,10 +105,10 @@ class Step:
         return self.argument if self.factor == 1 else f"large-{self.argument}"
 
 
-def _overload(argument: str, factor: int = 1) -> Step:
+def _overload(argument: str, factor: int = 1, repeated: bool = True) -> Step:
     kind = argument.partition("/")[0]
     return Step(argument, f"{kind} ×{factor}" if factor > 1 else kind, ("overload", kind),
-                factor=factor, suite="overload")
+                factor=factor, suite="overload", repeated=repeated)
 
 
 _BASELINES = (OURS, "mutex-heap", "mutex-wheel")
@@ -133,8 +135,8 @@ STEPS = (
     Step("replay-jitter", "replay", ("replay",), _BASELINES),
     *map(_overload, ("mixed/8", "lanes", "dead")),
     _overload("dead", LARGE_DEAD),
-    *map(_overload, ("near", "past-threads", "spike", "no-memory", "waiters", "histogram",
-                     "idle-polled")),
+    *map(_overload, ("near", "past-threads", "spike", "no-memory", "waiters", "histogram")),
+    _overload("idle-polled", repeated=False),
 )
 WORKLOADS = tuple(dict.fromkeys(name for step in STEPS for name in step.workloads))
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bench.driver.catalog import OURS, Run, Step, Subject
+from bench.driver.catalog import Run, Step, Subject
 from bench.driver.results import Results
 from bench.driver.rows import ROWS
 from bench.driver.targets import BEST, TARGETS, Target
@@ -40,8 +40,9 @@ def trim(run: Run, results: Results) -> Run:
     together, since each warms up the next."""
     if _keeps_being_capped(run, results):
         return replace(run, steps=())
-    if run.repetition == 0 or results.names or run.subject.name == OURS:
+    if run.repetition == 0 or results.names:
         return run
     kinds = {step.kind for step in run.steps for target in TARGETS
-             if run.subject.repeated and _decides(target, run.subject, step, results)}
+             if run.subject.repeated and step.repeated
+             and _decides(target, run.subject, step, results)}
     return replace(run, steps=tuple(step for step in run.steps if step.kind in kinds))
