@@ -3,15 +3,21 @@
 #define PLATFORM_COMPILER_H
 
 #include <stdalign.h>
+#include <stdint.h> /* Also defines __GLIBC__. */
 
 enum { CACHE_LINE = 64 };
 
 #if defined(__ELF__)
 #define PUBLIC __attribute__((visibility("default")))
-/* One load, in the shared library too, where the default model calls the dynamic linker. */
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #else
 #define PUBLIC
+#endif
+
+/* One load, in the shared library too, where the default model calls the dynamic linker. Only glibc
+ * keeps room for that in a library that dlopen loads. */
+#if defined(__GLIBC__)
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
 #define THREAD_LOCAL _Thread_local
 #endif
 
