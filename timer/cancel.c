@@ -1,4 +1,5 @@
 /* Ending timers, one or all, and waiting until they are gone. */
+#include "platform/process.h"
 #include "timer/change.h"
 #include "timer/frame.h"
 
@@ -84,6 +85,7 @@ static bool await_freed(tick_service *service, uint64_t id, int64_t limit) {
 
 PUBLIC int tick_cancel_wait(tick_service *service, tick_timer timer, tick_ns timeout,
                             bool *prevented) {
+    process_notice_exit();
     int error = service_check(service);
     if (error != 0) {
         return error;
@@ -128,6 +130,7 @@ static uint32_t sweep(tick_service *service) {
 }
 
 PUBLIC int tick_service_stop(tick_service *service, tick_ns timeout) {
+    process_notice_exit();
     const int error = service_check(service);
     if (error != 0) {
         return error;

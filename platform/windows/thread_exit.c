@@ -30,8 +30,16 @@ static void guard_trip(const struct guard *guard) {
     guard->cleanup(guard->context);
 }
 
-/* Also called when the process exits, after its other threads were killed with their locks held. */
+void process_notice_exit(void) {
+    if (RtlDllShutdownInProgress() && installed != NULL) {
+        installed->after_fork_in_child();
+    }
+}
+
+/* Also called when the process exits, after its other threads were killed with their locks held,
+ * and before any DLL's destructors. */
 static void WINAPI on_thread_exit(void *innermost) {
+    process_notice_exit();
     if (innermost == NULL || RtlDllShutdownInProgress()) {
         return;
     }
@@ -64,7 +72,7 @@ __attribute__((noinline)) void thread_guard(void (*body)(void *context),
 }
 
 /* Pins the module that holds this code, so that the callback outlives a FreeLibrary. */
-static BOOL WINAPI install(INIT_ONCE *once, void *hooks, void **unused) {
+static BOOL WINAPI slot_install(INIT_ONCE *once, void *hooks, void **unused) {
     (void)once;
     (void)unused;
     HMODULE module = NULL;
@@ -77,8 +85,9 @@ static BOOL WINAPI install(INIT_ONCE *once, void *hooks, void **unused) {
 }
 
 int process_install(const struct process_hooks *hooks) {
-    InitOnceExecuteOnce(&install_once, install, (void *)hooks, NULL);
-    return slot != FLS_OUT_OF_INDEXES ? 0 : -EAGAIN;
+    InitOnceExecuteOnce(&install_once, slot_install, (void *)hooks, NULL);
+    /* A thread that creates a service is likely to be the one that ends the process. */
+    return slot != FLS_OUT_OF_INDEXES ? process_watch_thread() : -EAGAIN;
 }
 
 int process_watch_thread(void) {
