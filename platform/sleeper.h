@@ -10,7 +10,8 @@
 
 struct sleeper;
 
-/* `on_descriptor` asks for a sleeper that touches no signal. Returns 0 or a negative errno. */
+/* `on_descriptor` asks for a sleeper that touches no signal; the other kind opens no descriptor.
+ * Returns 0 or a negative errno. */
 int sleeper_create(struct memory *memory, enum clock_kind clock, bool on_descriptor,
                    struct sleeper **created);
 void sleeper_destroy(struct memory *memory, struct sleeper *sleeper);

@@ -67,9 +67,8 @@ static int64_t alarm_next_deadline(tick_service *service) {
 /* A caller that looks at the descriptor straight after making work finds it readable. */
 static void descriptor_alarm_set(void *context, int64_t deadline) {
     const tick_service *service = context;
-    descriptor_set(service->alarm.descriptor, deadline);
-    if (deadline <= service_now(service)) {
-        descriptor_wait(service->alarm.descriptor);
+    if (descriptor_set(&service->alarm.descriptor, deadline) && deadline <= service_now(service)) {
+        descriptor_wait(&service->alarm.descriptor);
     }
 }
 
@@ -83,9 +82,10 @@ static int alarm_open(tick_service *service) {
         *alarm = (struct alarm){.set = config->alarm.set, .context = config->alarm.context};
         return 0;
     }
-    const int descriptor = descriptor_open((enum clock_kind)config->clock);
-    if (descriptor < 0) {
-        return descriptor;
+    struct descriptor descriptor;
+    const int error = descriptor_open(&descriptor, (enum clock_kind)config->clock);
+    if (error != 0) {
+        return error;
     }
     *alarm =
         (struct alarm){.set = descriptor_alarm_set, .context = service, .descriptor = descriptor};
@@ -94,7 +94,7 @@ static int alarm_open(tick_service *service) {
 
 static void alarm_close(tick_service *service) {
     if (service->alarm.set == descriptor_alarm_set) {
-        descriptor_close(service->alarm.descriptor);
+        descriptor_close(&service->alarm.descriptor);
     }
 }
 
@@ -113,5 +113,7 @@ PUBLIC int tick_fd(const tick_service *service) {
     if (error != 0) {
         return error;
     }
-    return service->config.driver == TICK_DRIVER_POLL ? service->alarm.descriptor : -ENOTSUP;
+    return service->config.driver == TICK_DRIVER_POLL
+               ? descriptor_number(&service->alarm.descriptor)
+               : -ENOTSUP;
 }

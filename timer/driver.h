@@ -4,6 +4,7 @@
 
 #include <tickpool.h>
 
+#include "platform/descriptor.h"
 #include "platform/mutex.h"
 #include "platform/sleeper.h"
 #include "platform/thread.h"
@@ -38,7 +39,7 @@ struct alarm {
     struct mutex lock; /* Held to write `wake_at`, and to call `set`. */
     void (*set)(void *context, int64_t deadline);
     void *context;
-    int descriptor; /* For TICK_DRIVER_POLL. */
+    struct descriptor descriptor; /* For TICK_DRIVER_POLL. */
 };
 
 /* For a driver with no thread: runs `body` as the service's one tick_poll, tick_advance or

@@ -1,30 +1,78 @@
-/* The deadline descriptor, on a timerfd. */
+/* The deadline descriptor, on a timerfd.
+ *
+ * All timerfds share one inode, so ours is known by its interval: a random number of seconds. The
+ * timer is never read, so the interval has no other effect. */
 #include "platform/descriptor.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "platform/linux/timespec.h"
+#include "platform/process.h"
 
-int descriptor_open(enum clock_kind clock) {
-    const int descriptor = timerfd_create(clockid_of(clock), TFD_CLOEXEC | TFD_NONBLOCK);
-    return descriptor < 0 ? -errno : descriptor;
+enum { MARK_LEAST = 1 << 20, MARKS = 1 << 24 };
+
+/* A `delay` of 0 turns it off. The half second keeps the mark whole through a wrapper that scales
+ * times on their way in and out. */
+static bool timerfd_set(const struct descriptor *descriptor, int64_t delay) {
+    const struct itimerspec setting = {
+        .it_interval = {.tv_sec = descriptor->mark, .tv_nsec = TIME_S / 2},
+        .it_value = timespec_of(delay)};
+    return timerfd_settime(descriptor->number, 0, &setting, NULL) == 0;
 }
 
-void descriptor_close(int descriptor) {
-    close(descriptor);
+/* A host that started without a standard stream would print to us, or dup2 over us. */
+static int move_past_standard_streams(int number) {
+    const int moved = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(number);
+    return moved < 0 ? -EMFILE : moved;
 }
 
-void descriptor_set(int descriptor, int64_t deadline) {
-    const struct itimerspec setting = {.it_value = timespec_of(deadline)};
-    timerfd_settime(descriptor, TFD_TIMER_ABSTIME, &setting, NULL);
+int descriptor_open(struct descriptor *descriptor, enum clock_kind clock) {
+    int number = timerfd_create(clockid_of(clock), TFD_CLOEXEC | TFD_NONBLOCK);
+    if (number <= STDERR_FILENO) {
+        number = number < 0 ? -errno : move_past_standard_streams(number);
+    }
+    if (number < 0) {
+        return number;
+    }
+    *descriptor =
+        (struct descriptor){number, clock, MARK_LEAST + (uint32_t)(process_entropy() % MARKS)};
+    timerfd_set(descriptor, 0);
+    return 0;
 }
 
-void descriptor_wait(int descriptor) {
-    struct pollfd readable = {.fd = descriptor, .events = POLLIN};
+int descriptor_number(const struct descriptor *descriptor) {
+    struct itimerspec setting;
+    const bool is_ours = timerfd_gettime(descriptor->number, &setting) == 0 &&
+                         setting.it_interval.tv_sec == descriptor->mark;
+    return is_ours ? descriptor->number : -EBADF;
+}
+
+void descriptor_close(const struct descriptor *descriptor) {
+    if (descriptor_number(descriptor) >= 0) {
+        close(descriptor->number);
+    }
+}
+
+bool descriptor_set(const struct descriptor *descriptor, int64_t deadline) {
+    if (descriptor_number(descriptor) < 0) {
+        return false;
+    }
+    if (deadline == TIME_NEVER) {
+        return timerfd_set(descriptor, 0);
+    }
+    const int64_t delay = delay_until(descriptor->clock, deadline);
+    return timerfd_set(descriptor, delay > TIME_US ? delay : TIME_US);
+}
+
+void descriptor_wait(const struct descriptor *descriptor) {
+    struct pollfd readable = {.fd = descriptor->number, .events = POLLIN};
+    struct timespec patience = timespec_of(DESCRIPTOR_WAIT_MOST);
     /* Unlike poll(), this is no cancellation point: the caller may hold a lock. */
-    syscall(SYS_ppoll, &readable, 1, NULL, NULL, 0);
+    syscall(SYS_ppoll, &readable, 1, &patience, NULL, 0);
 }

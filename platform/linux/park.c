@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,19 +13,26 @@
 enum { SPIN_ROUNDS = 64, YIELD_ROUNDS = 4 };
 #define BACKOFF_NAP (20 * TIME_US)
 
+/* From <linux/futex.h>, which does not come with musl. */
+enum { PRIVATE_FUTEX_WAIT = 128, PRIVATE_FUTEX_WAKE = 129 };
+
 bool park_wait(_Atomic uint32_t *word, uint32_t expected, int64_t limit) {
-    const struct timespec until = timespec_of(limit);
-    const long result = syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected,
-                                limit == TIME_NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
-    return result == 0 || errno != ETIMEDOUT;
+    if (limit == TIME_NEVER) {
+        syscall(SYS_futex, word, PRIVATE_FUTEX_WAIT, expected, NULL);
+        return true;
+    }
+    const int64_t delay = delay_until(CLOCK_KIND_MONOTONIC, limit);
+    const struct timespec timeout = timespec_of(delay);
+    return delay > 0 && (syscall(SYS_futex, word, PRIVATE_FUTEX_WAIT, expected, &timeout) == 0 ||
+                         errno != ETIMEDOUT);
 }
 
 void park_wake_one(_Atomic uint32_t *word) {
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+    syscall(SYS_futex, word, PRIVATE_FUTEX_WAKE, 1);
 }
 
 void park_wake_all(_Atomic uint32_t *word) {
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+    syscall(SYS_futex, word, PRIVATE_FUTEX_WAKE, INT_MAX);
 }
 
 void park_backoff(uint32_t round) {

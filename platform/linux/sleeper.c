@@ -1,85 +1,30 @@
-/* The sleeper: clock_nanosleep, ended early by SIGURG; or a timerfd, if that signal is the host's.
+/* The sleeper: clock_nanosleep or a timerfd, and a futex wherever these could not be woken.
  *
- * A signal that lands just before the system call would be lost, so the waker first moves the
- * deadline itself into the past:
- *
- *   sleeper                           waker
- *   write `until`
- *   state = ON_SIGNAL                 state = WOKEN
- *                                     write a past time to `until`
- *   kernel reads `until`, sleeps      send SIGURG
- *
- * Either the kernel reads the past time, or the signal finds the thread inside the call. */
+ * One word says how the thread sleeps. A waker swaps WOKEN in, and ends the kind of sleep that it
+ * found there; the sleeper starts none over a WOKEN. */
 #include "platform/sleeper.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "platform/descriptor.h"
+#include "platform/linux/nanosleep.h"
 #include "platform/linux/timespec.h"
+#include "platform/park.h"
 
-enum { AWAKE, WOKEN, ON_SIGNAL, ON_DESCRIPTOR };
+/* A futex does not count time spent suspended. This is the most that a suspend adds to a wait. */
+#define BOOTTIME_WAIT_MOST TIME_S
+
+enum { AWAKE, WOKEN, ON_FUTEX, ON_SIGNAL, ON_DESCRIPTOR };
 
 struct sleeper {
     _Atomic uint32_t state;
-    _Atomic bool on_descriptor; /* Set for good once the host wants SIGURG. */
-    _Atomic pid_t thread;       /* Written by sleeper_attach. */
-    struct timespec until;      /* Written atomically by the sleeper and by wakers. */
-    bool takes_signal;          /* The sleeping thread's own. */
-    clockid_t clock;
-    int descriptor; /* Opened up front, since the host may take the signal at any time. */
+    enum clock_kind clock;
+    bool on_descriptor; /* Says which of the next two is in use. */
+    struct descriptor descriptor;
+    struct nanosleep nanosleep;
 };
-
-static void on_wake_signal(int number) {
-    (void)number;
-}
-
-static bool is_hosts(const struct sigaction *action) {
-    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
-           action->sa_handler != on_wake_signal;
-}
-
-enum handler { HANDLER_OURS, HANDLER_INSTALLED, HANDLER_HOSTS };
-
-/* Sees to it that SIGURG has a handler, without which it ends no sleep, and says whose. */
-static enum handler handler_ensure(void) {
-    struct sigaction found;
-    sigaction(SIGURG, NULL, &found);
-    if (found.sa_handler == on_wake_signal) {
-        return HANDLER_OURS;
-    }
-    if (is_hosts(&found)) {
-        return HANDLER_HOSTS;
-    }
-    const struct sigaction ours = {.sa_handler = on_wake_signal,
-                                   .sa_flags = SA_RESTART | SA_ONSTACK};
-    sigaction(SIGURG, &ours, &found);
-    if (is_hosts(&found)) { /* It came between the two calls. */
-        sigaction(SIGURG, &found, NULL);
-        return HANDLER_HOSTS;
-    }
-    return HANDLER_INSTALLED;
-}
-
-static void signal_take(struct sleeper *sleeper, bool take) {
-    sigset_t wake_signal;
-    sigemptyset(&wake_signal);
-    sigaddset(&wake_signal, SIGURG);
-    pthread_sigmask(take ? SIG_UNBLOCK : SIG_BLOCK, &wake_signal, NULL);
-    sleeper->takes_signal = take;
-}
-
-/* Relaxed: `state` orders the sleeper's write before the waker's, and the system calls order both
- * before the kernel's read. */
-static void until_write(struct sleeper *sleeper, int64_t deadline) {
-    const struct timespec until = timespec_of(deadline);
-    __atomic_store_n(&sleeper->until.tv_sec, until.tv_sec, __ATOMIC_RELAXED);
-    __atomic_store_n(&sleeper->until.tv_nsec, until.tv_nsec, __ATOMIC_RELAXED);
-}
 
 int sleeper_create(struct memory *memory, enum clock_kind clock, bool on_descriptor,
                    struct sleeper **created) {
@@ -87,67 +32,99 @@ int sleeper_create(struct memory *memory, enum clock_kind clock, bool on_descrip
     if (sleeper == NULL) {
         return -ENOMEM;
     }
-    const int descriptor = descriptor_open(clock);
-    if (descriptor < 0) {
-        memory_free(memory, sleeper, sizeof *sleeper);
-        return descriptor;
+    *sleeper = (struct sleeper){.clock = clock, .on_descriptor = on_descriptor};
+    if (on_descriptor) {
+        const int error = descriptor_open(&sleeper->descriptor, clock);
+        if (error != 0) {
+            memory_free(memory, sleeper, sizeof *sleeper);
+            return error;
+        }
+    } else {
+        nanosleep_open(&sleeper->nanosleep, clock);
     }
-    *sleeper = (struct sleeper){.on_descriptor = on_descriptor || handler_ensure() == HANDLER_HOSTS,
-                                .clock = clockid_of(clock),
-                                .descriptor = descriptor};
     *created = sleeper;
     return 0;
 }
 
 void sleeper_destroy(struct memory *memory, struct sleeper *sleeper) {
-    descriptor_close(sleeper->descriptor);
+    if (sleeper->on_descriptor) {
+        descriptor_close(&sleeper->descriptor);
+    } else {
+        nanosleep_close(&sleeper->nanosleep);
+    }
     memory_free(memory, sleeper, sizeof *sleeper);
 }
 
 void sleeper_attach(struct sleeper *sleeper) {
     prctl(PR_SET_TIMERSLACK, 1UL); /* The default adds 50 microseconds to every sleep. */
-    atomic_store(&sleeper->thread, gettid());
-    signal_take(sleeper, !atomic_load(&sleeper->on_descriptor));
+    if (!sleeper->on_descriptor) {
+        nanosleep_attach(&sleeper->nanosleep);
+    }
+}
+
+/* False if there has been a wake, which this consumes. */
+static bool sleep_begin(struct sleeper *sleeper, uint32_t how) {
+    uint32_t expected = AWAKE;
+    if (atomic_compare_exchange_strong(&sleeper->state, &expected, how)) {
+        return true;
+    }
+    atomic_exchange(&sleeper->state, AWAKE); /* Not a store: acquires a later wake too. */
+    return false;
+}
+
+/* True if there has been a wake, which this consumes. */
+static bool sleep_end(struct sleeper *sleeper) {
+    return atomic_exchange(&sleeper->state, AWAKE) == WOKEN;
+}
+
+/* False if there has been a wake. */
+static bool sleep_on_futex(struct sleeper *sleeper, int64_t deadline) {
+    int64_t limit = deadline;
+    if (sleeper->clock == CLOCK_KIND_BOOTTIME && deadline != TIME_NEVER) {
+        limit = time_limit(time_min(delay_until(sleeper->clock, deadline), BOOTTIME_WAIT_MOST));
+    }
+    if (!sleep_begin(sleeper, ON_FUTEX)) {
+        return false;
+    }
+    park_wait(&sleeper->state, ON_FUTEX, limit);
+    return !sleep_end(sleeper);
+}
+
+/* Nothing can wake a thread whose descriptor the host closes under it, so the descriptor takes only
+ * the last stretch of a sleep. */
+static void sleep_on_descriptor(struct sleeper *sleeper, int64_t deadline) {
+    while (delay_until(sleeper->clock, deadline) > DESCRIPTOR_WAIT_MOST) {
+        const int64_t near = deadline == TIME_NEVER ? deadline : deadline - DESCRIPTOR_WAIT_MOST;
+        if (!sleep_on_futex(sleeper, near)) {
+            return;
+        }
+    }
+    if (!descriptor_set(&sleeper->descriptor, deadline)) {
+        sleep_on_futex(sleeper, deadline);
+    } else if (sleep_begin(sleeper, ON_DESCRIPTOR)) {
+        descriptor_wait(&sleeper->descriptor);
+        sleep_end(sleeper);
+    }
 }
 
 void sleeper_sleep(struct sleeper *sleeper, int64_t deadline) {
-    if (sleeper->takes_signal && atomic_load(&sleeper->on_descriptor)) {
-        signal_take(sleeper, false);
+    if (sleeper->on_descriptor) {
+        sleep_on_descriptor(sleeper, deadline);
+    } else if (!nanosleep_set(&sleeper->nanosleep, deadline)) {
+        sleep_on_futex(sleeper, deadline);
+    } else if (sleep_begin(sleeper, ON_SIGNAL)) {
+        nanosleep_wait(&sleeper->nanosleep);
+        nanosleep_finish(&sleeper->nanosleep, sleep_end(sleeper));
     }
-    if (sleeper->takes_signal) {
-        until_write(sleeper, deadline);
-        if (atomic_exchange(&sleeper->state, ON_SIGNAL) != WOKEN &&
-            clock_nanosleep(sleeper->clock, TIMER_ABSTIME, &sleeper->until, NULL) == EINTR &&
-            atomic_load(&sleeper->state) != WOKEN && handler_ensure() == HANDLER_HOSTS) {
-            atomic_store(&sleeper->on_descriptor, true); /* That signal was meant for the host. */
-        }
-    } else {
-        descriptor_set(sleeper->descriptor, deadline);
-        if (atomic_exchange(&sleeper->state, ON_DESCRIPTOR) != WOKEN) {
-            descriptor_wait(sleeper->descriptor);
-        }
-    }
-    atomic_exchange(&sleeper->state, AWAKE); /* Not a store: acquires a wake that it swallows. */
-}
-
-/* The host may install a handler or reset the signal at any time. The look before sending limits it
- * to one stray signal; the look after it catches a signal that was dropped. */
-static void signal_send(struct sleeper *sleeper) {
-    enum handler handler = handler_ensure();
-    do {
-        if (handler == HANDLER_HOSTS) {
-            atomic_store(&sleeper->on_descriptor, true);
-        }
-        tgkill(getpid(), atomic_load(&sleeper->thread), SIGURG);
-    } while (handler != HANDLER_HOSTS && (handler = handler_ensure()) == HANDLER_INSTALLED);
 }
 
 void sleeper_wake(struct sleeper *sleeper) {
     const uint32_t state = atomic_exchange(&sleeper->state, WOKEN);
-    if (state == ON_SIGNAL) {
-        until_write(sleeper, TIME_DAWN);
-        signal_send(sleeper);
+    if (state == ON_FUTEX) {
+        park_wake_one(&sleeper->state);
+    } else if (state == ON_SIGNAL) {
+        nanosleep_interrupt(&sleeper->nanosleep);
     } else if (state == ON_DESCRIPTOR) {
-        descriptor_set(sleeper->descriptor, TIME_DAWN);
+        descriptor_set(&sleeper->descriptor, TIME_DAWN);
     }
 }

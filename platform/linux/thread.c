@@ -1,10 +1,14 @@
 /* Threads, on pthreads. */
 #include "platform/thread.h"
 
+#include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "platform/clock.h"
+#include "platform/linux/mask.h"
 #include "platform/park.h"
 
 enum { PHASE_NEW, PHASE_RUNNING, PHASE_RETURNED };
@@ -12,21 +16,38 @@ enum { PHASE_NEW, PHASE_RUNNING, PHASE_RETURNED };
 
 static void *thread_main(void *context);
 
-/* A new thread inherits its creator's mask, so there is no moment at which it takes a signal.
- * Faults stay unblocked, for the host's crash handler. */
-static int thread_spawn(struct thread *thread) {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
-        sigdelset(&blocked, faults[i]);
+static int thread_locals_add(struct dl_phdr_info *object, size_t size, void *total) {
+    (void)size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        if (object->dlpi_phdr[i].p_type == PT_TLS) {
+            *(size_t *)total += object->dlpi_phdr[i].p_memsz + 4 * object->dlpi_phdr[i].p_align;
+        }
     }
+    return 0;
+}
 
+/* glibc takes a thread's record and its thread-locals out of its stack, with a few roundings to
+ * their alignment. Their size is fixed when the program starts. */
+static size_t stack_overhead(void) {
+    static _Atomic size_t known;
+    size_t overhead = atomic_load(&known);
+    if (overhead == 0) {
+        overhead = THREAD_OWN_STACK + (size_t)sysconf(_SC_THREAD_STACK_MIN);
+        dl_iterate_phdr(thread_locals_add, &overhead);
+        atomic_store(&known, overhead);
+    }
+    return overhead;
+}
+
+/* A new thread inherits its creator's mask, so there is no moment at which it takes a signal. */
+static int thread_spawn(struct thread *thread) {
+    const sigset_t blocked = mask_for_thread(thread->host_mask);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     int error = 0;
     if (thread->stack_size != 0) {
-        error = pthread_attr_setstacksize(&attributes, thread->stack_size);
+        const size_t size = thread->stack_size + stack_overhead();
+        error = size < thread->stack_size ? EINVAL : pthread_attr_setstacksize(&attributes, size);
     }
     if (error == 0) {
         sigset_t original;
@@ -63,6 +84,7 @@ static void *thread_main(void *context) {
         pthread_join((pthread_t)thread->handle, NULL); /* The thread that this one replaces. */
     }
     thread->handle = (uintptr_t)pthread_self();
+    mask_attach(&thread->host_mask);
     pthread_setname_np(pthread_self(), thread->name);
     phase_enter(thread, PHASE_RUNNING);
 
@@ -75,6 +97,7 @@ static void *thread_main(void *context) {
 }
 
 int thread_start(struct thread *thread) {
+    thread->host_mask = mask_of_host();
     const int error = thread_spawn(thread);
     if (error == 0) {
         phase_outlast(thread, PHASE_NEW);

@@ -3,20 +3,27 @@
 
 #include <errno.h>
 
-int descriptor_open(enum clock_kind clock) {
+int descriptor_open(struct descriptor *descriptor, enum clock_kind clock) {
+    (void)descriptor;
     (void)clock;
     return -ENOTSUP;
 }
 
-void descriptor_close(int descriptor) {
+void descriptor_close(const struct descriptor *descriptor) {
     (void)descriptor;
 }
 
-void descriptor_set(int descriptor, int64_t deadline) {
+int descriptor_number(const struct descriptor *descriptor) {
+    (void)descriptor;
+    return -EBADF;
+}
+
+bool descriptor_set(const struct descriptor *descriptor, int64_t deadline) {
     (void)descriptor;
     (void)deadline;
+    return false;
 }
 
-void descriptor_wait(int descriptor) {
+void descriptor_wait(const struct descriptor *descriptor) {
     (void)descriptor;
 }

@@ -13,7 +13,11 @@ static DWORD WINAPI thread_main(void *context);
 
 /* The thread is held until its handle is in place. */
 static bool thread_create(struct thread *thread) {
-    HANDLE created = CreateThread(NULL, thread->stack_size, thread_main, thread,
+    const size_t stack_size = thread->stack_size + (thread->stack_size != 0 ? THREAD_OWN_STACK : 0);
+    if (stack_size < thread->stack_size) {
+        return false;
+    }
+    HANDLE created = CreateThread(NULL, stack_size, thread_main, thread,
                                   CREATE_SUSPENDED | STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
     if (created == NULL) {
         return false;

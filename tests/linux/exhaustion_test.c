@@ -66,19 +66,20 @@ TEST(exhaustion, a_thread_that_exits_is_replaced_as_soon_as_that_is_possible) {
     service_close(service);
 }
 
-TEST(exhaustion, with_no_descriptor_creation_fails_clearly_and_a_running_service_goes_on) {
+TEST(exhaustion, with_no_descriptor_only_the_drivers_that_need_one_fail) {
     tick_service *running = SERVICE(.workers = 1);
     struct rlimit limit;
     CHECK_OK(getrlimit(RLIMIT_NOFILE, &limit));
     fire_one(running, 0);
     CHECK_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){.rlim_max = limit.rlim_max}));
+    const int by_default = try_to_create((tick_config){0});
     const int results[] = {
-        try_to_create((tick_config){.driver = TICK_DRIVER_DEFAULT}),
         try_to_create((tick_config){.driver = TICK_DRIVER_TIMERFD}),
         try_to_create((tick_config){.driver = TICK_DRIVER_POLL, .workers = 2}),
     };
     fire_one(running, TICK_MS(1));
     CHECK_OK(setrlimit(RLIMIT_NOFILE, &limit));
+    CHECK_OK(by_default);
     for (size_t i = 0; i < COUNT(results); i++) {
         CHECK_EQ(results[i], -EMFILE);
     }

@@ -9,7 +9,11 @@ scaled_sources(
         "//platform",
         "//timer",
     ],
-    platform_files = ["platform/linux/sleeper.c"],
+    platform_files = [
+        "platform/linux/nanosleep.c",
+        "platform/linux/sigurg.c",
+        "platform/linux/sleeper.c",
+    ],
     tags = ["manual"],
 )
 

@@ -22,7 +22,7 @@ static struct host {
     const struct script *script;
     tick_service *service;
     int loop; /* Its thread, or 0. */
-    int descriptor;
+    struct descriptor descriptor;
     bool loop_ended, closed, setting_alarm;
     int polls, submitted, taken;
 } host;
@@ -33,7 +33,7 @@ static void alarm_set(void *unused, tick_ns deadline) {
     REQUIRE(!host.setting_alarm, "calls of the alarm's set overlap");
     host.setting_alarm = true;
     if (host.script->scenario->mistake != DROPS_ALARM) {
-        descriptor_set(host.descriptor, deadline);
+        descriptor_set(&host.descriptor, deadline);
     }
     step(CALLER);
     host.setting_alarm = false;
@@ -42,12 +42,12 @@ static void alarm_set(void *unused, tick_ns deadline) {
 static void poll_loop(void *unused) {
     (void)unused;
     for (;;) {
-        system_await_descriptor(host.descriptor, &host.loop_ended);
+        system_await_descriptor(host.descriptor.number, &host.loop_ended);
         if (host.loop_ended) {
             return;
         }
         if (host.script->driver == ON_ALARM) {
-            descriptor_set(host.descriptor, TICK_NEVER); /* It is a one-shot. */
+            descriptor_set(&host.descriptor, TICK_NEVER); /* It is a one-shot. */
         }
         host.polls++;
         const int handed_out = tick_poll(host.service, host.script->poll_limit);
@@ -131,7 +131,7 @@ static tick_config config_of(const struct script *script) {
 tick_service *host_open(const struct script *script) {
     host = (struct host){.script = script};
     if (script->driver == ON_ALARM) {
-        host.descriptor = descriptor_open(CLOCK_KIND_MONOTONIC);
+        descriptor_open(&host.descriptor, CLOCK_KIND_MONOTONIC);
     }
     refusal_odds = script->scenario->resources == REFUSED_FROM_START ? 8 : 0;
     const tick_config config = config_of(script);
@@ -142,7 +142,7 @@ tick_service *host_open(const struct script *script) {
         return NULL;
     }
     if (script->driver == ON_POLL) {
-        host.descriptor = tick_fd(host.service);
+        host.descriptor.number = tick_fd(host.service);
     }
     if (script->driver & (ON_POLL | ON_ALARM | ON_MANUAL)) {
         host.loop = spawn("loop", script->driver == ON_MANUAL ? advance_loop : poll_loop, NULL);
@@ -164,7 +164,7 @@ void host_await_rest(void) {
 
 void host_end_loop(void) {
     host.loop_ended = true;
-    system_wake_descriptor(host.descriptor);
+    system_wake_descriptor(host.descriptor.number);
 }
 
 void host_join_loop(void) {
@@ -178,6 +178,6 @@ void host_close(void) {
     host.closed = true;
     wake_all(jobs);
     if (host.script->driver == ON_ALARM) {
-        descriptor_close(host.descriptor);
+        descriptor_close(&host.descriptor);
     }
 }

@@ -8,6 +8,7 @@
 #include "tests/schedule/host.h"
 #include "tests/schedule/machine/races.h"
 #include "tests/schedule/machine/random.h"
+#include "tests/schedule/machine/signals.h"
 #include "tests/schedule/machine/system.h"
 
 enum {
@@ -333,8 +334,7 @@ static void hosts_handler(int number) {
 static void take_signal(bool handle) {
     if (!run.signal_is_hosts) {
         run.signal_is_hosts = handle;
-        sigaction(SIGURG, &(struct sigaction){.sa_handler = handle ? hosts_handler : SIG_DFL},
-                  NULL);
+        signals_set_hosts_action(handle ? hosts_handler : SIG_DFL);
     }
 }
 

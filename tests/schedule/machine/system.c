@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "platform/descriptor.h"
 #include "platform/memory.h"
@@ -13,7 +14,10 @@
 #include "tests/schedule/machine/races.h"
 #include "tests/schedule/machine/signals.h"
 
-enum { DESCRIPTORS = 2, SPURIOUS_ODDS = 32 };
+enum { DESCRIPTORS = 2, SPURIOUS_ODDS = 32, CLOSING_ODDS = 16 };
+
+/* Stands for DESCRIPTOR_WAIT_MOST, within the lateness allowed. */
+#define CLOSED_WAIT TIME_MS
 
 struct guard {
     void (*cleanup)(void *context);
@@ -26,9 +30,10 @@ uint32_t refusal_odds;
 static struct state {
     const struct process_hooks *hooks;
     bool watched[THREADS_MOST];
+    bool is_sleeper[THREADS_MOST];
     struct guard *guards[THREADS_MOST];
     int descriptors_opened;
-    bool open[DESCRIPTORS];
+    bool open[DESCRIPTORS], closed_by_host[DESCRIPTORS];
     int64_t readable_at[DESCRIPTORS];
 } state;
 
@@ -44,9 +49,10 @@ void system_check_leaks(void) {
     for (int descriptor = 0; descriptor < DESCRIPTORS; descriptor++) {
         REQUIRE(!state.open[descriptor], "a descriptor leaked");
     }
+    signals_check_restored();
 }
 
-static bool refuses(void) {
+bool system_refuses(void) {
     const bool refused = refusal_odds != 0 && by_chance(refusal_odds);
     if (refused) {
         TRACE("is refused a resource");
@@ -95,36 +101,57 @@ void park_yield(void) {
 
 /* ---- Descriptors ---- */
 
-int descriptor_open(enum clock_kind clock) {
-    (void)clock;
-    if (refuses()) {
+/* Only sleeper_attach calls this. */
+int prctl(int option, ...) { /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+    (void)option;
+    state.is_sleeper[this_thread] = true;
+    return 0;
+}
+
+int descriptor_open(struct descriptor *descriptor, enum clock_kind clock) {
+    if (system_refuses()) {
         return -EMFILE;
     }
     REQUIRE(state.descriptors_opened < DESCRIPTORS, "too many descriptors");
-    state.open[state.descriptors_opened] = true;
-    state.readable_at[state.descriptors_opened] = TIME_NEVER;
-    return state.descriptors_opened++;
+    *descriptor = (struct descriptor){.number = state.descriptors_opened++, .clock = clock};
+    state.open[descriptor->number] = true;
+    state.readable_at[descriptor->number] = TIME_NEVER;
+    return 0;
 }
 
-static void descriptor_use(int descriptor, uintptr_t place) {
+/* False if the host has closed it, which it may do to a tick thread's. */
+static bool descriptor_use(int number, uintptr_t place) {
     system_call(place);
-    REQUIRE(state.open[descriptor], "use of a closed descriptor");
+    REQUIRE(state.open[number], "use of a closed descriptor");
+    state.closed_by_host[number] |= state.is_sleeper[this_thread] && by_chance(CLOSING_ODDS);
+    return !state.closed_by_host[number];
 }
 
-void descriptor_close(int descriptor) {
-    descriptor_use(descriptor, CALLER);
-    state.open[descriptor] = false;
+void descriptor_close(const struct descriptor *descriptor) {
+    descriptor_use(descriptor->number, CALLER);
+    state.open[descriptor->number] = false;
 }
 
-void descriptor_set(int descriptor, int64_t deadline) {
-    descriptor_use(descriptor, CALLER);
-    state.readable_at[descriptor] = deadline;
-    system_wake_descriptor(descriptor);
+int descriptor_number(const struct descriptor *descriptor) {
+    return descriptor_use(descriptor->number, CALLER) ? descriptor->number : -EBADF;
 }
 
-void descriptor_wait(int descriptor) {
-    descriptor_use(descriptor, CALLER);
-    system_await_descriptor(descriptor, &(const bool){by_chance(SPURIOUS_ODDS)});
+bool descriptor_set(const struct descriptor *descriptor, int64_t deadline) {
+    if (!descriptor_use(descriptor->number, CALLER)) {
+        return false;
+    }
+    state.readable_at[descriptor->number] = deadline;
+    system_wake_descriptor(descriptor->number);
+    return true;
+}
+
+/* An open one has no time limit here, since that would hide a lost wake-up. */
+void descriptor_wait(const struct descriptor *descriptor) {
+    if (descriptor_use(descriptor->number, CALLER)) {
+        system_await_descriptor(descriptor->number, &(const bool){by_chance(SPURIOUS_ODDS)});
+    } else {
+        sleep_until(now + CLOSED_WAIT);
+    }
 }
 
 void system_await_descriptor(int descriptor, const bool *done) {
@@ -143,7 +170,7 @@ static void *allocate(void *unused, size_t size, size_t alignment) {
     (void)unused;
     (void)alignment;
     step(CALLER);
-    return refuses() ? NULL : heap_allocate(size);
+    return system_refuses() ? NULL : heap_allocate(size);
 }
 
 static void deallocate(void *unused, void *block, size_t size) {
@@ -173,7 +200,7 @@ int process_install(const struct process_hooks *hooks) {
 }
 
 int process_watch_thread(void) {
-    if (refuses()) {
+    if (system_refuses()) {
         return -ENOMEM;
     }
     state.watched[this_thread] = true;
@@ -193,7 +220,7 @@ const void *thread_identity(void) {
 }
 
 int thread_start(struct thread *thread) {
-    if (refuses()) {
+    if (system_refuses()) {
         return -EAGAIN;
     }
     thread->handle = (uintptr_t)spawn(thread->name, thread->body, thread->context);
@@ -210,6 +237,7 @@ void thread_join(struct thread *thread) {
 }
 
 void thread_guard(void (*body)(void *context), void (*cleanup)(void *context), void *context) {
+    signals_check_quiet(); /* Callbacks run under a guard. */
     struct guard guard = {cleanup, context, state.guards[this_thread]};
     state.guards[this_thread] = &guard;
     body(context);

@@ -10,13 +10,16 @@ extern uint32_t refusal_odds;
 
 void system_reset(void);
 
+/* Whether to refuse the request in hand. */
+bool system_refuses(void);
+
 /* Runs the calling thread's exit hook. */
 void system_end_thread(void);
 
 /* As pthread_exit, on a thread that is then replaced. */
 _Noreturn void system_exit_thread(void);
 
-/* Fails if a block or a descriptor is still in use. */
+/* Fails if a block, a descriptor or the signal is still in use. */
 void system_check_leaks(void);
 
 /* Blocks until the descriptor is readable, or *done is set and the descriptor woken. */
