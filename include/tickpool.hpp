@@ -1,26 +1,57 @@
-/* tickpool for C++17: an owning service and timer, lambdas and std::chrono.
+/* tickpool for C++17: an owning service and timer, lambdas and std::chrono; with C++20, co_await.
  *
- * The contract is that of tickpool.h. A mistake or a lack of resources throws std::system_error;
- * losing a race, to a firing, a cancel or a stop, returns false where a function returns bool.
+ * The contract is that of tickpool.h. A mistake or a lack of resources throws std::system_error,
+ * unless the last argument is a std::error_code; losing a race, to a firing, a cancel or a stop,
+ * returns false where a function returns bool.
  * Any threads may call an object's const functions at once. */
 #ifndef TICKPOOL_HPP
 #define TICKPOOL_HPP
 
+/* <windows.h> defines these, and the standard headers below may not expect it. */
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <functional>
 #include <memory>
+#include <new>
+#include <optional>
 #include <ratio>
 #include <system_error>
 #include <thread>
 #include <type_traits>
 #include <utility>
 
+#if defined(__cpp_impl_coroutine) && defined(__cpp_lib_jthread)
+#define TICKPOOL_COROUTINES 1
+#include <coroutine>
+#include <mutex>
+#include <stop_token>
+#endif
+
 #include "tickpool.h"
 
+/* Marks what compiles differently without exceptions. It gets another symbol there, or the linker
+ * would choose one version for a program that has files of both kinds. */
+#if defined(__GNUC__) && !defined(__cpp_exceptions)
+#define TICKPOOL_ABI [[gnu::abi_tag("noexceptions")]]
+#else
+#define TICKPOOL_ABI
+#endif
+
 namespace tickpool {
+
+/* Likewise keeps these classes apart from an earlier header's. Rename it when a layout changes. */
+inline namespace v2 {
+
+/* ---- Time ---- */
 
 /* Any std::chrono duration converts to this. It rounds up, so that nothing fires early, and
  * saturates at TICK_NEVER. A negative duration, or NaN, becomes -1 ns. */
@@ -67,11 +98,78 @@ inline constexpr duration never = std::chrono::nanoseconds::max();
 struct service_clock {};
 using time_point = std::chrono::time_point<service_clock, std::chrono::nanoseconds>;
 
-/* As in tick_spec. Not with TICK_ABSOLUTE: pass a time_point instead. */
-struct options {
-    duration period, jitter, leeway;
-    std::uint64_t lane = 0;
-    std::uint64_t flags = 0;
+namespace detail {
+struct core;
+}
+
+/* A deadline: a time_point, or a point of std::chrono::steady_clock, which is rounded as a duration
+ * is. If the service has another clock, it is as far ahead on that one as it is at the call. */
+class instant {
+public:
+    constexpr instant() noexcept = default;
+
+    template <class Point, std::enable_if_t<std::is_convertible_v<Point, time_point>, int> = 0>
+    constexpr instant(Point point) : ns_(time_point(point).time_since_epoch().count()) {
+    }
+
+    template <class Duration>
+    constexpr instant(std::chrono::time_point<std::chrono::steady_clock, Duration> point) noexcept
+        : ns_(duration(point.time_since_epoch()).ns()), clock_(clock::steady) {
+    }
+
+private:
+    friend struct detail::core;
+    enum class clock { service, steady };
+
+    tick_ns ns_ = 0;
+    clock clock_ = clock::service;
+};
+
+/* ---- Failures ---- */
+
+/* The last parameter of whatever can fail. Given a std::error_code, the call sets or clears that.
+ * Given nothing, a failure throws; without exceptions, it prints a line and aborts. */
+class error_sink {
+public:
+    error_sink() noexcept = default;
+
+    error_sink(std::error_code &code) noexcept : code_(&code) {
+        code.clear();
+    }
+
+    /* Takes the result of a C function. True unless that is an error. */
+    TICKPOOL_ABI bool check(int result, const char *what) const {
+        if (result < 0) {
+            fail(std::error_code(-result, std::generic_category()), what);
+        }
+        return result >= 0;
+    }
+
+    /* A new object. Lack of memory is std::bad_alloc, or else ENOMEM and null. */
+    template <class Object, class... Arguments>
+    TICKPOOL_ABI Object *make(Arguments &&...arguments) const {
+        Object *made = code_ == nullptr ? new Object{std::forward<Arguments>(arguments)...}
+                                        : new (std::nothrow)
+                                              Object{std::forward<Arguments>(arguments)...};
+        check(made != nullptr ? 0 : -ENOMEM, "new");
+        return made;
+    }
+
+private:
+    TICKPOOL_ABI void fail(std::error_code code, const char *what) const {
+        if (code_ != nullptr) {
+            *code_ = code;
+            return;
+        }
+#ifdef __cpp_exceptions
+        throw std::system_error(code, what);
+#else
+        (void)std::fprintf(stderr, "tickpool: %s: %s\n", what, code.message().c_str());
+        std::abort();
+#endif
+    }
+
+    std::error_code *code_ = nullptr;
 };
 
 /* Gets what a callback threw, on that callback's thread, so perhaps on several at once. If there is
@@ -80,35 +178,27 @@ using exception_handler = std::function<void(std::exception_ptr, const tick_even
 
 namespace detail {
 
-inline int check(int result, const char *what) {
-    if (result < 0) {
-        throw std::system_error(-result, std::generic_category(), what);
-    }
-    return result;
-}
-
-/* Whether a change to a timer was made. */
-inline bool applied(int result, const char *what) {
-    return result != -ENOENT && result != -EALREADY && result != -ECANCELED &&
-           check(result, what) == 0;
-}
-
 /* Returns what `function` threw. The unwinding of pthread_exit passes through, or glibc would
  * abort; it is no C++ exception, so it has no exception_ptr. */
 template <class Function>
-std::exception_ptr capture(Function &&function) {
+TICKPOOL_ABI std::exception_ptr capture(Function &&function) {
+#ifdef __cpp_exceptions
     try {
         function();
-        return nullptr;
     } catch (...) {
         if (std::exception_ptr thrown = std::current_exception()) {
             return thrown;
         }
         throw;
     }
+#else
+    function();
+#endif
+    return nullptr;
 }
 
-inline void print(const std::exception_ptr &thrown) noexcept {
+TICKPOOL_ABI inline void print([[maybe_unused]] const std::exception_ptr &thrown) noexcept {
+#ifdef __cpp_exceptions
     try {
         std::rethrow_exception(thrown);
     } catch (const std::exception &error) {
@@ -116,25 +206,163 @@ inline void print(const std::exception_ptr &thrown) noexcept {
     } catch (...) {
         (void)std::fputs("tickpool: a callback threw an unknown exception\n", stderr);
     }
+#endif
 }
 
-/* Shared by a service and its timers, so that they can be destroyed in any order. */
+/* Runs the user's code for a firing. No exception may reach the C library. */
+template <class Function>
+TICKPOOL_ABI void guard(const exception_handler &handler, const tick_event &event,
+                        Function &&function) {
+    std::exception_ptr thrown = capture(function);
+    if (thrown && handler) {
+        thrown = capture([&] { handler(thrown, event); });
+    }
+    if (thrown) {
+        print(thrown);
+    }
+}
+
+/* ---- What keeps a service alive ---- */
+
+/* Shared by a service and its timers, so that they can be destroyed in any order.
+ *
+ * Its reference count is split into shards, so that threads do not contend for it. A reference is
+ * counted in the shard of the thread that took it. The service object holds one in every shard, and
+ * the core goes when every shard has come to zero. */
 struct core {
-    tick_service *service = nullptr;
+    static constexpr unsigned shard_bits = 6, shard_count = 1U << shard_bits, probes = 8;
+    static constexpr std::size_t cache_line = 64;
+
+    struct alignas(cache_line) shard {
+        std::atomic<std::size_t> references{1};
+    };
+
     exception_handler on_exception;
+    tick_service *service = nullptr;
+    bool on_steady_clock = false; /* Its clock's readings are those of steady_clock. */
+    std::atomic<unsigned> shards_in_use{shard_count};
+    /* Each shard's thread, known by the address of its errno. A hash table that only fills. */
+    std::atomic<const void *> threads[shard_count]{};
+    shard shards[shard_count]{};
+
+    /* The calling thread's shard. If others have taken all that it could have, it shares one. */
+    shard &local_shard() noexcept {
+        const void *const self = &errno;
+        const std::uint64_t hash =
+            reinterpret_cast<std::uintptr_t>(self) * UINT64_C(0x9e3779b97f4a7c15);
+        const auto first = static_cast<unsigned>(hash >> (64 - shard_bits));
+        for (unsigned probe = 0; probe < probes; probe++) {
+            const unsigned index = (first + probe) % shard_count;
+            const void *found = threads[index].load(std::memory_order_relaxed);
+            if (found == self ||
+                (found == nullptr && threads[index].compare_exchange_strong(found, self))) {
+                return shards[index];
+            }
+        }
+        return shards[first];
+    }
+
+    /* Acquire and release: every use of the core comes before its disposal. */
+    void drop(shard &from) noexcept {
+        if (from.references.fetch_sub(1, std::memory_order_acq_rel) == 1 &&
+            shards_in_use.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+            dispose(this);
+        }
+    }
+
+    static void dispose(core *last) noexcept {
+        if (tick_service_destroy(last->service) != -EDEADLK) {
+            delete last;
+            return;
+        }
+        /* A callback cannot wait for itself, so another thread does. Without a thread the service
+         * stays allocated, and stopped. */
+        (void)capture([last] { std::thread(dispose, last).detach(); });
+    }
+
+    /* The instant on the service's clock. That is read last, so that the result is never early. */
+    [[nodiscard]] tick_ns resolve(instant point) const noexcept {
+        if (point.clock_ == instant::clock::service || on_steady_clock || point.ns_ == TICK_NEVER) {
+            return point.ns_;
+        }
+        const instant now = std::chrono::steady_clock::now();
+        return tick_deadline(service, point.ns_ - now.ns_);
+    }
 };
 
-inline void dispose(core *last) noexcept {
-    if (tick_service_destroy(last->service) != -EDEADLK) {
-        delete last;
-        return;
-    }
-    /* A callback cannot wait for itself, so another thread does. */
-    try {
-        std::thread(dispose, last).detach();
-    } catch (...) { /* Without a thread the service stays allocated, and stopped. */
-    }
+constexpr bool reads_steady_clock([[maybe_unused]] const tick_config &config) noexcept {
+#ifdef __linux__
+    return config.clock == TICK_CLOCK_MONOTONIC && config.driver != TICK_DRIVER_MANUAL &&
+           config.driver != TICK_DRIVER_ALARM;
+#else
+    return false;
+#endif
 }
+
+/* A counted reference to a core, or to none. Clang's analyzer knows a reference count by this name.
+ */
+class ref_ptr {
+public:
+    ref_ptr() noexcept = default;
+
+    /* For the service object, which keeps every shard above zero. */
+    explicit ref_ptr(core *target) noexcept
+        : ref_ptr(target, target != nullptr ? &target->local_shard() : nullptr) {
+    }
+
+    ref_ptr(const ref_ptr &other) noexcept : ref_ptr(other.core_, other.shard_) {
+    }
+
+    ref_ptr(ref_ptr &&other) noexcept
+        : core_(std::exchange(other.core_, nullptr)), shard_(other.shard_) {
+    }
+
+    ref_ptr &operator=(ref_ptr other) noexcept {
+        std::swap(core_, other.core_);
+        std::swap(shard_, other.shard_);
+        return *this;
+    }
+
+    ~ref_ptr() {
+        if (core_ != nullptr) {
+            core_->drop(*shard_);
+        }
+    }
+
+    /* Drops the service object's own references. */
+    static void disown(core *target) noexcept {
+        for (core::shard &shard : target->shards) {
+            ref_ptr adopted;
+            adopted.core_ = target;
+            adopted.shard_ = &shard;
+        }
+    }
+
+    explicit operator bool() const noexcept {
+        return core_ != nullptr;
+    }
+
+    core *operator->() const noexcept {
+        return core_;
+    }
+
+    /* Null if there is no core, which the C functions refuse. */
+    [[nodiscard]] tick_service *service() const noexcept {
+        return core_ != nullptr ? core_->service : nullptr;
+    }
+
+private:
+    ref_ptr(core *target, core::shard *shard) noexcept : core_(target), shard_(shard) {
+        if (core_ != nullptr) {
+            shard_->references.fetch_add(1, std::memory_order_relaxed);
+        }
+    }
+
+    core *core_ = nullptr;
+    core::shard *shard_ = nullptr;
+};
+
+/* ---- Callbacks ---- */
 
 /* Belongs to the C timer, whose release deletes it: once, and never while it runs. */
 template <class Function>
@@ -142,21 +370,15 @@ struct task {
     Function function;
     const core *owner;
 
-    static void run(void *arg, const tick_event *event) {
+    TICKPOOL_ABI static void run(void *arg, const tick_event *event) {
         task &self = *static_cast<task *>(arg);
-        std::exception_ptr thrown = capture([&] {
+        guard(self.owner->on_exception, *event, [&] {
             if constexpr (std::is_invocable_v<Function &, const tick_event &>) {
                 (void)std::invoke(self.function, *event);
             } else {
                 (void)std::invoke(self.function);
             }
         });
-        if (thrown && self.owner->on_exception) {
-            thrown = capture([&] { self.owner->on_exception(thrown, *event); });
-        }
-        if (thrown) {
-            print(thrown);
-        }
     }
 
     static void release(void *arg, tick_end /*why*/) {
@@ -169,7 +391,15 @@ constexpr tick_ns timeout_ns(duration timeout) noexcept {
     return timeout.ns() < 0 ? 0 : timeout.ns();
 }
 
+/* Whether a change to a timer was made. */
+TICKPOOL_ABI inline bool applied(int result, const char *what, error_sink error) {
+    return result != -ENOENT && result != -EALREADY && result != -ECANCELED &&
+           error.check(result, what);
+}
+
 } // namespace detail
+
+/* ---- Timers ---- */
 
 /* Owns a timer. Destroying it, or assigning to it, cancels the timer and waits until its callback
  * has returned and its captures are destroyed: so hold no lock that either takes. In its own
@@ -188,7 +418,7 @@ public:
     timer &operator=(timer &&other) noexcept {
         if (this != &other) {
             timer incoming(std::move(other)); /* Our captures may own `other`. */
-            cancel_wait();                    /* Our callback may be reading *this. */
+            end();                            /* Our callback may be reading *this. */
             core_ = std::move(incoming.core_);
             handle_ = incoming.handle_;
         }
@@ -196,43 +426,44 @@ public:
     }
 
     ~timer() {
-        cancel_wait();
+        end();
     }
 
     /* Lets the timer go on unowned, until it ends or the service is destroyed. */
     void detach() noexcept {
-        core_.reset();
+        core_ = {};
         handle_ = {};
     }
 
     bool cancel() const noexcept {
-        return core_ && tick_cancel(pin()->service, handle_);
+        return core_ && tick_cancel(pin().service(), handle_);
     }
 
     /* False if the callback is still running: after `timeout`, or because it is the caller. */
     bool cancel_wait(duration timeout = never) const noexcept {
-        return !core_ ||
-               tick_cancel_wait(pin()->service, handle_, detail::timeout_ns(timeout), nullptr) == 0;
+        return !core_ || tick_cancel_wait(pin().service(), handle_, detail::timeout_ns(timeout),
+                                          nullptr) == 0;
     }
 
     bool disarm() const noexcept {
-        return core_ && tick_disarm(pin()->service, handle_);
+        return core_ && tick_disarm(pin().service(), handle_);
     }
 
-    bool reset(duration delay) const {
-        return core_ &&
-               detail::applied(tick_reset(core_->service, handle_, delay.ns()), "tick_reset");
+    TICKPOOL_ABI bool reset(duration delay, error_sink error = {}) const {
+        return core_ && detail::applied(tick_reset(core_->service, handle_, delay.ns()),
+                                        "tick_reset", error);
     }
 
-    bool reset_at(time_point deadline, unsigned conditions = 0) const {
-        const tick_ns when = deadline.time_since_epoch().count();
-        return core_ && detail::applied(tick_reset_at(core_->service, handle_, when, conditions),
-                                        "tick_reset_at");
+    TICKPOOL_ABI bool reset_at(instant deadline, unsigned conditions = 0,
+                               error_sink error = {}) const {
+        return core_ && detail::applied(tick_reset_at(core_->service, handle_,
+                                                      core_->resolve(deadline), conditions),
+                                        "tick_reset_at", error);
     }
 
-    bool set_period(duration period) const {
+    TICKPOOL_ABI bool set_period(duration period, error_sink error = {}) const {
         return core_ && detail::applied(tick_set_period(core_->service, handle_, period.ns()),
-                                        "tick_set_period");
+                                        "tick_set_period", error);
     }
 
     [[nodiscard]] bool is_pending() const noexcept {
@@ -246,103 +477,288 @@ public:
 private:
     friend class service;
 
-    timer(std::shared_ptr<detail::core> core, tick_timer handle) noexcept
+    timer(detail::ref_ptr core, tick_timer handle) noexcept
         : core_(std::move(core)), handle_(handle) {
     }
 
     /* Keeps the service through a call in which captures that own *this may be destroyed. */
-    [[nodiscard]] std::shared_ptr<detail::core> pin() const noexcept {
+    [[nodiscard]] detail::ref_ptr pin() const noexcept {
         return core_;
     }
 
-    std::shared_ptr<detail::core> core_;
+    /* cancel_wait with no pin, for callers that need *this afterwards anyway. */
+    void end() const noexcept {
+        if (core_) {
+            (void)tick_cancel_wait(core_->service, handle_, TICK_NEVER, nullptr);
+        }
+    }
+
+    detail::ref_ptr core_;
     tick_timer handle_{};
 };
+
+/* As in tick_spec. Not with TICK_ABSOLUTE: pass a time point instead. */
+struct options {
+    duration period{}, jitter{}, leeway{};
+    std::uint64_t lane = 0;
+    std::uint64_t flags = 0;
+};
+
+#ifdef TICKPOOL_COROUTINES
+
+/* ---- Coroutines ---- */
+
+enum class sleep_result {
+    elapsed,   /* The time came. */
+    cancelled, /* The stop_token was stopped first. */
+    stopped,   /* The service was stopped first. */
+    failed,    /* It did not start; the std::error_code that was passed says why. */
+};
+
+/* What service::sleep_for and sleep_until return. Await it once, from a coroutine of any type.
+ *
+ * The coroutine is resumed exactly once. If the time came or the token was stopped, it goes on as a
+ * callback in its lane, never inside request_stop. At a stop it goes on in no lane, inside that
+ * call; if the service had stopped before, or the sleep fails, it is not suspended.
+ * Destroying a suspended coroutine ends its sleep, but must not race with its resumption. */
+class [[nodiscard]] sleep_awaiter {
+public:
+    /* Only before it is awaited. */
+    sleep_awaiter(sleep_awaiter &&other) noexcept
+        : sleep_awaiter(std::move(other.core_), other.when_, other.flags_, std::move(other.token_),
+                        other.lane_, other.error_) {
+    }
+
+    ~sleep_awaiter() {
+        if (take_coroutine()) {
+            (void)tick_cancel_wait(core_.service(), handle_, TICK_NEVER, nullptr);
+        }
+    }
+
+    [[nodiscard]] bool await_ready() const noexcept {
+        return false;
+    }
+
+    TICKPOOL_ABI bool await_suspend(std::coroutine_handle<> coroutine) noexcept {
+        on_stop_.emplace(token_, canceller{this});
+        /* The timer may fire at once, and *this go with the coroutine: that waits for the lock. */
+        const std::lock_guard lock(mutex_);
+        tick_spec spec{};
+        spec.callback = fire;
+        spec.arg = this;
+        spec.release = release;
+        spec.when = cancelled_ ? 0 : when_;
+        spec.flags = cancelled_ ? 0 : flags_;
+        spec.lane = lane_;
+        status_ = tick_schedule(core_.service(), &spec, &handle_);
+        coroutine_ = status_ == 0 ? coroutine : nullptr;
+        return status_ == 0;
+    }
+
+    TICKPOOL_ABI sleep_result await_resume() {
+        on_stop_.reset();
+        if (status_ == -ECANCELED) {
+            return sleep_result::stopped;
+        }
+        if (!error_.check(status_, "tick_schedule")) {
+            return sleep_result::failed;
+        }
+        return cancelled_ ? sleep_result::cancelled : sleep_result::elapsed;
+    }
+
+private:
+    friend class service;
+
+    /* Makes the timer due now, so that the coroutine goes on in its lane. */
+    struct canceller {
+        sleep_awaiter *self;
+
+        void operator()() const noexcept {
+            const std::lock_guard lock(self->mutex_);
+            self->cancelled_ =
+                self->handle_.id == 0 || tick_reset(self->core_.service(), self->handle_, 0) == 0;
+        }
+    };
+
+    sleep_awaiter(detail::ref_ptr core, tick_ns when, std::uint64_t flags, std::stop_token token,
+                  std::uint64_t lane, error_sink error) noexcept
+        : core_(std::move(core)), when_(when), flags_(flags), lane_(lane), token_(std::move(token)),
+          error_(error) {
+    }
+
+    /* Gives the suspended coroutine to one caller, once await_suspend and the canceller are done.
+     */
+    std::coroutine_handle<> take_coroutine() noexcept {
+        on_stop_.reset();
+        const std::lock_guard lock(mutex_);
+        return std::exchange(coroutine_, nullptr);
+    }
+
+    TICKPOOL_ABI static void fire(void *arg, const tick_event *event) {
+        sleep_awaiter &self = *static_cast<sleep_awaiter *>(arg);
+        if (const std::coroutine_handle<> coroutine = self.take_coroutine()) {
+            detail::guard(self.core_->on_exception, *event, coroutine);
+        }
+        just_fired = arg;
+    }
+
+    /* After a firing `arg` is gone. `why` alone does not show that, since whoever finds the handle
+     * can cancel the timer while it runs. */
+    TICKPOOL_ABI static void release(void *arg, tick_end why) {
+        if (std::exchange(just_fired, nullptr) == arg || why == TICK_END_FIRED) {
+            return;
+        }
+        sleep_awaiter &self = *static_cast<sleep_awaiter *>(arg);
+        if (const std::coroutine_handle<> coroutine = self.take_coroutine()) {
+            self.status_ = why == TICK_END_STOPPED ? -ECANCELED : 0;
+            self.cancelled_ = true;
+            const tick_event event{self.core_.service(), self.handle_, 0, 0};
+            detail::guard(self.core_->on_exception, event, coroutine);
+        }
+    }
+
+    /* From a callback to the release that follows it on the same thread. */
+    static inline thread_local const void *just_fired = nullptr;
+
+    detail::ref_ptr core_;
+    tick_ns when_;
+    std::uint64_t flags_, lane_;
+    std::stop_token token_;
+    error_sink error_;
+    std::optional<std::stop_callback<canceller>> on_stop_;
+
+    std::mutex mutex_; /* Guards the rest, until the coroutine is taken. */
+    std::coroutine_handle<> coroutine_;
+    tick_timer handle_{};
+    int status_ = 0;
+    bool cancelled_ = false;
+};
+
+#endif
+
+/* ---- The service ---- */
 
 /* Owns a service. Destroying it ends every timer and waits for running callbacks, unless one of
  * them is the caller. Its threads and memory go once no timer object refers to it.
  *
  * A callback is any callable, move-only or not, that takes nothing or a `const tick_event &`.
  * It can start before the call that made its timer returns. So if it uses the timer object, make
- * that with `disarmed` and then reset it. */
+ * that with `disarmed` and then reset it. A start that sets an error code gives an empty timer. */
 class service {
 public:
-    explicit service(const tick_config &config = {}, exception_handler on_exception = {})
-        : core_(new detail::core{nullptr, std::move(on_exception)}, detail::dispose) {
-        detail::check(tick_service_create(&config, &core_->service), "tick_service_create");
+    /* If this sets an error code, whatever else can fail does so with EINVAL. */
+    TICKPOOL_ABI explicit service(const tick_config &config = {},
+                                  exception_handler on_exception = {}, error_sink error = {}) {
+        std::unique_ptr<detail::core> core(error.make<detail::core>(std::move(on_exception)));
+        if (core &&
+            error.check(tick_service_create(&config, &core->service), "tick_service_create")) {
+            core->on_steady_clock = detail::reads_steady_clock(config);
+            core_ = core.release();
+        }
     }
 
     service(const service &) = delete;
     service &operator=(const service &) = delete;
 
     ~service() {
-        stop();
+        if (core_ != nullptr) {
+            stop();
+            detail::ref_ptr::disown(core_);
+        }
     }
 
     template <class Function>
-    timer after(duration delay, Function &&function, const options &how = {}) const {
-        return start(delay.ns(), 0, std::forward<Function>(function), how);
+    TICKPOOL_ABI timer after(duration delay, Function &&function, const options &how = {},
+                             error_sink error = {}) const {
+        return start(delay.ns(), 0, std::forward<Function>(function), how, error);
     }
 
     template <class Function>
-    timer at(time_point deadline, Function &&function, const options &how = {}) const {
-        return start(deadline.time_since_epoch().count(), TICK_ABSOLUTE,
-                     std::forward<Function>(function), how);
+    TICKPOOL_ABI timer at(instant deadline, Function &&function, const options &how = {},
+                          error_sink error = {}) const {
+        return start(resolve(deadline), TICK_ABSOLUTE, std::forward<Function>(function), how,
+                     error);
     }
 
     template <class Function>
-    timer every(duration period, Function &&function, options how = {}) const {
-        detail::check(period.ns() > 0 ? 0 : -EINVAL, "tickpool::service::every");
+    TICKPOOL_ABI timer every(duration period, Function &&function, options how = {},
+                             error_sink error = {}) const {
+        if (!error.check(period.ns() > 0 ? 0 : -EINVAL, "tickpool::service::every")) {
+            return {};
+        }
         how.period = period;
-        return after(period, std::forward<Function>(function), how);
+        return after(period, std::forward<Function>(function), how, error);
     }
 
     /* A reusable timer that waits for its first reset. */
     template <class Function>
-    timer disarmed(Function &&function, const options &how = {}) const {
-        return start(0, TICK_DISARMED, std::forward<Function>(function), how);
+    TICKPOOL_ABI timer disarmed(Function &&function, const options &how = {},
+                                error_sink error = {}) const {
+        return start(0, TICK_DISARMED, std::forward<Function>(function), how, error);
     }
+
+#ifdef TICKPOOL_COROUTINES
+    /* The delay counts from the co_await. As in the standard library, a negative one is 0. */
+    sleep_awaiter sleep_for(duration delay, std::stop_token token = {}, std::uint64_t lane = 0,
+                            error_sink error = {}) const noexcept {
+        return {pin(), detail::timeout_ns(delay), 0, std::move(token), lane, error};
+    }
+
+    sleep_awaiter sleep_until(instant deadline, std::stop_token token = {}, std::uint64_t lane = 0,
+                              error_sink error = {}) const noexcept {
+        return {pin(), resolve(deadline), TICK_ABSOLUTE, std::move(token), lane, error};
+    }
+#endif
 
     /* False if callbacks are still running: after `timeout`, or because one is the caller. */
     bool stop(duration timeout = never) const noexcept {
-        return tick_service_stop(pin()->service, detail::timeout_ns(timeout)) == 0;
+        return core_ == nullptr ||
+               tick_service_stop(pin().service(), detail::timeout_ns(timeout)) == 0;
     }
 
     [[nodiscard]] time_point now() const noexcept {
-        return time_point(std::chrono::nanoseconds(tick_now(core_->service)));
+        return time_point(std::chrono::nanoseconds(tick_now(native_handle())));
     }
 
     /* Now plus `delay`, saturating. A negative delay gives an instant that has just passed. */
     [[nodiscard]] time_point deadline(duration delay) const noexcept {
-        return time_point(std::chrono::nanoseconds(tick_deadline(core_->service, delay.ns())));
+        return time_point(std::chrono::nanoseconds(tick_deadline(native_handle(), delay.ns())));
     }
 
-    int poll(std::size_t limit = 0) const {
-        return detail::check(tick_poll(pin()->service, limit), "tick_poll");
+    TICKPOOL_ABI int poll(std::size_t limit = 0, error_sink error = {}) const {
+        const int count = tick_poll(pin().service(), limit);
+        return error.check(count, "tick_poll") ? count : 0;
     }
 
-    int advance(duration length) const {
-        return detail::check(tick_advance(pin()->service, length.ns()), "tick_advance");
+    TICKPOOL_ABI int advance(duration length, error_sink error = {}) const {
+        const int count = tick_advance(pin().service(), length.ns());
+        return error.check(count, "tick_advance") ? count : 0;
     }
 
-    [[nodiscard]] tick_stats stats() const {
-        tick_stats result;
-        detail::check(tick_get_stats(core_->service, &result), "tick_get_stats");
+    [[nodiscard]] TICKPOOL_ABI tick_stats stats(error_sink error = {}) const {
+        tick_stats result{};
+        error.check(tick_get_stats(native_handle(), &result), "tick_get_stats");
         return result;
     }
 
     /* For the rest of tickpool.h. */
     [[nodiscard]] tick_service *native_handle() const noexcept {
-        return core_->service;
+        return core_ != nullptr ? core_->service : nullptr;
     }
 
 private:
     template <class Function>
-    timer start(tick_ns when, std::uint64_t flags, Function &&function, const options &how) const {
+    TICKPOOL_ABI timer start(tick_ns when, std::uint64_t flags, Function &&function,
+                             const options &how, error_sink error) const {
         using task = detail::task<std::decay_t<Function>>;
-        detail::check(how.flags & TICK_ABSOLUTE ? -EINVAL : 0, "tickpool::options::flags");
-        std::shared_ptr<detail::core> core = pin();
-        std::unique_ptr<task> owned(new task{std::forward<Function>(function), core.get()});
+        if (!error.check(how.flags & TICK_ABSOLUTE ? -EINVAL : 0, "tickpool::options::flags")) {
+            return {};
+        }
+        detail::ref_ptr core = pin();
+        std::unique_ptr<task> owned(error.make<task>(std::forward<Function>(function), core_));
+        if (!owned) {
+            return {};
+        }
         tick_spec spec{};
         spec.callback = task::run;
         spec.arg = owned.get();
@@ -354,19 +770,30 @@ private:
         spec.lane = how.lane;
         spec.flags = how.flags | flags;
         tick_timer handle;
-        detail::check(tick_schedule(core->service, &spec, &handle), "tick_schedule");
+        if (!error.check(tick_schedule(core.service(), &spec, &handle), "tick_schedule")) {
+            return {};
+        }
         (void)owned.release();
         return {std::move(core), handle};
     }
 
-    /* Keeps the service through a call in which a callback may destroy *this. */
-    [[nodiscard]] std::shared_ptr<detail::core> pin() const noexcept {
-        return core_;
+    [[nodiscard]] tick_ns resolve(instant point) const noexcept {
+        return core_ != nullptr ? core_->resolve(point) : 0;
     }
 
-    std::shared_ptr<detail::core> core_;
+    /* Keeps the service through a call in which a callback may destroy *this. */
+    [[nodiscard]] detail::ref_ptr pin() const noexcept {
+        return detail::ref_ptr(core_);
+    }
+
+    detail::core *core_ = nullptr;
 };
 
+} // namespace v2
 } // namespace tickpool
+
+#undef TICKPOOL_ABI
+#pragma pop_macro("max")
+#pragma pop_macro("min")
 
 #endif

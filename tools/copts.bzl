@@ -21,3 +21,6 @@ COPTS = _WARNINGS + [
 
 # For C++.
 CXXOPTS = _WARNINGS + ["-std=c++17"]
+
+# For C++ with coroutines.
+CXX20OPTS = _WARNINGS + ["-std=c++20"]

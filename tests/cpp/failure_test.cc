@@ -1,7 +1,9 @@
 /* Callbacks that throw or exit their thread, and calls that fail. */
+#include <csignal>
 #include <pthread.h>
 #include <stdexcept>
 
+#include "tests/cpp/restricted.hpp"
 #include "tests/cpp/support.hpp"
 
 #include <criterion/redirect.h> /* Only compiles after criterion.h. */
@@ -25,7 +27,8 @@ Test(failure, an_exception_is_reported_and_every_timer_carries_on) {
 
 Test(failure, what_no_handler_takes_goes_to_standard_error, .init = cr_redirect_stderr) {
     const tickpool::service plain(manual_clock());
-    plain.after(0s, [] { throw std::runtime_error("%s broke"); }).detach();
+    /* A type that restricted.cc uses too, where nothing is caught. */
+    plain.after(0s, std::function<void()>([] { throw std::runtime_error("%s broke"); })).detach();
     plain.advance(0s);
     const tickpool::service rethrowing(
         manual_clock(), [](const std::exception_ptr &e, auto &) { std::rethrow_exception(e); });
@@ -66,6 +69,22 @@ Test(failure, errors_carry_their_errno) {
     cr_assert_eq(error_of([&] { return tickpool::service(config); }), EINVAL);
 }
 
+Test(failure, lack_of_memory_throws_bad_alloc_or_sets_the_code) {
+    const tickpool::service timers(manual_clock());
+    const auto nothing = [] {};
+    std::error_code code;
+    bool threw = false;
+    out_of_memory = true;
+    const auto timer = timers.after(1s, nothing, {}, code);
+    try {
+        timers.after(1s, nothing).detach();
+    } catch (const std::bad_alloc &) {
+        threw = true;
+    }
+    out_of_memory = false;
+    cr_assert(threw && code.value() == ENOMEM && timers.stats().scheduled == 0);
+}
+
 Test(failure, only_a_service_without_a_tick_thread_can_be_polled) {
     tick_config config{};
     cr_assert_eq(error_of([&] { return tickpool::service(config).poll(); }), ENOTSUP);
@@ -74,4 +93,17 @@ Test(failure, only_a_service_without_a_tick_thread_can_be_polled) {
     const auto first = timers.after(0s, [] {}), second = timers.after(0s, [] {});
     cr_assert_eq(timers.poll(1), 1);
     cr_assert(!first.is_pending() && second.is_pending());
+}
+
+Test(failure, without_exceptions_a_failure_sets_the_code_and_a_success_clears_it) {
+    restricted::fail_with_codes();
+}
+
+Test(failure, without_exceptions_a_service_that_could_not_be_made_refuses_everything) {
+    restricted::use_a_service_that_could_not_be_made();
+}
+
+Test(failure, without_exceptions_a_failure_with_no_code_to_set_aborts, .signal = SIGABRT,
+     .init = cr_redirect_stderr) {
+    restricted::fail_without_a_code();
 }

@@ -155,6 +155,32 @@ Test(lifetime, a_service_can_be_destroyed_in_its_own_callback) {
     }
 }
 
+Test(lifetime, the_service_is_freed_with_the_last_timer_of_any_thread) {
+    constexpr int threads = 2 * tickpool::detail::core::shard_count;
+    std::atomic<int> freed{0}, started{0};
+    std::vector<tickpool::timer> kept(threads);
+    {
+        const tickpool::service timers(
+            manual_clock(), [held = std::make_shared<witness>(&freed)](const auto &...) {});
+        std::vector<std::thread> starters;
+        starters.reserve(threads);
+        for (tickpool::timer &timer : kept) {
+            starters.emplace_back([&] {
+                timer = timers.after(1s, [] {});
+                started++;
+                await([&] { return started == threads; });
+            });
+        }
+        for (std::thread &starter : starters)
+            starter.join();
+    }
+    for (tickpool::timer &timer : kept) {
+        cr_assert(freed == 0 && !timer.reset(1s));
+        timer = {};
+    }
+    cr_assert_eq(freed, 1);
+}
+
 Test(lifetime, timers_race_with_their_firing_and_with_the_end_of_the_service) {
     constexpr int rounds = 20, threads = 3, each = 100;
     std::atomic<int> destroyed{0};

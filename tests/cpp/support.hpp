@@ -6,6 +6,8 @@
 #include <criterion/criterion.h>
 #include <tickpool.hpp>
 
+#include "tests/cpp/allocations.hpp"
+
 using namespace std::chrono_literals;
 
 inline tick_config manual_clock() {
@@ -29,6 +31,7 @@ struct count_destruction {
 };
 using witness = std::unique_ptr<std::atomic<int>, count_destruction>;
 
+#ifdef __cpp_exceptions
 /* The errno of the std::system_error that `function` throws, or 0. */
 template <class Function>
 int error_of(Function function) {
@@ -39,5 +42,6 @@ int error_of(Function function) {
         return error.code().value();
     }
 }
+#endif
 
 #endif

@@ -59,6 +59,29 @@ Test(time, a_spent_budget_is_due_at_once) {
     cr_assert_eq(timers.advance(0s), 1);
 }
 
+Test(time, a_steady_point_is_exact_on_the_default_clock) {
+    const tickpool::service timers;
+    const auto point = std::chrono::steady_clock::now() + 1h;
+    const auto timer = timers.at(point, [] {});
+    tick_ns deadline = 0;
+    cr_assert(tick_is_pending(timers.native_handle(), timer.native_handle(), &deadline));
+    cr_assert_eq(deadline, tickpool::duration(point.time_since_epoch()).ns());
+    cr_assert(!timer.reset_at(point, TICK_IF_LATER) && timer.reset_at(point + 1ns, TICK_IF_LATER));
+}
+
+Test(time, a_steady_point_keeps_its_distance_on_another_clock) {
+    using steady = std::chrono::steady_clock;
+    using hour_point = std::chrono::time_point<steady, std::chrono::hours>;
+    const tickpool::service timers(manual_clock());
+    timers.advance(24h * 365);
+    const auto past = timers.at(hour_point::min(), [] {});
+    const auto last = timers.at(hour_point::max(), [] {});
+    const auto moved = timers.disarmed([] {});
+    cr_assert(moved.reset_at(steady::now() + 1h));
+    cr_assert(timers.advance(0s) == 1 && timers.advance(58min) == 0 && timers.advance(2min) == 1);
+    cr_assert(timers.advance(tickpool::never) == 0 && last.is_pending());
+}
+
 Test(time, bad_times_throw_and_change_nothing) {
     const tickpool::service timers(manual_clock());
     const auto nothing = [] {};

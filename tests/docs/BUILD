@@ -1,4 +1,4 @@
-load("//tools:copts.bzl", "CXXOPTS")
+load("//tools:copts.bzl", "CXX20OPTS")
 load("//tools:criterion.bzl", "criterion_test")
 
 [genrule(
@@ -28,7 +28,7 @@ criterion_test(
         "cpp.cpp.inc",
         "guide_cpp_test.cc",
     ],
-    copts = CXXOPTS,
+    copts = CXX20OPTS,
     deps = ["//:tickpool"],
 )
 

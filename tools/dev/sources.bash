@@ -18,7 +18,8 @@ options_named() {
 
 C_OPTIONS=$(options_named COPTS)
 CXX_OPTIONS=$(options_named CXXOPTS)
-export C_OPTIONS CXX_OPTIONS
+CXX20_OPTIONS=$(options_named CXX20OPTS)
+export C_OPTIONS CXX_OPTIONS CXX20_OPTIONS
 
 # extract_code PAGE LANGUAGE: writes a page's code for tests/docs to include, as its BUILD does.
 extract_code() {
@@ -36,6 +37,8 @@ compile_command() {
     local compiler=gcc options=$C_OPTIONS
     case $1 in
     *.cc | *.cpp) compiler=g++ options=$CXX_OPTIONS ;;&
+    tests/cpp/sleep_test.cc | tests/docs/*.cc | examples/*.cc) options=$CXX20_OPTIONS ;;&
+    tests/cpp/restricted.cc) options+=" -fno-exceptions -fno-rtti" ;;&
     *windows*) compiler=x86_64-w64-mingw32-$compiler ;;&
     timer/* | executor/* | platform/*) options+=" -Wpedantic -Wconversion" ;;&
     tests/docs/*) options+=" -iquote .cache" ;;&
