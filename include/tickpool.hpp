@@ -15,6 +15,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -44,6 +45,14 @@
 #define TICKPOOL_ABI [[gnu::abi_tag("noexceptions")]]
 #else
 #define TICKPOOL_ABI
+#endif
+
+#if defined(__SANITIZE_ADDRESS__)
+#define TICKPOOL_ASAN true
+#elif defined(__has_feature)
+#define TICKPOOL_ASAN __has_feature(address_sanitizer)
+#else
+#define TICKPOOL_ASAN false
 #endif
 
 namespace tickpool {
@@ -222,7 +231,60 @@ TICKPOOL_ABI void guard(const exception_handler &handler, const tick_event &even
     }
 }
 
-/* ---- What keeps a service alive ---- */
+/* ---- What a service and its timers share ---- */
+
+/* The memory of small callbacks that have ended, which one thread keeps for its next ones. */
+class spare_blocks {
+public:
+    static constexpr std::size_t smallest = 16, largest = 64, step = 8, most_of_a_size = 16;
+
+    /* Under AddressSanitizer nothing is kept, so that it sees a use of dead captures. */
+    template <class Object>
+    static constexpr bool fits = sizeof(Object) >= smallest && sizeof(Object) <= largest &&
+                                 sizeof(Object) % step == 0 &&
+                                 alignof(Object) <= alignof(std::max_align_t) && !TICKPOOL_ASAN;
+
+    ~spare_blocks() {
+        for (std::size_t size = smallest; size <= largest; size += step) {
+            while (void *memory = take(size)) {
+                ::operator delete(memory);
+            }
+        }
+    }
+
+    /* Null if there is none. */
+    void *take(std::size_t size) noexcept {
+        block *const first = list(size).load(std::memory_order_acquire);
+        if (first != nullptr) {
+            list(size).store(first->next, std::memory_order_release);
+        }
+        return first;
+    }
+
+    /* Keeps or frees what came from operator new. */
+    void give(void *memory, std::size_t size) noexcept {
+        block *const first = list(size).load(std::memory_order_acquire);
+        const std::size_t length = first != nullptr ? first->length : 0;
+        if (length < most_of_a_size) {
+            list(size).store(::new (memory) block{first, length + 1}, std::memory_order_release);
+        } else {
+            ::operator delete(memory);
+        }
+    }
+
+private:
+    struct block {
+        block *next;
+        std::size_t length; /* Of the list from here on. */
+    };
+
+    std::atomic<block *> &list(std::size_t size) noexcept {
+        return lists_[(size - smallest) / step];
+    }
+
+    /* Atomic only to order a thread after a dead one whose place it has taken. */
+    std::atomic<block *> lists_[(largest - smallest) / step + 1]{};
+};
 
 /* Shared by a service and its timers, so that they can be destroyed in any order.
  *
@@ -235,6 +297,12 @@ struct core {
 
     struct alignas(cache_line) shard {
         std::atomic<std::size_t> references{1};
+        spare_blocks spares; /* Only for the shard's own thread. */
+    };
+
+    struct place {
+        shard *home;
+        spare_blocks *spares; /* Null if the shard is another thread's. */
     };
 
     exception_handler on_exception;
@@ -243,10 +311,14 @@ struct core {
     std::atomic<unsigned> shards_in_use{shard_count};
     /* Each shard's thread, known by the address of its errno. A hash table that only fills. */
     std::atomic<const void *> threads[shard_count]{};
-    shard shards[shard_count]{};
+    shard shards[shard_count];
 
-    /* The calling thread's shard. If others have taken all that it could have, it shares one. */
-    shard &local_shard() noexcept {
+    explicit core(exception_handler handler) noexcept : on_exception(std::move(handler)) {
+    }
+
+    /* The calling thread's shard. If others have taken all that it could have, it shares one.
+     * Inlined, it could reuse that address after a coroutine or a fiber has changed threads. */
+    [[gnu::noinline]] place local() noexcept {
         const void *const self = &errno;
         const std::uint64_t hash =
             reinterpret_cast<std::uintptr_t>(self) * UINT64_C(0x9e3779b97f4a7c15);
@@ -256,10 +328,10 @@ struct core {
             const void *found = threads[index].load(std::memory_order_relaxed);
             if (found == self ||
                 (found == nullptr && threads[index].compare_exchange_strong(found, self))) {
-                return shards[index];
+                return {&shards[index], &shards[index].spares};
             }
         }
-        return shards[first];
+        return {&shards[first], nullptr};
     }
 
     /* Acquire and release: every use of the core comes before its disposal. */
@@ -305,9 +377,11 @@ class ref_ptr {
 public:
     ref_ptr() noexcept = default;
 
-    /* For the service object, which keeps every shard above zero. */
-    explicit ref_ptr(core *target) noexcept
-        : ref_ptr(target, target != nullptr ? &target->local_shard() : nullptr) {
+    /* Something else must be keeping the shard above zero. */
+    ref_ptr(core *target, core::shard *shard) noexcept : core_(target), shard_(shard) {
+        if (core_ != nullptr) {
+            shard_->references.fetch_add(1, std::memory_order_relaxed);
+        }
     }
 
     ref_ptr(const ref_ptr &other) noexcept : ref_ptr(other.core_, other.shard_) {
@@ -352,12 +426,6 @@ public:
     }
 
 private:
-    ref_ptr(core *target, core::shard *shard) noexcept : core_(target), shard_(shard) {
-        if (core_ != nullptr) {
-            shard_->references.fetch_add(1, std::memory_order_relaxed);
-        }
-    }
-
     core *core_ = nullptr;
     core::shard *shard_ = nullptr;
 };
@@ -368,7 +436,35 @@ private:
 template <class Function>
 struct task {
     Function function;
-    const core *owner;
+    core *owner;
+
+    struct deleter {
+        void operator()(task *self) const noexcept {
+            if constexpr (spare_blocks::fits<task>) {
+                core &shared = *self->owner;
+                self->~task();
+                if (spare_blocks *spares = shared.local().spares) {
+                    spares->give(self, sizeof(task));
+                } else {
+                    ::operator delete(self);
+                }
+            } else {
+                delete self;
+            }
+        }
+    };
+
+    template <class Source>
+    TICKPOOL_ABI static task *make(Source &&function, core *owner, spare_blocks *spares,
+                                   error_sink error) {
+        if constexpr (spare_blocks::fits<task> &&
+                      std::is_nothrow_constructible_v<Function, Source>) {
+            if (void *memory = spares != nullptr ? spares->take(sizeof(task)) : nullptr) {
+                return ::new (memory) task{std::forward<Source>(function), owner};
+            }
+        }
+        return error.make<task>(std::forward<Source>(function), owner);
+    }
 
     TICKPOOL_ABI static void run(void *arg, const tick_event *event) {
         task &self = *static_cast<task *>(arg);
@@ -382,7 +478,7 @@ struct task {
     }
 
     static void release(void *arg, tick_end /*why*/) {
-        delete static_cast<task *>(arg);
+        deleter()(static_cast<task *>(arg));
     }
 };
 
@@ -751,11 +847,14 @@ private:
     TICKPOOL_ABI timer start(tick_ns when, std::uint64_t flags, Function &&function,
                              const options &how, error_sink error) const {
         using task = detail::task<std::decay_t<Function>>;
-        if (!error.check(how.flags & TICK_ABSOLUTE ? -EINVAL : 0, "tickpool::options::flags")) {
+        const bool is_valid = core_ != nullptr && !(how.flags & TICK_ABSOLUTE);
+        if (!error.check(is_valid ? 0 : -EINVAL, "tickpool::service")) {
             return {};
         }
-        detail::ref_ptr core = pin();
-        std::unique_ptr<task> owned(error.make<task>(std::forward<Function>(function), core_));
+        const auto [home, spares] = core_->local();
+        detail::ref_ptr core(core_, home);
+        std::unique_ptr<task, typename task::deleter> owned(
+            task::make(std::forward<Function>(function), core_, spares, error));
         if (!owned) {
             return {};
         }
@@ -770,7 +869,7 @@ private:
         spec.lane = how.lane;
         spec.flags = how.flags | flags;
         tick_timer handle;
-        if (!error.check(tick_schedule(core.service(), &spec, &handle), "tick_schedule")) {
+        if (!error.check(tick_schedule(core->service, &spec, &handle), "tick_schedule")) {
             return {};
         }
         (void)owned.release();
@@ -783,7 +882,7 @@ private:
 
     /* Keeps the service through a call in which a callback may destroy *this. */
     [[nodiscard]] detail::ref_ptr pin() const noexcept {
-        return detail::ref_ptr(core_);
+        return {core_, core_ != nullptr ? core_->local().home : nullptr};
     }
 
     detail::core *core_ = nullptr;
@@ -793,6 +892,7 @@ private:
 } // namespace tickpool
 
 #undef TICKPOOL_ABI
+#undef TICKPOOL_ASAN
 #pragma pop_macro("max")
 #pragma pop_macro("min")
 

@@ -4,7 +4,7 @@
 
 #include "tests/cpp/allocations.hpp"
 
-std::atomic<long> allocations{0};
+std::atomic<long> allocations{0}, deallocations{0};
 std::atomic<bool> out_of_memory{false};
 
 void *operator new(std::size_t size, const std::nothrow_t & /*tag*/) noexcept {
@@ -18,9 +18,10 @@ void *operator new(std::size_t size) {
 }
 
 void operator delete(void *memory) noexcept {
+    deallocations++;
     std::free(memory);
 }
 
 void operator delete(void *memory, std::size_t /*size*/) noexcept {
-    std::free(memory);
+    operator delete(memory);
 }

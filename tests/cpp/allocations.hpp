@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-extern std::atomic<long> allocations;
+extern std::atomic<long> allocations, deallocations;
 extern std::atomic<bool> out_of_memory;
 
 #endif

@@ -1,4 +1,7 @@
 /* Timers, services and captures, destroyed in every order and from every place. */
+#include <algorithm>
+#include <array>
+#include <cstring>
 #include <vector>
 
 #include "tests/cpp/support.hpp"
@@ -179,6 +182,57 @@ Test(lifetime, the_service_is_freed_with_the_last_timer_of_any_thread) {
         timer = {};
     }
     cr_assert_eq(freed, 1);
+}
+
+Test(lifetime, a_thread_keeps_a_few_small_blocks_until_the_service_goes) {
+    using tickpool::detail::spare_blocks;
+    constexpr long kept = spare_blocks::fits<void *[2]> ? spare_blocks::most_of_a_size : 0;
+    std::array<tickpool::timer, 100> batch;
+    int fired = 0;
+    long first, second, held;
+    const long at_first = allocations - deallocations;
+    {
+        const tickpool::service timers(manual_clock());
+        const auto count_allocations = [&] {
+            const long before = allocations;
+            for (tickpool::timer &timer : batch)
+                timer = timers.after(1s, [&fired] { fired++; });
+            timers.advance(1s);
+            batch = {};
+            return allocations - before;
+        };
+        first = count_allocations();
+        second = count_allocations();
+        held = allocations - deallocations - at_first;
+    }
+    const long leaked = allocations - deallocations - at_first;
+    cr_assert(fired == 200 && first == 100 && second == 100 - kept && held == kept && leaked == 0);
+}
+
+Test(lifetime, captures_of_any_size_and_alignment_stay_whole) {
+    struct alignas(32) aligned {
+        char bytes[32];
+    };
+    const tickpool::service timers(manual_clock());
+    int whole = 0;
+    const auto start = [&](auto &&sample) {
+        auto capture = sample;
+        std::memset(&capture, sizeof capture, sizeof capture);
+        const auto check = [&whole, capture] {
+            const auto *bytes = reinterpret_cast<const char *>(&capture);
+            whole += reinterpret_cast<std::uintptr_t>(bytes) % alignof(decltype(capture)) == 0 &&
+                     std::count(bytes, bytes + sizeof capture, sizeof capture) == sizeof capture;
+        };
+        timers.after(1s, check).detach();
+    };
+    for (int round = 0; round < 3; round++) {
+        start(char{});
+        start(std::array<char, 48>{});
+        start(std::array<char, 49>{});
+        start(aligned{});
+        timers.advance(1s);
+    }
+    cr_assert_eq(whole, 12);
 }
 
 Test(lifetime, timers_race_with_their_firing_and_with_the_end_of_the_service) {
