@@ -1,58 +1,37 @@
-/* The tick thread never sleeps through a deadline: change_announce, timer/ticker.c and both ways
- * of sleeping in platform/linux/sleeper.c. A signal that finds the thread awake is lost.
+/* The tick thread never sleeps through a deadline: change_announce and timer/ticker.c, on a sleeper
+ * that keeps the promise of platform/sleeper.h, as sleeper.pml shows of the real one.
  * Once the armers are done the service may be stopped and closed, and then the thread must end.
  * config.spin is 0.
  *
- * check: -DASLEEP=on_signal -DBUG=0
- * check: -DASLEEP=on_descriptor -DBUG=0
- * plant: -DASLEEP=on_signal -DBUG=NO_SECOND_DRAIN
- * plant: -DASLEEP=on_signal -DBUG=SIGNAL_ALONE
- * plant: -DASLEEP=on_descriptor -DBUG=UNLISTED_LATE
- * plant: -DASLEEP=on_descriptor -DBUG=CLOSE_ROUSES */
+ * check: -DBUG=0
+ * plant: -DBUG=NO_SECOND_DRAIN
+ * plant: -DBUG=UNLISTED_LATE
+ * plant: -DBUG=CLOSE_ROUSES */
 #define NO_SECOND_DRAIN 1 /* publish_locked does not drain. */
-#define SIGNAL_ALONE 2    /* sleeper_wake leaves `until` as it is. */
 #define UNLISTED_LATE 3   /* inbox_drain_all clears `listed` after it drains. */
 #define CLOSE_ROUSES 4    /* ticker_close wakes the thread only if `wake_at` is not the dawn. */
 
 #include "inbox.inc"
 
-mtype = { awake, woken, on_signal, on_descriptor };
-mtype state = awake;
-byte until;        /* The timespec, or the timerfd's setting. */
-bool in_kernel;
+bool woken, in_kernel;
+byte until = DAWN; /* Of the sleep. */
 bool stopped, closing, closed;
-byte kernel_until; /* What clock_nanosleep read. */
 
-#define wakes_at (ASLEEP == on_signal -> kernel_until : until)
+#define wakes_at (woken -> DAWN : until)
 
 inline exchange(variable, value) {
     d_step { old = variable; variable = value }
 }
 
 inline sleeper_wake() {
-    exchange(state, woken);
-    if
-    :: old == on_signal ->
-#if BUG != SIGNAL_ALONE
-        until = DAWN;
-#endif
-        kernel_until = DAWN /* tgkill */
-    :: old == on_descriptor -> until = DAWN
-    :: else
-    fi
+    woken = true
 }
 
 /* It may return for no reason, but need not. */
 inline sleeper_sleep(instant) {
-    until = instant;
-    exchange(state, ASLEEP);
-    if
-    :: old != woken ->
-        d_step { kernel_until = until; in_kernel = true }
-        d_step { in_kernel = false; kernel_until = DAWN }
-    :: else
-    fi;
-    d_step { state = awake; old = 0 }
+    d_step { until = instant; in_kernel = true }
+    d_step { until = DAWN; in_kernel = false }
+    woken = false
 }
 
 proctype armer(byte own) {
@@ -74,7 +53,7 @@ end:
 }
 
 active proctype ticker() {
-    byte next, old, following, draining;
+    byte next, following, draining;
     do
     :: stopped -> break
     :: !stopped ->
