@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tests/support:scenarios.bzl", "portable_test")
 load("//tools:copts.bzl", "COPTS")
 load("//tools:criterion.bzl", "criterion_test")
 
@@ -14,12 +15,17 @@ cc_library(
 
 criterion_test(
     name = "linux_test",
-    srcs = glob(["*_test.c"]),
-    # clock_test.c and exhaustion_test.c stand between the library and these.
+    srcs = glob(["*_test.c"]) + [
+        "interposed.c",
+        "interposed.h",
+    ],
+    # The tests stand between the library and these.
     linkopts = ["-Wl,--wrap=" + name for name in [
         "clock_gettime",
         "clock_nanosleep",
+        "fopen",
         "pthread_create",
+        "sched_getaffinity",
         "timerfd_create",
     ]],
     deps = [
@@ -27,6 +33,11 @@ criterion_test(
         "//tests/support",
         "//tests/support:criterion_runner",
     ],
+)
+
+portable_test(
+    name = "big_locals_test",
+    srcs = ["big_locals.c"],
 )
 
 cc_binary(

@@ -4,6 +4,7 @@
 #include <sys/timerfd.h>
 #include <time.h>
 
+#include "tests/linux/interposed.h"
 #include "tests/support/support.h"
 
 static _Atomic time_t wall_step, suspended;
@@ -13,10 +14,6 @@ int real_clock_gettime(clockid_t clock, struct timespec *now) __asm__("__real_cl
 int fake_clock_gettime(clockid_t clock, struct timespec *now) __asm__("__wrap_clock_gettime");
 int real_timerfd_create(int clock, int flags) __asm__("__real_timerfd_create");
 int fake_timerfd_create(int clock, int flags) __asm__("__wrap_timerfd_create");
-int real_clock_nanosleep(clockid_t clock, int flags, const struct timespec *until,
-                         struct timespec *left) __asm__("__real_clock_nanosleep");
-int fake_clock_nanosleep(clockid_t clock, int flags, const struct timespec *until,
-                         struct timespec *left) __asm__("__wrap_clock_nanosleep");
 
 int fake_clock_gettime(clockid_t clock, struct timespec *now) {
     const int result = real_clock_gettime(clock, now);
@@ -30,8 +27,8 @@ int fake_timerfd_create(int clock, int flags) {
     return real_timerfd_create(clock, flags);
 }
 
-int fake_clock_nanosleep(clockid_t clock, int flags, const struct timespec *until,
-                         struct timespec *left) {
+static int note_the_clock(clockid_t clock, int flags, const struct timespec *until,
+                          struct timespec *left) {
     clocks_waited_on |= ONLY(clock);
     return real_clock_nanosleep(clock, flags, until, left);
 }
@@ -45,6 +42,7 @@ static tick_ns read_clock(clockid_t clock) {
 TEST(clock, a_service_reads_and_waits_on_the_clock_that_it_was_given) {
     const clockid_t ids[] = {
         [TICK_CLOCK_MONOTONIC] = CLOCK_MONOTONIC, [TICK_CLOCK_BOOTTIME] = CLOCK_BOOTTIME};
+    sleep_wrapper = note_the_clock;
     for (tick_clock clock = 0; clock < COUNT(ids); clock++) {
         for (tick_driver driver = 0; driver <= TICK_DRIVER_POLL; driver++) {
             struct rig rig;
@@ -54,6 +52,7 @@ TEST(clock, a_service_reads_and_waits_on_the_clock_that_it_was_given) {
             const tick_ns now = tick_now(rig.service);
             CHECK_BETWEEN(now, before, read_clock(ids[clock]));
             fire_one(rig.service, TICK_MS(2));
+            AWAIT(clocks_waited_on != 0);
             rig_close(&rig);
             CHECK_EQ(clocks_waited_on, ONLY(ids[clock]));
         }

@@ -1,6 +1,9 @@
-/* The service among the host's signals: masks, SIGURG, a storm, and a stopped process. */
+/* The service among the host's signals: masks, SIGURG, a profiler, a storm, and a stopped process.
+ */
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "tests/linux/proc.h"
@@ -64,8 +67,9 @@ TEST(signals, service_threads_block_all_but_faults_and_the_mask_of_the_host_is_k
     const uint64_t faults = bit(SIGSEGV) | bit(SIGBUS) | bit(SIGFPE) | bit(SIGILL);
     const uint64_t others = bit(SIGHUP) | bit(SIGINT) | bit(SIGQUIT) | bit(SIGUSR1) | bit(SIGUSR2) |
                             bit(SIGPIPE) | bit(SIGALRM) | bit(SIGTERM) | bit(SIGCHLD) |
-                            bit(SIGURG) | bit(SIGWINCH) | bit(SIGRTMIN) | bit(SIGRTMAX);
-    block(SIGUSR2);
+                            bit(SIGURG) | bit(SIGWINCH) | bit(SIGRTMIN) | bit(SIGRTMAX) |
+                            bit(SIGPROF);
+    block(SIGPROF); /* Or it would be let in. */
     const uint64_t before = blocked_by(gettid());
     tick_service *service = SERVICE(.driver = TICK_DRIVER_TIMERFD, .workers = 2,
                                     .watchdog = {.after = HOUR, .report = never_reports});
@@ -79,13 +83,14 @@ TEST(signals, service_threads_block_all_but_faults_and_the_mask_of_the_host_is_k
     service_close(service);
 }
 
-TEST(sigurg, only_the_default_driver_installs_a_handler) {
+TEST(sigurg, only_the_default_driver_installs_a_handler_and_it_goes_with_the_service) {
     for (int driver = DRIVERS - 1; driver >= 0; driver--) {
         struct rig rig;
         rig_open(&rig, (tick_config){.driver = driver}, VENUE_ONE_WORKER);
         wake_it_often(rig.service);
         CHECK_EQ(handler_of(SIGURG) != SIG_DFL, driver == TICK_DRIVER_DEFAULT);
         rig_close(&rig);
+        CHECK(handler_of(SIGURG) == SIG_DFL);
     }
 }
 
@@ -103,15 +108,17 @@ TEST(sigurg, a_handler_installed_later_is_kept_and_sees_at_most_one_stray_signal
     wake_it_often(service);
     os_sleep(A_WHILE);
     set_handler(SIGURG, count_signal);
+    const tick_ns began = os_now();
     wake_it_often(service);
-    CHECK_BETWEEN(caught, 0, 1);
+    const int strays = caught; /* The signal is repeated for a thread that is slow to wake. */
+    CHECK_BETWEEN(strays, 0, 1 + (os_now() - began) / TICK_MS(200));
 
     /* From now on the signal is the host's alone. */
     const sigset_t set = block(SIGURG);
     int number = 0;
     CHECK_OK(kill(getpid(), SIGURG));
     wake_it_often(service);
-    CHECK_BETWEEN(caught, 0, 1);
+    CHECK_EQ(caught, strays);
     CHECK_OK(sigwait(&set, &number));
     service_close(service);
     CHECK(handler_of(SIGURG) == count_signal);
@@ -127,22 +134,139 @@ TEST(sigurg, timers_fire_although_the_host_resets_or_ignores_it_before_or_after)
             set_handler(SIGURG, dispositions[i]);
         }
         service_close(service);
+        CHECK(handler_of(SIGURG) == dispositions[i]);
     }
 }
 
-TEST(sigurg, timers_fire_although_the_creator_blocks_it) {
-    block(SIGURG);
+TEST(sigurg, is_left_alone_if_the_host_ignores_or_blocks_it) {
+    for (int blocks = 0; blocks < 2; blocks++) {
+        const sighandler_t disposition = blocks ? SIG_DFL : SIG_IGN;
+        set_handler(SIGURG, disposition);
+        if (blocks) {
+            block(SIGURG);
+        }
+        tick_service *service = SERVICE(.workers = 1);
+        wake_it_often(service);
+        CHECK(handler_of(SIGURG) == disposition);
+        service_close(service);
+    }
+}
+
+#if !SANITIZED
+/* In a child, since a thread of the test runner's could take the signal. */
+static void wait_for_sigurg(void *unused) {
+    (void)unused;
+    tick_service *first = SERVICE(.workers = 1);
+    tick_service *second = SERVICE(.workers = 1);
+    const sigset_t set = block(SIGURG);
+    for (int round = 0; round < 3; round++) {
+        int number = 0;
+        os_sleep(TICK_MS(2));
+        CHECK_OK(kill(getpid(), SIGURG));
+        os_sleep(A_WHILE);
+        CHECK_OK(sigwait(&set, &number));
+        wake_it_often(first);
+        wake_it_often(second);
+    }
+    service_close(first);
+    service_close(second);
+}
+
+TEST(sigurg, reaches_a_host_that_blocks_it_later_and_waits_for_it) {
+    child_join(child_start(wait_for_sigurg, NULL));
+}
+#endif
+
+static struct sigaction chained;
+
+/* As a host does that takes every handler for the kind with one argument. */
+static void chain_carelessly(int number) {
+    chained.sa_sigaction(number, NULL, NULL);
+}
+
+TEST(sigurg, our_handler_may_be_called_by_a_later_one_and_be_put_back) {
     tick_service *service = SERVICE(.workers = 1);
+    wake_it_often(service);
+    CHECK_OK(sigaction(SIGURG, NULL, &chained));
+    set_handler(SIGURG, chain_carelessly);
+    wake_it_often(service);
+    set_handler(SIGURG, chained.sa_handler);
     wake_it_often(service);
     service_close(service);
 }
 
-TEST(sigurg, one_service_goes_on_when_another_is_destroyed) {
+TEST(sigurg, the_last_service_restores_the_whole_action) {
+    struct sigaction action = {.sa_handler = SIG_DFL, .sa_flags = SA_NODEFER};
+    sigaddset(&action.sa_mask, SIGUSR1);
+    CHECK_OK(sigaction(SIGURG, &action, NULL));
     tick_service *first = SERVICE(.workers = 1);
     tick_service *second = SERVICE(.workers = 1);
     service_close(first);
     wake_it_often(second);
+    CHECK(handler_of(SIGURG) != SIG_DFL);
     service_close(second);
+    CHECK_OK(sigaction(SIGURG, NULL, &action));
+    CHECK(action.sa_handler == SIG_DFL && sigismember(&action.sa_mask, SIGUSR1));
+    CHECK_EQ(action.sa_flags & (SA_NODEFER | SA_RESTART | SA_SIGINFO), SA_NODEFER);
+}
+
+/* Every other wait is under an empty mask, which would let in a signal that was only blocked. */
+static void wait_in_a_system_call(void *calls, const tick_event *event) {
+    (void)event;
+    sigset_t none;
+    sigemptyset(&none);
+    const bool unblocks = ++*(atomic_int *)calls % 2;
+    CHECK_OK(ppoll(NULL, 0, &(struct timespec){.tv_nsec = 1000}, unblocks ? &none : NULL));
+}
+
+SERVICE_TEST(sigurg, never_interrupts_a_callback_on_the_tick_thread, .workers = TICK_NO_WORKERS) {
+    uint64_t random = SEED();
+    atomic_int calls = 0;
+    int armed = 0;
+    REPEAT_FOR(TICK_MS(500)) {
+        for (int i = 0; i < 2; i++, armed++) {
+            CHECK_OK(tick_after(service, random_magnitude(&random, TICK_US(50)),
+                                wait_in_a_system_call, &calls, NULL));
+            busy_wait(random_magnitude(&random, TICK_US(50)));
+        }
+        if (armed - calls > 100) {
+            AWAIT(calls == armed);
+        }
+    }
+    AWAIT(calls == armed);
+}
+
+static _Thread_local volatile bool is_profiled;
+static atomic_int samples_inside;
+
+static void take_sample(int number) {
+    (void)number;
+    samples_inside += is_profiled;
+}
+
+static void work_until_sampled(struct probe *probe) {
+    (void)probe;
+    is_profiled = true;
+    for (const tick_ns began = os_now(); samples_inside < 5;) {
+        CHECK(os_now() - began < PATIENCE);
+    }
+    is_profiled = false;
+}
+
+RIG_TEST(signals, the_samples_of_a_profiler_land_in_callbacks, ONLY(TICK_DRIVER_DEFAULT),
+         ONLY(VENUE_WORKERS) | ONLY(VENUE_NO_WORKERS)) {
+    const struct {
+        int timer, signal;
+    } samplers[] = {{ITIMER_PROF, SIGPROF}, {ITIMER_VIRTUAL, SIGVTALRM}};
+    const struct timeval period = {.tv_usec = 1000};
+    for (size_t i = 0; i < COUNT(samplers); i++) {
+        samples_inside = 0;
+        set_handler(samplers[i].signal, take_sample);
+        CHECK_OK(setitimer(samplers[i].timer, &(struct itimerval){period, period}, NULL));
+        const struct probe *probe = START(service, .arg = SCRIPT(.on_fire = work_until_sampled));
+        AWAIT(probe->released);
+        CHECK_OK(setitimer(samplers[i].timer, &(struct itimerval){0}, NULL));
+    }
 }
 
 struct storm {

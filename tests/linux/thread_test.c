@@ -1,6 +1,5 @@
 /* The service's threads as the system sees them. */
 #include <pthread.h>
-#include <sched.h>
 #include <time.h>
 
 #include "tests/linux/proc.h"
@@ -18,23 +17,10 @@ TEST(threads, are_named_for_their_role_and_are_gone_after_destroy) {
     CHECK_EQ(proc_descriptors(), descriptors);
 }
 
-static void check_default_workers(tick_driver driver, int workers) {
-    tick_service *service = SERVICE(.driver = driver);
-    CHECK_EQ(proc_threads("tick-worker", NULL), workers);
+TEST(threads, a_driver_with_no_tick_thread_has_no_workers_by_default) {
+    tick_service *service = SERVICE(.driver = TICK_DRIVER_POLL);
+    CHECK_EQ(proc_threads("tick-", NULL), 0);
     service_close(service);
-    AWAIT(proc_threads("tick-", NULL) == 0);
-}
-
-TEST(threads, the_default_pool_follows_the_usable_processors_from_2_to_16) {
-    cpu_set_t usable;
-    CHECK_OK(sched_getaffinity(0, sizeof usable, &usable));
-    const int count = CPU_COUNT(&usable);
-    check_default_workers(TICK_DRIVER_DEFAULT, count < 2 ? 2 : count > 16 ? 16 : count);
-    check_default_workers(TICK_DRIVER_POLL, 0);
-    CPU_ZERO(&usable);
-    CPU_SET(sched_getcpu(), &usable);
-    CHECK_OK(sched_setaffinity(0, sizeof usable, &usable));
-    check_default_workers(TICK_DRIVER_TIMERFD, 2);
 }
 
 static void count_worker(void *workers, tick_role role, int index) {
