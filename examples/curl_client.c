@@ -60,6 +60,8 @@ static void start_attempt(void *arg, const tick_event *event) {
     curl_easy_setopt(attempt, CURLOPT_PRIVATE, url);
     curl_easy_setopt(attempt, CURLOPT_PROXY, "");
     curl_easy_setopt(attempt, CURLOPT_FAILONERROR, 1L);
+    /* Or abandoning an attempt would wait for its name lookup, however long past the deadline. */
+    curl_easy_setopt(attempt, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(attempt, CURLOPT_WRITEFUNCTION, discard);
     require(curl_multi_add_handle(fetch->multi, attempt) == CURLM_OK, "curl_multi_add_handle");
     plan_attempt(fetch, HEDGE_AFTER, 0);

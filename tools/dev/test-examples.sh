@@ -73,6 +73,11 @@ test_curl_client() {
     [[ $words == *failed*failed*failed*failed*"failed 1" ]] || die "no limit on retries: $words"
     words=$(fetch 300 "$url/delay/60000")
     [[ $words == *deadline*1 ]] || die "no deadline: $words"
+    gcc -shared -fPIC tests/linux/stuck_lookup.c -o "$scratch/stuck_lookup.so"
+    words=$(timeout "$PATIENCE_S" env LD_PRELOAD="$scratch/stuck_lookup.so" \
+        ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 \
+        bazel-bin/examples/curl_client 300 http://stuck.invalid/ || echo "status $?")
+    [[ $words == *"deadline exceeded"*"status 1" ]] || die "a name lookup overran the deadline: $words"
     echo "ok: the libcurl client hedges, retries and gives up"
 }
 
