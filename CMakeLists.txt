@@ -1,0 +1,21 @@
+# tickpool::tickpool, for add_subdirectory and FetchContent. The project's own build is Bazel.
+# It is built from the amalgamation, in which only the API's names are global.
+cmake_minimum_required(VERSION 3.16)
+project(tickpool LANGUAGES C)
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE inputs CONFIGURE_DEPENDS
+  executor/*.[ch] platform/*.[ch] timer/*.[ch] tools/install/amalgamate.*)
+add_custom_command(
+  OUTPUT "${PROJECT_BINARY_DIR}/amalgamation/tickpool.c"
+  COMMAND sh tools/install/amalgamate.sh "${PROJECT_BINARY_DIR}/amalgamation"
+  DEPENDS ${inputs} include/tickpool.h
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  VERBATIM)
+
+add_library(tickpool "${PROJECT_BINARY_DIR}/amalgamation/tickpool.c")
+add_library(tickpool::tickpool ALIAS tickpool)
+set_target_properties(tickpool PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CODE ON SOVERSION 0)
+target_include_directories(tickpool PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_link_libraries(tickpool PUBLIC Threads::Threads
+  PRIVATE "$<$<PLATFORM_ID:Windows>:synchronization;ntdll>")
