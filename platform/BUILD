@@ -28,3 +28,15 @@ cc_library(
         "//conditions:default": ["//tools:jemalloc"],
     }),
 )
+
+# For the shared library, whichever allocator the build chooses.
+cc_library(
+    name = "system_allocator",
+    srcs = ["memory_system.c"] + glob([
+        "*.h",
+        "linux/*.h",
+    ]),
+    copts = COPTS,
+    linkstatic = True,
+    visibility = ["//tools/install:__pkg__"],
+)

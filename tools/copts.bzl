@@ -15,6 +15,7 @@ COPTS = _WARNINGS + [
     "-std=c11",
     "-D_GNU_SOURCE=",
     "-fvisibility=hidden",
+    "-fno-lto",  # Sealing works on machine code, whatever a dependent project asks for.
     "-Wmissing-prototypes",
     "-Wstrict-prototypes",
 ]

@@ -1,13 +1,16 @@
-# usage: ./dev install PREFIX [--system-malloc] -- Install headers and libraries; honours DESTDIR
+# usage: ./dev install PREFIX [--system-malloc] [--scheduler] -- Install headers and libraries; honours DESTDIR
 source tools/dev/common.bash
+source tools/dev/scheduler.bash
 
 readonly BUILT=bazel-bin/tools/install SONAME=libtickpool.so.0
 
 prefix=
+with_scheduler=false
 options=(--config=release)
 for argument in "$@"; do
     case $argument in
     --system-malloc) options+=(--define=malloc=system) ;;
+    --scheduler) with_scheduler=true ;;
     -*) options+=("$argument") ;;
     *)
         [[ -z $prefix && -n $argument ]] || die "install takes exactly one PREFIX"
@@ -30,6 +33,7 @@ fill_in() {
 
 install -D -m 644 -t "$root/include" include/tickpool.h* || die "cannot write to $root"
 install -D -m 644 -t "$root/lib" $BUILT/libtickpool.a
+ln -sf libtickpool.a "$root/lib/libtickpool-static.a" # A name that -l finds beside the shared one.
 install -m 755 $BUILT/$SONAME "$root/lib/libtickpool.so.$version"
 ln -sf "libtickpool.so.$version" "$root/lib/$SONAME"
 ln -sf $SONAME "$root/lib/libtickpool.so"
@@ -39,4 +43,5 @@ done
 for template in tools/install/*.cmake.in; do
     fill_in "$template" "$root/lib/cmake/tickpool"
 done
+! $with_scheduler || install_scheduler "$root" "${options[@]}"
 echo "Installed tickpool $version in $root"

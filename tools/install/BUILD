@@ -1,18 +1,20 @@
-# The library as its users get it: one object file whose only global names are the API's.
+# The library as its users get it, with no global names but the API's.
 #
-# jemalloc is inside. As a library of its own it would offer malloc and operator new to the whole
-# program, and the order of the host's linker options would decide whose allocator won.
+# The static library is one object file with jemalloc inside. As a library of its own that would
+# offer malloc and operator new to the whole program, and the order of the host's linker options
+# would decide whose allocator won. The shared library uses the process's allocator instead, since
+# dlopen has no room for jemalloc's thread-locals.
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//tools:copts.bzl", "COPTS")
-load(":archives.bzl", "archives")
+load(":objects.bzl", "objects")
 
 package(default_visibility = ["//:__subpackages__"])
 
 LINK_OPTIONS = [
     "-pthread",
     "-ldl",
-    "-Wl,-z,nodelete",  # Thread-exit destructors and the signal handler must outlive a dlclose.
+    "-Wl,-z,nodelete",  # A thread may be in its exit destructor during a dlclose.
 ]
 
 # The number changes only if a release breaks the binary interface.
@@ -29,8 +31,8 @@ cc_library(
     deps = ["//:unsealed"],
 )
 
-archives(
-    name = "archives",
+objects(
+    name = "objects",
     library = ":parts",
 )
 
@@ -38,7 +40,7 @@ archives(
 # cannot be turned on, calls the maths library, so users need not link that.
 genrule(
     name = "seal",
-    srcs = [":archives"],
+    srcs = [":objects"],
     outs = [
         "tickpool.pic.o",
         "libtickpool.a",
@@ -48,8 +50,7 @@ genrule(
         "//conditions:default": "allocator=-ljemalloc_pic",
     }) + """
         object=$(location tickpool.pic.o)
-        $(CC) -r -nostdlib -Wl,--force-group-allocation -o $$object \\
-            -Wl,--whole-archive $(SRCS) -Wl,--no-whole-archive $$allocator
+        $(CC) -r -nostdlib -Wl,--force-group-allocation -o $$object $(SRCS) $$allocator
         $$($(CC) -print-prog-name=objcopy) --wildcard --keep-global-symbol='tick_*' \\
             --weaken-symbol=exp --weaken-symbol=log --weaken-symbol=round $$object
         $(AR) rcsD $(location libtickpool.a) $$object
@@ -64,9 +65,18 @@ cc_library(
     linkstatic = True,
 )
 
+objects(
+    name = "objects_but_allocator",
+    library = "//:unsealed",
+    without = [
+        "memory_jemalloc",
+        "memory_system",
+    ],
+)
+
 cc_binary(
     name = SONAME,
-    srcs = ["tickpool.pic.o"],
+    srcs = [":objects_but_allocator"],
     additional_linker_inputs = ["exports.map"],
     linkopts = [
         "-Wl,-soname," + SONAME,
@@ -74,6 +84,7 @@ cc_binary(
         "-Wl,--as-needed,--no-undefined",
     ] + LINK_OPTIONS,
     linkshared = True,
+    deps = ["//platform:system_allocator"],
 )
 
 # For the pkg-config and CMake files.

@@ -1,7 +1,7 @@
 # The cross compiler behind --config=windows, and the two libraries that it makes for users.
 
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_toolchain")
-load("//tools/install:archives.bzl", "archives")
+load("//tools/install:objects.bzl", "objects")
 load(":mingw.bzl", "mingw_config")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -34,15 +34,15 @@ LINK_OPTIONS = [
     "-lntdll",
 ]
 
-archives(
-    name = "archives",
+objects(
+    name = "objects",
     library = "//:unsealed",
     tags = ["manual"],
 )
 
 genrule(
     name = "libraries",
-    srcs = [":archives"],
+    srcs = [":objects"],
     outs = [
         "libtickpool.a",
         "libtickpool.dll.a",

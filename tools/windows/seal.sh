@@ -1,4 +1,4 @@
-# seal.sh FOLDER LINK_OPTIONS ARCHIVE...: makes both libraries from one object file, whose only
+# seal.sh FOLDER LINK_OPTIONS OBJECT...: makes both libraries from one object file, whose only
 # global names are the API's.
 set -euo pipefail
 
@@ -9,11 +9,11 @@ shift 2
 # Even in a partial link, ld sorts .pdata, and not its relocations, which ruins the unwind table.
 # Under another name it is left alone until the final link.
 parts=()
-for archive in "$@"; do
-    parts+=("$folder/${archive##*/}")
-    $MINGW-objcopy --rename-section ".pdata=.pdata\$tick" "$archive" "${parts[-1]}"
+for part in "$@"; do
+    parts+=("$folder/${#parts[@]}.${part##*/}")
+    $MINGW-objcopy --rename-section ".pdata=.pdata\$tick" "$part" "${parts[-1]}"
 done
-$MINGW-ld -r -o "$object" --whole-archive "${parts[@]}"
+$MINGW-ld -r -o "$object" "${parts[@]}"
 $MINGW-objcopy --wildcard --keep-global-symbol='tick_*' "$object"
 
 $MINGW-ar rcsD "$folder/libtickpool.a" "$object"
