@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes" /* A recipe has no header. */
 #include "tests/docs/guide.c.inc"
@@ -116,6 +117,25 @@ Test(guide, shutdown) {
     cr_assert_eq(shut_down(timers, thread), 0);
     timers = NULL;
     cr_assert_eq(arrived(), -1);
+}
+
+static void spawn_and_stop(void *status, const tick_event *event) {
+    (void)event;
+    pid_t child;
+    if (spawn_from_callback((char *[]){"sleep", "30", NULL}, environ, &child) == 0 &&
+        kill(child, SIGTERM) == 0)
+        waitpid(child, status, 0);
+    send(near, "", 1, 0);
+}
+
+Test(guide, starting_a_program) {
+    start(TICK_DRIVER_DEFAULT);
+    int status = 0;
+    tick_timer timer;
+    cr_assert_eq(tick_after(timers, 0, spawn_and_stop, &status, &timer), 0);
+    cr_assert_eq(recv(far, (char[1]){0}, 1, 0), 1);
+    cr_assert_eq(tick_cancel_wait(timers, timer, TICK_NEVER, NULL), 0);
+    cr_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
 }
 
 Test(guide, event_loop) {
