@@ -1,11 +1,10 @@
 /* Run under libfaketime, whose clocks are far from the kernel's: a wait that confused the two would
  * end at once, or never. */
-#include <dlfcn.h>
-
 #include "tests/support/support.h"
 
+/* It makes the monotonic clock count from 1970, not from the boot. */
 TEST(faked_time, libfaketime_is_loaded) {
-    CHECK(dlsym(RTLD_DEFAULT, "fake_clock_gettime") != NULL);
+    CHECK(os_now() > CENTURY / 5);
 }
 
 static void keep_time(tick_service *service) {

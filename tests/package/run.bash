@@ -1,10 +1,12 @@
-# Installs tickpool in every usual way, and builds host/ against it outside the checkout.
+# Takes tickpool in every usual way, and builds host/ against it outside the checkout.
 # shellcheck disable=SC2046 # pkg-config prints lists of options.
 source tests/package/bazel_host.bash
 
-need_packages clang cmake make pkgconf
+need_packages clang cmake faketime make musl-tools pkgconf
 make_scratch
-cp -R tests/package/host "$scratch"
+make_repository
+source tests/package/source_routes.bash
+cp -R tests/package/{host,vendor} "$scratch"
 readonly HOST=$scratch/host PREFIX=$scratch/moved SYSTEM=$scratch/system
 unset DESTDIR LD_LIBRARY_PATH
 
@@ -70,9 +72,22 @@ host_can_choose_another_allocator() {
     done
 }
 
-jemalloc_is_inside_and_private() {
-    [[ $(nm "$PREFIX/lib/libtickpool.so") == *" t mallocx"* ]] || die "jemalloc is not inside"
+# expect_allocator NAME LINK_ARGS...
+expect_allocator() {
+    build gcc allocator.c -Wl,-rpath,"$PREFIX/lib",--no-as-needed "${@:2}" -o allocator
+    [[ $(run "$HOST/allocator") == "$1" ]] || die "the allocator is not $1 with ${*:2}"
+}
+
+shared_library_uses_the_allocator_of_the_process() {
+    [[ $(nm "$PREFIX/lib/libtickpool.so") != *" t mallocx"* ]] || die "jemalloc is inside"
     [[ $(ldd "$PREFIX/lib/libtickpool.so") != *@(jemalloc|stdc++)* ]] || die "it needs more than C"
+    expect_allocator glibc $(flags "$PREFIX" tickpool)
+    expect_allocator jemalloc $(flags "$PREFIX" tickpool) -ljemalloc
+}
+
+static_library_has_a_private_jemalloc() {
+    [[ $(nm "$PREFIX/lib/libtickpool.a") == *" t mallocx"* ]] || die "jemalloc is not inside"
+    expect_allocator private $(flags "$PREFIX" tickpool-static)
     run_host gcc $(flags "$PREFIX" tickpool-static)
     [[ -z $(MALLOC_CONF=stats_print:true,no_such_option:1 run "$HOST/host" 2>&1) ]] ||
         die "MALLOC_CONF reached the private jemalloc"
@@ -82,8 +97,10 @@ cmake_finds_the_package() {
     local program
     quietly cmake -S "$HOST" -B "$scratch/cmake" -DCMAKE_PREFIX_PATH="$PREFIX"
     quietly cmake --build "$scratch/cmake" --parallel
-    for program in host_c_tickpool host_c_static host_cc_static; do
+    for program in host_c_tickpool host_c_static host_cc_static host_pc_{tickpool,tickpool-static,variables}; do
         run "$scratch/cmake/$program"
+        [[ $program == *tickpool || $(ldd "$scratch/cmake/$program") != *libtickpool* ]] ||
+            die "the static link of $program was shared"
     done
 }
 
@@ -103,13 +120,16 @@ system_allocator_build_needs_no_jemalloc() {
 }
 
 plugin_can_be_unloaded() {
-    local package
-    build gcc loader.c -o loader
-    for package in tickpool tickpool-static; do
-        build gcc -shared -fPIC checks.c $(flags "$SYSTEM" $package) -Wl,-rpath,"$SYSTEM/lib" \
-            -o plugin.so
-        run "$HOST/loader" "$HOST/plugin.so"
-    done
+    build gcc -I "$PREFIX/include" loader.c -o loader
+    run "$HOST/loader" "$PREFIX/lib/libtickpool.so"
+    build gcc -shared -fPIC checks.c $(flags "$SYSTEM" tickpool-static) -o plugin.so
+    run "$HOST/loader" "$HOST/plugin.so"
+}
+
+scheduler_is_installed_on_request() {
+    [[ ! -e $PREFIX/bin ]] || die "the install has a program that was not asked for"
+    CC=gcc quietly ./dev install "$scratch/with_scheduler" --scheduler
+    quietly run "$scratch/with_scheduler/bin/tickpool-scheduler" --help
 }
 
 clang_builds_it_cleanly() {
@@ -120,14 +140,27 @@ clang_builds_it_cleanly() {
     run_host gcc $(flags "$prefix" tickpool-static)
 }
 
-passed=0
-for check in install_honours_destdir_and_can_be_moved versions_agree \
-    pkg_config_links_shared_and_static host_can_choose_another_allocator \
-    jemalloc_is_inside_and_private cmake_finds_the_package \
-    debian_package_is_usable system_allocator_build_needs_no_jemalloc plugin_can_be_unloaded \
-    clang_builds_it_cleanly bazel_project_takes_it_from_git; do
-    echo "${check//_/ }"
+readonly INSTALLED=(install_honours_destdir_and_can_be_moved versions_agree
+    pkg_config_links_shared_and_static host_can_choose_another_allocator
+    shared_library_uses_the_allocator_of_the_process static_library_has_a_private_jemalloc
+    cmake_finds_the_package debian_package_is_usable scheduler_is_installed_on_request
+    system_allocator_build_needs_no_jemalloc plugin_can_be_unloaded clang_builds_it_cleanly
+    bazel_project_takes_it_from_git)
+readonly FROM_SOURCE=(amalgamation_builds_with_no_flags amalgamation_passes_the_contract
+    plugin_that_holds_the_amalgamation_can_be_unloaded time_is_kept_under_libfaketime
+    musl_passes_the_contract musl_loads_it_as_a_plugin glibc_2_28_builds_and_runs_it
+    cmake_adds_it_as_a_subdirectory cmake_fetches_it_from_git)
+
+case $* in
+installed) checks=("${INSTALLED[@]}") ;;
+source) checks=("${FROM_SOURCE[@]}") ;;
+"") checks=("${INSTALLED[@]}" "${FROM_SOURCE[@]}") ;;
+*) die "give installed, source, or nothing for both" ;;
+esac
+for check in "${checks[@]}"; do
+    began=$SECONDS
+    printf '%s: ' "${check//_/ }"
     $check
-    passed=$((passed + 1))
+    echo "$((SECONDS - began)) s"
 done
-echo "package: $passed passed, 0 failed"
+echo "package: ${#checks[@]} passed, 0 failed"

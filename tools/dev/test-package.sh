@@ -1,2 +1,2 @@
-# usage: ./dev test package -- Use the library through pkg-config, CMake, Bazel, dpkg and dlopen
+# usage: ./dev test package [installed | source] -- Take the library by each route, from outside
 source tests/package/run.bash

@@ -3,7 +3,7 @@ source tools/dev/common.bash
 
 readonly MINGW=x86_64-w64-mingw32 BUILT=bazel-bin/tools/windows
 
-need_packages gcc-mingw-w64-x86-64-win32 wine wine64
+need_packages gcc-mingw-w64-x86-64-win32 g++-mingw-w64-x86-64-posix wine wine64
 
 # Wine gets a new prefix, and a server that ends with this script.
 scratch=$(mktemp -d)
@@ -39,6 +39,25 @@ wait "$boot" || die "Wine did not start: $(<"$scratch/boot.log")"
 cp $BUILT/tickpool.dll "$scratch"
 $MINGW-gcc-win32 -Iinclude examples/repeating.c $BUILT/libtickpool.dll.a -o "$scratch/repeating.exe"
 timeout --kill-after=5 120 wine "$scratch/repeating.exe" </dev/null
+
+# The same on the amalgamation.
+quietly ./dev amalgamate "$scratch"
+$MINGW-gcc-win32 -I"$scratch" examples/repeating.c "$scratch/tickpool.c" -lsynchronization -lntdll \
+    -o "$scratch/joined.exe"
+timeout --kill-after=5 120 wine "$scratch/joined.exe" </dev/null
+
+# A process exits although a DLL has a static service, on either library and from any thread.
+$MINGW-gcc-win32 tests/windows/dll_exit.c -o "$scratch/dll_exit.exe"
+$MINGW-g++-posix -std=c++17 -Iinclude -c tests/package/host/static_service.cc \
+    -o "$scratch/service.o"
+for library in libtickpool.a libtickpool.dll.a; do
+    $MINGW-g++-posix -shared -static "$scratch/service.o" $BUILT/$library -lsynchronization -lntdll \
+        -o "$scratch/service.dll"
+    for thread in "" another; do
+        timeout --kill-after=5 60 wine "$scratch/dll_exit.exe" service.dll ${thread:+"$thread"} </dev/null ||
+            die "a static service on $library kept ${thread:-the main} thread from ending the process"
+    done
+done
 
 # Unsandboxed, since the tests talk to that server.
 run_bazel test --config=windows --keep_going --strategy=TestRunner=local --run_under=wine \

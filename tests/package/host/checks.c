@@ -1,4 +1,4 @@
-/* See checks.h. Also built as the plugin that loader.c loads. */
+/* See checks.h. */
 #include "checks.h"
 
 #include <dlfcn.h>
