@@ -7,13 +7,6 @@
 #include "tests/linux/proc.h"
 #include "tests/support/support.h"
 
-/* The number that the next descriptor gets. */
-static int next_number(void) {
-    const int number = open("/dev/null", O_RDONLY);
-    CHECK_OK(close(number));
-    return number;
-}
-
 TEST(descriptors, the_default_service_has_none) {
     const int before = proc_descriptors();
     tick_service *service = SERVICE(.watchdog = {.after = HOUR, .report = never_reports});
@@ -47,6 +40,13 @@ static void check_untouched(int number, enum successor successor) {
 
 /* ThreadSanitizer rightly calls it a race to close what another thread uses. */
 #if !SANITIZED
+/* The number that the next descriptor gets. */
+static int next_number(void) {
+    const int number = open("/dev/null", O_RDONLY);
+    CHECK_OK(close(number));
+    return number;
+}
+
 TEST(descriptors, the_timerfd_driver_keeps_time_without_its_own_and_does_not_spin) {
     const tick_ns next_deadlines[] = {TICK_NEVER, HOUR, TICK_MS(15)};
     for (int kind = 0; kind < SUCCESSORS * 3; kind++) {

@@ -7,7 +7,7 @@
 #include "tests/support/support.h"
 
 static struct wrapper {
-    bool copies, retries;
+    atomic_bool copies, retries;  /* ThreadSanitizer runs a handler only at an atomic or a call. */
     atomic_int entered, released; /* Calls. Each stops before the kernel until it is released. */
 } wrapper;
 
