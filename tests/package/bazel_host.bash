@@ -4,6 +4,7 @@ source tools/dev/sources.bash
 # Sets REPOSITORY to a git repository, outside the checkout, that holds the working tree.
 make_repository() {
     REPOSITORY=$scratch/repository
+    [[ ! -d $REPOSITORY ]] || return 0
     mkdir "$REPOSITORY"
     project_files | xargs --delimiter='\n' cp --parents --target-directory="$REPOSITORY"
     quietly git -C "$REPOSITORY" init
@@ -16,7 +17,7 @@ make_repository() {
 bazel_project_takes_it_from_git() (
     prepare_bazel
     need_packages clang lld
-    [[ -v REPOSITORY ]] || make_repository
+    make_repository
     cp -R tests/package/host "$scratch/bazel_host"
     cd "$scratch/bazel_host"
     sed -i -e "s|@URL@|file://$REPOSITORY|" -e "s|@COMMIT@|$(git -C "$REPOSITORY" rev-parse HEAD)|" \
