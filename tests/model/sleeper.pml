@@ -204,7 +204,7 @@ inline sleep_on_futex() {
     exchange(state, awake)
 }
 
-/* On the descriptor the wait has a time limit, which may be all that ends it once that is closed. */
+/* The wait on the descriptor has a time limit, which may be all that ends it after a close. */
 inline sleep_on_descriptor() {
 #if BUG != FAR_ON_DESCRIPTOR
     sleep_on_futex();
@@ -272,10 +272,11 @@ end:
     od
 }
 
-/* A wrapped sleep cannot be woken if the handler is removed after the interrupter's last look, nor
+/* A wrapped sleep cannot be woken if the handler is removed between the signal and its repeat, nor
  * one that retries if the handler is the host's. */
 #define host_may_set(it) \
-    (it == hosts -> WAY != COPIES_AND_RETRIES : WAY == UNWRAPPED || !repeating || served < signallers)
+    (it == hosts -> WAY != COPIES_AND_RETRIES : \
+                    WAY == UNWRAPPED || !repeating || served < signallers)
 
 active proctype host() {
     mtype old;

@@ -20,8 +20,8 @@ bazel_project_takes_it_from_git() (
     make_repository
     cp -R tests/package/host "$scratch/bazel_host"
     cd "$scratch/bazel_host"
-    sed -i -e "s|@URL@|file://$REPOSITORY|" -e "s|@COMMIT@|$(git -C "$REPOSITORY" rev-parse HEAD)|" \
-        WORKSPACE MODULE.bazel
+    sed -i -e "s|@URL@|file://$REPOSITORY|" \
+        -e "s|@COMMIT@|$(git -C "$REPOSITORY" rev-parse HEAD)|" WORKSPACE MODULE.bazel
 
     trap 'quietly run_bazel clean --expunge' EXIT
     quietly run_bazel test --nosandbox_debug --cxxopt=-std=c++17 --test_output=errors //...

@@ -97,7 +97,8 @@ cmake_finds_the_package() {
     local program
     quietly cmake -S "$HOST" -B "$scratch/cmake" -DCMAKE_PREFIX_PATH="$PREFIX"
     quietly cmake --build "$scratch/cmake" --parallel
-    for program in host_c_tickpool host_c_static host_cc_static host_pc_{tickpool,tickpool-static,variables}; do
+    for program in host_c_tickpool host_c_static host_cc_static \
+        host_pc_{tickpool,tickpool-static,variables}; do
         run "$scratch/cmake/$program"
         [[ $program == *tickpool || $(ldd "$scratch/cmake/$program") != *libtickpool* ]] ||
             die "the static link of $program was shared"

@@ -1,4 +1,4 @@
-# The routes that need no Bazel: the amalgamation, on three C libraries, and CMake. Part of run.bash.
+# The routes without Bazel: the amalgamation, on three C libraries, and CMake. Part of run.bash.
 # shellcheck disable=SC2154 # That sets $scratch.
 
 readonly JOINED=$scratch/joined
@@ -12,7 +12,8 @@ expect_only_the_api() {
 
 # build_tests COMPILER PROGRAM SOURCE...: builds tests on the plain runner and the amalgamation.
 build_tests() {
-    local compile=("$1" -std=c11 -D_GNU_SOURCE -DPLAIN_RUNNER -pthread -iquote "$CHECKOUT" -I "$JOINED")
+    local compile=("$1" -std=c11 -D_GNU_SOURCE -DPLAIN_RUNNER -pthread
+        -iquote "$CHECKOUT" -I "$JOINED")
     local support=$JOINED/support.$1 source sources=()
     if [[ ! -d $support ]]; then
         mkdir "$support"

@@ -77,7 +77,8 @@ test_curl_client() {
     words=$(timeout "$PATIENCE_S" env LD_PRELOAD="$scratch/stuck_lookup.so" \
         ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 \
         bazel-bin/examples/curl_client 300 http://stuck.invalid/ || echo "status $?")
-    [[ $words == *"deadline exceeded"*"status 1" ]] || die "a name lookup overran the deadline: $words"
+    [[ $words == *"deadline exceeded"*"status 1" ]] ||
+        die "a name lookup overran the deadline: $words"
     echo "ok: the libcurl client hedges, retries and gives up"
 }
 

@@ -51,11 +51,12 @@ $MINGW-gcc-win32 tests/windows/dll_exit.c -o "$scratch/dll_exit.exe"
 $MINGW-g++-posix -std=c++17 -Iinclude -c tests/package/host/static_service.cc \
     -o "$scratch/service.o"
 for library in libtickpool.a libtickpool.dll.a; do
-    $MINGW-g++-posix -shared -static "$scratch/service.o" $BUILT/$library -lsynchronization -lntdll \
-        -o "$scratch/service.dll"
+    $MINGW-g++-posix -shared -static "$scratch/service.o" $BUILT/$library \
+        -lsynchronization -lntdll -o "$scratch/service.dll"
     for thread in "" another; do
-        timeout --kill-after=5 60 wine "$scratch/dll_exit.exe" service.dll ${thread:+"$thread"} </dev/null ||
-            die "a static service on $library kept ${thread:-the main} thread from ending the process"
+        timeout --kill-after=5 60 wine "$scratch/dll_exit.exe" service.dll \
+            ${thread:+"$thread"} </dev/null ||
+            die "on $library, a static service kept ${thread:-the main} thread from exiting"
     done
 done
 
