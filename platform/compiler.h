@@ -3,6 +3,7 @@
 #define PLATFORM_COMPILER_H
 
 #include <stdalign.h>
+#include <stddef.h>
 #include <stdint.h> /* Also defines __GLIBC__. */
 
 enum { CACHE_LINE = 64 };
@@ -23,9 +24,32 @@ enum { CACHE_LINE = 64 };
 
 /* For the steps of arming, cancelling and firing, whose state must stay in registers. */
 #define HOT static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* The struct of `type` whose `member` is at `pointer`. */
+#define CONTAINER_OF(pointer, type, member)                                                        \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* Which 32-bit half of a 64-bit word holds its high bits. */
+enum { HIGH_HALF = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ };
+
+enum { WORD_BITS = 64 };
+
+/* The numbers of the lowest and the highest set bit. `bits` is not 0. */
+static inline uint32_t bit_lowest(uint64_t bits) {
+    return (uint32_t)__builtin_ctzll(bits);
+}
+
+static inline uint32_t bit_highest(uint64_t bits) {
+    return WORD_BITS - 1 - (uint32_t)__builtin_clzll(bits);
+}
+
+static inline uint64_t bit_at(uint32_t number) {
+    return UINT64_C(1) << number % WORD_BITS;
+}
 
 /* Tells the processor that this is a busy-wait. */
 static inline void cpu_relax(void) {
