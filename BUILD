@@ -18,6 +18,6 @@ cc_library(
 # The same code with its internal names still global.
 alias(
     name = "unsealed",
-    actual = "//timer",
+    actual = "//timer/api",
     visibility = ["//tools:__subpackages__"],
 )

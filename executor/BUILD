@@ -1,17 +1,8 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools:copts.bzl", "COPTS")
-
-package(default_visibility = [
-    "//tests:__subpackages__",
-    "//timer:__pkg__",
-])
+load("//tools:layer.bzl", "layer")
 
 # Runs jobs, and knows nothing of timers.
-cc_library(
+layer(
     name = "executor",
-    srcs = glob(["*.c"]),
-    hdrs = glob(["*.h"]),
-    copts = COPTS,
-    linkstatic = True,
+    users = ["//timer/core"],
     deps = ["//platform"],
 )

@@ -1,43 +1,42 @@
 /* The run queue's parking. A receiver claims a node by the count before it pops one, so a queue
- * that only looks empty is waited out, never parked on. */
+ * that only looks empty is waited out, never parked on.
+ *
+ *   sender                        receiver
+ *   raise `available`             raise `sleepers`
+ *   load `sleepers`               load `available`       At least one side sees the other.
+ *
+ * One wake-up is under way at a time. Whoever gets it clears `notified`, claims a node, and wakes
+ * the next receiver if more remain. So a worker that keeps posting to itself makes few system
+ * calls.
+ */
 #include "executor/channel.h"
 
-static void grant(struct channel *channel) {
-    if (atomic_fetch_add(&channel->balance, 1) < 0) {
-        atomic_fetch_add(&channel->grants, 1);
-        if (!atomic_exchange(&channel->spinning, false)) {
-            park_wake_one(&channel->grants);
-        }
+static void channel_notify(struct channel *channel) {
+    if (atomic_load(&channel->sleepers) > 0 && !atomic_load(&channel->spinning) &&
+        !atomic_load(&channel->notified) && !atomic_exchange(&channel->notified, true)) {
+        park_wake_one(&channel->notified);
     }
 }
 
+static bool channel_is_idle(const struct channel *channel) {
+    return atomic_load(&channel->available) == 0 && !atomic_load(&channel->closed);
+}
+
 /* Yields rather than pauses: the sender may be spinning on the same processor. */
-static void spin_for_grant(struct channel *channel) {
-    while (atomic_load(&channel->grants) == 0 && atomic_load(&channel->expecting) &&
-           atomic_load(&channel->spinning)) {
+static void channel_spin(struct channel *channel) {
+    while (channel_is_idle(channel) && atomic_load(&channel->expecting)) {
         park_yield();
     }
     atomic_store(&channel->spinning, false);
 }
 
-static void await_grant(struct channel *channel) {
-    for (;;) {
-        uint32_t grants = atomic_load(&channel->grants);
-        if (grants == 0) {
-            if (atomic_load(&channel->expecting) && !atomic_exchange(&channel->spinning, true)) {
-                spin_for_grant(channel);
-            } else {
-                park_wait(&channel->grants, 0, TIME_NEVER);
-            }
-        } else if (atomic_compare_exchange_strong(&channel->grants, &grants, grants - 1)) {
-            /* A sender that counted on the spinner woke nobody, and the spinner may just have
-             * taken an earlier grant instead. */
-            if (grants > 1) {
-                park_wake_one(&channel->grants);
-            }
-            return;
-        }
+static void channel_park(struct channel *channel) {
+    atomic_fetch_add(&channel->sleepers, 1);
+    if (channel_is_idle(channel)) {
+        park_wait(&channel->notified, false, TIME_NEVER);
     }
+    atomic_fetch_sub(&channel->sleepers, 1);
+    atomic_store(&channel->notified, false);
 }
 
 void channel_init(struct channel *channel) {
@@ -46,51 +45,81 @@ void channel_init(struct channel *channel) {
 
 void channel_send(struct channel *channel, struct mpsc_node *node) {
     mpsc_push(&channel->queue, node);
-    grant(channel);
+    atomic_fetch_add(&channel->available, 1);
+    channel_notify(channel);
 }
 
-struct mpsc_node *channel_receive(struct channel *channel) {
-    if (atomic_fetch_sub(&channel->balance, 1) <= 0) {
-        await_grant(channel);
+bool channel_claim(struct channel *channel) {
+    int64_t available = atomic_load(&channel->available);
+    while (available > 0 &&
+           !atomic_compare_exchange_weak(&channel->available, &available, available - 1)) {
     }
-    if (atomic_load(&channel->closed)) {
-        return NULL;
+    if (available > 1) {
+        channel_notify(channel);
     }
-    mutex_lock(&channel->consumer);
+    return available > 0;
+}
+
+bool channel_await(struct channel *channel) {
+    while (!channel_claim(channel)) {
+        if (atomic_load(&channel->closed)) {
+            channel_notify(channel);
+            return false;
+        }
+        if (atomic_load(&channel->expecting) && !atomic_exchange(&channel->spinning, true)) {
+            channel_spin(channel);
+        } else {
+            channel_park(channel);
+        }
+    }
+    return true;
+}
+
+struct mpsc_node *channel_pop_locked(struct channel *channel) {
     struct mpsc_node *node = NULL;
     for (uint32_t round = 0; (node = mpsc_pop(&channel->queue)) == NULL; round++) {
         park_backoff(round);
     }
-    mutex_unlock(&channel->consumer);
+    if (channel->purged == node || channel->purged == &channel->queue.filler) {
+        channel->purged = NULL;
+    }
     return node;
 }
 
-void channel_sift(struct channel *channel, bool (*take)(void *context, struct mpsc_node *node),
-                  void *context) {
+struct mpsc_node *channel_purge(struct channel *channel, size_t budget,
+                                size_t (*weigh)(void *context, const struct mpsc_node *node,
+                                                bool *is_stale),
+                                void *context) {
+    struct mpsc_node *stale = NULL;
     mutex_lock(&channel->consumer);
-    mpsc_sift(&channel->queue, take, context);
-    mutex_unlock(&channel->consumer);
-}
-
-bool channel_claim(struct channel *channel) {
-    int64_t balance = atomic_load(&channel->balance);
-    while (balance > 0 && !atomic_compare_exchange_weak(&channel->balance, &balance, balance - 1)) {
+    struct mpsc_node *kept = channel->purged != NULL ? channel->purged : channel->queue.oldest;
+    struct mpsc_node *node = NULL;
+    for (size_t spent = 0; spent < budget && (node = mpsc_after(kept)) != NULL;) {
+        bool is_stale = false;
+        spent += node != &channel->queue.filler ? weigh(context, node, &is_stale) : 0;
+        if (is_stale && channel_claim(channel)) {
+            mpsc_remove_after(kept);
+            atomic_store_explicit(&node->next, stale, memory_order_relaxed);
+            stale = node;
+        } else {
+            kept = node;
+        }
     }
-    return balance > 0;
+    channel->purged = node != NULL ? kept : NULL;
+    mutex_unlock(&channel->consumer);
+    return stale;
 }
 
 void channel_expect(struct channel *channel, bool expecting) {
     if (atomic_load(&channel->expecting) != expecting) {
         atomic_store(&channel->expecting, expecting);
         if (expecting) {
-            park_wake_one(&channel->grants); /* If this misses, the send wakes one as usual. */
+            channel_notify(channel); /* If this misses, the send wakes one as usual. */
         }
     }
 }
 
-void channel_close(struct channel *channel, uint32_t receivers) {
+void channel_close(struct channel *channel) {
     atomic_store(&channel->closed, true);
-    for (uint32_t i = 0; i < receivers; i++) {
-        grant(channel);
-    }
+    channel_notify(channel);
 }

@@ -6,12 +6,18 @@
 #include <stdint.h>
 
 #include "executor/mpsc.h"
+#include "platform/ring.h"
 
-/* The submitter sets `count` and `lane`, and zeroes the rest. */
+enum priority { PRIORITY_ORDINARY, PRIORITY_URGENT, PRIORITIES };
+
 struct job {
     struct mpsc_node node;
     uint64_t lane;  /* Jobs with the same non-zero lane run one at a time, and have one item. */
     uint32_t count; /* Of items. */
+    uint8_t priority;
+    /* It has a place in its lane, and is in the run queue for a second time. Guarded by lanes.lock,
+     * except that it does not change while the job is in the run queue. */
+    bool requeued;
 
     _Atomic uint32_t next;    /* Every item below this has been taken. */
     _Atomic uint32_t helpers; /* Turns at this job, queued or under way, beyond the first. */
@@ -19,10 +25,27 @@ struct job {
     struct executor *executor;
 
     /* Guarded by lanes.lock. The job at the front of a lane stands for the lane. */
-    struct job *behind;     /* The next in the lane. */
-    struct job *last;       /* Of the lane that this job fronts. */
-    struct job *next_front; /* In the same bucket of the lane table. */
+    union {
+        struct {
+            struct job *children[2];         /* In the tree of lanes. */
+            struct ring waiting[PRIORITIES]; /* The lane's other jobs. */
+        } front;
+        struct {
+            struct ring in_lane, in_all;
+        } waiter;
+    };
 };
+
+static inline void job_init(struct job *job, uint32_t count, uint64_t lane,
+                            enum priority priority) {
+    job->lane = lane;
+    job->count = count;
+    job->priority = (uint8_t)priority;
+    job->requeued = false;
+    atomic_init(&job->next, 0);
+    atomic_init(&job->helpers, 0);
+    atomic_init(&job->taken, 0);
+}
 
 /* One thread's work on one job. */
 struct turn {

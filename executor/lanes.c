@@ -1,107 +1,134 @@
-/* The table of busy lanes. */
+/* The front jobs of busy lanes form digital search trees, in which each level branches on the next
+ * bit of the lane's hash. Unlike a hash table, these never pause to grow or shrink. */
 #include "executor/lanes.h"
 
-#include <string.h>
-
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-enum { HASH_BITS = 64 };
-
-static size_t table_size(uint32_t bits) {
-    return sizeof(struct job *) << bits;
-}
-
-static void table_free(struct lanes *lanes, struct job **buckets, uint32_t bits) {
-    if (buckets != lanes->first_buckets) {
-        memory_free(lanes->memory, buckets, table_size(bits));
-    }
-}
+#include "platform/random.h"
 
 /* The link that points to the lane's front job, or the null link where that job would go. */
-static struct job **find_locked(const struct lanes *lanes, uint64_t lane) {
-    struct job **link = &lanes->buckets[(lane * GOLDEN_RATIO) >> (HASH_BITS - lanes->bits)];
-    while (*link != NULL && (*link)->lane != lane) {
-        link = &(*link)->next_front;
+static struct job **lane_find_locked(struct lanes *lanes, uint64_t lane) {
+    uint64_t hash = random_mix(lane);
+    struct job **link = &lanes->roots[hash % (1U << LANE_ROOT_BITS)];
+    for (hash >>= LANE_ROOT_BITS; *link != NULL && (*link)->lane != lane; hash >>= 1) {
+        link = &(*link)->front.children[hash & 1];
     }
     return link;
 }
 
-/* Without memory the table stays as it is, only slower. */
-static void grow_locked(struct lanes *lanes) {
-    struct job **old = lanes->buckets;
-    const uint32_t old_bits = lanes->bits;
-    struct job **grown = memory_allocate(lanes->memory, table_size(old_bits + 1), CACHE_LINE);
-    if (grown == NULL) {
-        return;
-    }
-    lanes->buckets = memset(grown, 0, table_size(old_bits + 1));
-    lanes->bits++;
-    for (size_t i = 0; i < (size_t)1 << old_bits; i++) {
-        while (old[i] != NULL) {
-            struct job *front = old[i];
-            old[i] = front->next_front;
-            front->next_front = NULL;
-            *find_locked(lanes, front->lane) = front;
-        }
-    }
-    table_free(lanes, old, old_bits);
+static void lane_open_locked(struct lanes *lanes, struct job **link, struct job *job) {
+    job->front.children[0] = job->front.children[1] = NULL;
+    ring_init(&job->front.waiting[PRIORITY_ORDINARY]);
+    ring_init(&job->front.waiting[PRIORITY_URGENT]);
+    *link = job;
+    lanes->count++;
 }
 
-void lanes_init(struct lanes *lanes, struct memory *memory) {
-    *lanes =
-        (struct lanes){.memory = memory, .bits = LANES_FIRST_BITS, .buckets = lanes->first_buckets};
+/* Any leaf below a node can take its place. */
+static void lane_close_locked(struct lanes *lanes, struct job **link) {
+    struct job *job = *link;
+    struct job **last = link;
+    while ((*last)->front.children[0] != NULL || (*last)->front.children[1] != NULL) {
+        last = &(*last)->front.children[(*last)->front.children[0] == NULL];
+    }
+    struct job *leaf = *last;
+    *last = NULL;
+    if (leaf != job) {
+        leaf->front.children[0] = job->front.children[0];
+        leaf->front.children[1] = job->front.children[1];
+        *link = leaf;
+    }
+    lanes->count--;
 }
 
-void lanes_destroy(struct lanes *lanes) {
-    table_free(lanes, lanes->buckets, lanes->bits);
+/* Makes `job` stand for the lane in place of the one at `link`. */
+static void lane_hand_over_locked(struct job **link, struct job *job) {
+    struct job *old = *link;
+    job->front.children[0] = old->front.children[0];
+    job->front.children[1] = old->front.children[1];
+    for (uint32_t priority = 0; priority < PRIORITIES; priority++) {
+        ring_append(&old->front.waiting[priority], &job->front.waiting[priority]);
+        ring_remove(&old->front.waiting[priority]);
+    }
+    *link = job;
+}
+
+static void waiter_insert_locked(struct lanes *lanes, struct ring *before, struct job *job) {
+    ring_append(before, &job->waiter.in_lane);
+    ring_append(&lanes->waiting, &job->waiter.in_all);
+}
+
+static void waiter_remove_locked(struct job *job) {
+    ring_remove(&job->waiter.in_lane);
+    ring_remove(&job->waiter.in_all);
+}
+
+void lanes_init(struct lanes *lanes) {
+    *lanes = (struct lanes){0};
+    ring_init(&lanes->waiting);
 }
 
 bool lanes_join(struct lanes *lanes, struct job *job) {
     mutex_lock(&lanes->lock);
-    struct job **link = find_locked(lanes, job->lane);
+    struct job **link = lane_find_locked(lanes, job->lane);
     struct job *front = *link;
-    if (front != NULL) {
-        front->last->behind = job;
-        front->last = job;
+    if (job->requeued) {
+        job->requeued = false;
+    } else if (front == NULL) {
+        lane_open_locked(lanes, link, job);
+    } else if (front->requeued && job->priority == PRIORITY_URGENT) {
+        lane_hand_over_locked(link, job);
+        waiter_insert_locked(lanes, job->front.waiting[PRIORITY_ORDINARY].next, front);
     } else {
-        job->last = job;
-        *link = job;
-        if (++lanes->count > (size_t)1 << lanes->bits) {
-            grow_locked(lanes);
-        }
+        waiter_insert_locked(lanes, &front->front.waiting[job->priority], job);
     }
+    const bool may_run = *link == job;
     mutex_unlock(&lanes->lock);
-    return front == NULL;
+    return may_run;
 }
 
-struct job *lanes_leave(struct lanes *lanes, struct job *job) {
+bool lanes_try_join(struct lanes *lanes, struct job *job) {
     mutex_lock(&lanes->lock);
-    struct job **link = find_locked(lanes, job->lane);
-    struct job *successor = job->behind;
-    if (successor != NULL) {
-        successor->last = job->last;
-        successor->next_front = job->next_front;
-        *link = successor;
+    struct job **link = lane_find_locked(lanes, job->lane);
+    const bool is_free = *link == NULL;
+    if (is_free) {
+        lane_open_locked(lanes, link, job);
+    }
+    mutex_unlock(&lanes->lock);
+    return is_free;
+}
+
+struct job *lanes_leave(struct lanes *lanes, struct job *job, bool requeue_ordinary) {
+    mutex_lock(&lanes->lock);
+    struct job **link = lane_find_locked(lanes, job->lane);
+    const bool any_urgent = !ring_is_empty(&job->front.waiting[PRIORITY_URGENT]);
+    struct ring *waiting = &job->front.waiting[any_urgent ? PRIORITY_URGENT : PRIORITY_ORDINARY];
+    struct job *successor = NULL;
+    if (ring_is_empty(waiting)) {
+        lane_close_locked(lanes, link);
     } else {
-        *link = job->next_front;
-        lanes->count--;
+        successor = CONTAINER_OF(waiting->next, struct job, waiter.in_lane);
+        waiter_remove_locked(successor);
+        lane_hand_over_locked(link, successor);
+        if (successor->requeued) {
+            successor = NULL; /* It is on its way to a worker. */
+        } else {
+            successor->requeued = requeue_ordinary && !any_urgent;
+        }
     }
     mutex_unlock(&lanes->lock);
     return successor;
 }
 
-void lanes_sift(struct lanes *lanes, bool (*take)(void *context, struct job *job), void *context) {
+void lanes_purge(struct lanes *lanes, size_t most,
+                 bool (*is_stale)(void *context, const struct job *job),
+                 void (*dispose)(void *context, struct job *job), void *context) {
     mutex_lock(&lanes->lock);
-    for (size_t i = 0; i < (size_t)1 << lanes->bits; i++) {
-        for (struct job *front = lanes->buckets[i]; front != NULL; front = front->next_front) {
-            for (front->last = front; front->last->behind != NULL;) {
-                struct job *job = front->last->behind;
-                struct job *behind = job->behind;
-                if (take(context, job)) {
-                    front->last->behind = behind;
-                } else {
-                    front->last = job;
-                }
-            }
+    for (; most > 0 && !ring_is_empty(&lanes->waiting); most--) {
+        struct job *job = CONTAINER_OF(lanes->waiting.next, struct job, waiter.in_all);
+        if (!job->requeued && is_stale(context, job)) {
+            waiter_remove_locked(job);
+            dispose(context, job);
+        } else {
+            ring_move(&lanes->waiting, &job->waiter.in_all);
         }
     }
     mutex_unlock(&lanes->lock);

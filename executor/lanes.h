@@ -1,34 +1,35 @@
-/* Lanes: which jobs wait for an earlier one. A waiting job occupies no thread, and needs no memory
- * but its own. Any thread may call. */
+/* Lanes: which jobs wait for an earlier one. A waiting job occupies no thread, and nothing here
+ * needs any memory but the jobs' own. Any thread may call. */
 #ifndef EXECUTOR_LANES_H
 #define EXECUTOR_LANES_H
 
 #include "executor/job.h"
-#include "platform/memory.h"
 #include "platform/mutex.h"
 
-enum { LANES_FIRST_BITS = 4 };
-
-/* A hash table of each busy lane's front job. */
 struct lanes {
-    struct memory *memory;
-    struct mutex lock; /* Guards the rest. */
-    uint32_t bits;     /* The table has 2^bits buckets. */
-    size_t count;
-    struct job **buckets;
-    struct job *first_buckets[1 << LANES_FIRST_BITS];
+    struct mutex lock;   /* Guards the rest. */
+    size_t count;        /* Of busy lanes. */
+    struct ring waiting; /* Every job that is not at the front of its lane. */
+    struct job *roots[1 << LANE_ROOT_BITS];
 };
 
-void lanes_init(struct lanes *lanes, struct memory *memory);
-void lanes_destroy(struct lanes *lanes);
+void lanes_init(struct lanes *lanes);
 
-/* Puts the job in its lane. True if it is at the front, and so may run. */
+/* Puts the job in its lane, an urgent one ahead of the ordinary ones that have not started. True if
+ * it is at the front, and so may run. A requeued job comes here again, and has kept its place. */
 bool lanes_join(struct lanes *lanes, struct job *job);
 
-/* Removes a front job, and returns the one that may run now, or null. */
-struct job *lanes_leave(struct lanes *lanes, struct job *job);
+/* The same, except that the job stays out of a busy lane. */
+bool lanes_try_join(struct lanes *lanes, struct job *job);
 
-/* Offers `take` each waiting job, under the lock, and removes those it takes. */
-void lanes_sift(struct lanes *lanes, bool (*take)(void *context, struct job *job), void *context);
+/* Removes a front job, and returns the one that may run now, or null. If that is an ordinary one
+ * and `requeue_ordinary`, it is marked as requeued, and may run only once it has joined again. */
+struct job *lanes_leave(struct lanes *lanes, struct job *job, bool requeue_ordinary);
+
+/* Looks at up to `most` waiting jobs, going on from the last call, and removes each that `is_stale`
+ * and passes it to `dispose`. Both are called under the lock. */
+void lanes_purge(struct lanes *lanes, size_t most,
+                 bool (*is_stale)(void *context, const struct job *job),
+                 void (*dispose)(void *context, struct job *job), void *context);
 
 #endif

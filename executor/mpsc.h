@@ -64,21 +64,20 @@ static inline struct mpsc_node *mpsc_pop(struct mpsc *queue) {
     return node;
 }
 
-/* For the consumer: offers `take` each node but the two at the ends, and removes those it takes. */
-static inline void mpsc_sift(struct mpsc *queue,
-                             bool (*take)(void *context, struct mpsc_node *node), void *context) {
-    struct mpsc_node *kept = queue->oldest;
-    struct mpsc_node *node = atomic_load_explicit(&kept->next, memory_order_acquire);
-    for (struct mpsc_node *next = NULL;
-         node != NULL && (next = atomic_load_explicit(&node->next, memory_order_acquire)) != NULL;
-         node = next) {
-        if (node != &queue->filler && take(context, node)) {
-            /* Relaxed: a node that has a successor is the consumer's alone. */
-            atomic_store_explicit(&kept->next, next, memory_order_relaxed);
-        } else {
-            kept = node;
-        }
-    }
+/* For the consumer: the node after `node`, or null unless that has a successor too, and so can be
+ * removed. */
+static inline struct mpsc_node *mpsc_after(const struct mpsc_node *node) {
+    struct mpsc_node *next = atomic_load_explicit(&node->next, memory_order_acquire);
+    const bool is_inner =
+        next != NULL && atomic_load_explicit(&next->next, memory_order_acquire) != NULL;
+    return is_inner ? next : NULL;
+}
+
+/* Removes what mpsc_after found. Relaxed: a node that has a successor is the consumer's alone. */
+static inline void mpsc_remove_after(struct mpsc_node *node) {
+    const struct mpsc_node *removed = atomic_load_explicit(&node->next, memory_order_relaxed);
+    atomic_store_explicit(&node->next, atomic_load_explicit(&removed->next, memory_order_relaxed),
+                          memory_order_relaxed);
 }
 
 #endif

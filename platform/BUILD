@@ -4,7 +4,7 @@ load("//tools:copts.bzl", "COPTS")
 package(default_visibility = [
     "//executor:__pkg__",
     "//tests:__subpackages__",
-    "//timer:__pkg__",
+    "//timer:__subpackages__",
 ])
 
 # The only code that calls the operating system.
@@ -39,4 +39,19 @@ cc_library(
     copts = COPTS,
     linkstatic = True,
     visibility = ["//tools/install:__pkg__"],
+)
+
+cc_library(
+    name = "headers",
+    hdrs = glob(["*.h"]),
+)
+
+# For the interleaving tests, which simulate the rest.
+filegroup(
+    name = "sleeper_sources",
+    srcs = glob(["linux/*.h"]) + [
+        "linux/nanosleep.c",
+        "linux/sigurg.c",
+        "linux/sleeper.c",
+    ],
 )

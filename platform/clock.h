@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #define TIME_NEVER INT64_MAX
-#define TIME_DAWN INT64_MIN
+#define TIME_MIN INT64_MIN
 #define TIME_US INT64_C(1000)
 #define TIME_MS INT64_C(1000000)
 #define TIME_S INT64_C(1000000000)
@@ -15,12 +15,13 @@ enum clock_kind { CLOCK_KIND_MONOTONIC, CLOCK_KIND_BOOTTIME };
 /* They take a context, and ignore it, so that they can stand where a host's clock does. */
 int64_t clock_monotonic(void *unused);
 int64_t clock_boottime(void *unused);
+int64_t clock_wall(void *unused); /* Since the Unix epoch. */
 
 /* Saturates. A duration of never ends never, even from a negative instant. */
 static inline int64_t time_add(int64_t instant, int64_t duration) {
     int64_t sum = 0;
     if (duration == TIME_NEVER || __builtin_add_overflow(instant, duration, &sum)) {
-        return duration < 0 ? TIME_DAWN : TIME_NEVER;
+        return duration < 0 ? TIME_MIN : TIME_NEVER;
     }
     return sum;
 }
@@ -32,6 +33,19 @@ static inline uint64_t time_between(int64_t from, int64_t to) {
 
 static inline int64_t time_min(int64_t a, int64_t b) {
     return a < b ? a : b;
+}
+
+static inline int64_t time_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+/* Saturates. */
+static inline int64_t time_subtract(int64_t a, int64_t b) {
+    int64_t difference = 0;
+    if (__builtin_sub_overflow(a, b, &difference)) {
+        return b < 0 ? TIME_NEVER : TIME_MIN;
+    }
+    return difference;
 }
 
 /* The monotonic instant at which a timeout ends. A negative one never does. */

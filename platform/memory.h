@@ -10,18 +10,11 @@
 struct allocator {
     void *(*allocate)(void *context, size_t size, size_t alignment);
     void (*deallocate)(void *context, void *block, size_t size);
-    void (*purge)(void); /* Gives cached pages back to the system. May be null. */
     void *context;
 };
 
 /* jemalloc or the system's, as the build chooses. */
 extern const struct allocator default_allocator;
-
-static inline void allocator_purge(const struct allocator *allocator) {
-    if (allocator->purge != NULL) {
-        allocator->purge();
-    }
-}
 
 struct memory {
     struct allocator allocator;
@@ -46,7 +39,7 @@ static inline void memory_free(struct memory *memory, void *block, size_t size) 
     }
 }
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { SYSTEM_PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 /* Zeroes a range that starts on a page, on huge pages where it covers any and the system has some.
  */
@@ -55,5 +48,13 @@ void memory_populate(void *start, size_t size);
 /* Lets the system take back the whole pages in a range. They stay usable, and each reads either as
  * zeroes or as before. */
 void memory_discard(void *start, size_t size);
+
+/* Frees a large block and gives its pages to the system, which allocators are slow to do. */
+static inline void memory_return(struct memory *memory, void *block, size_t size) {
+    if (block != NULL && !memory->is_hosts) {
+        memory_discard(block, size);
+    }
+    memory_free(memory, block, size);
+}
 
 #endif

@@ -15,8 +15,4 @@ static void arena_deallocate(void *unused, void *block, size_t size) {
     sdallocx(block, size, MALLOCX_TCACHE_NONE);
 }
 
-static void arena_purge(void) {
-    mallctl("arena.0.purge", NULL, NULL, NULL, 0);
-}
-
-const struct allocator default_allocator = {arena_allocate, arena_deallocate, arena_purge, NULL};
+const struct allocator default_allocator = {arena_allocate, arena_deallocate, NULL};

@@ -14,4 +14,4 @@ static void system_deallocate(void *unused, void *block, size_t size) {
     free(block);
 }
 
-const struct allocator default_allocator = {system_allocate, system_deallocate, NULL, NULL};
+const struct allocator default_allocator = {system_allocate, system_deallocate, NULL};

@@ -4,6 +4,7 @@
 
 #include "platform/clock.h"
 #include "platform/park.h"
+#include "platform/tuning.h"
 
 enum { MUTEX_FREE, MUTEX_HELD, MUTEX_WANTED };
 
@@ -17,8 +18,7 @@ static inline bool mutex_try_lock(struct mutex *mutex) {
 }
 
 static inline void mutex_lock(struct mutex *mutex) {
-    enum { SPINS = 32 };
-    for (uint32_t round = 0; round < SPINS; round++) {
+    for (uint32_t round = 0; round < MUTEX_SPINS; round++) {
         if (mutex_try_lock(mutex)) {
             return;
         }

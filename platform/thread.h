@@ -9,15 +9,16 @@
 /* Added to a stack, for the frames between a thread's start and the host's code. */
 enum { THREAD_OWN_STACK = 32 * 1024 };
 
-/* The caller fills in the first four fields and zeroes the rest. */
+/* The caller fills in the first five fields and zeroes the rest. */
 struct thread {
     const char *name;
     size_t stack_size; /* Left for the host's code. 0: the system's size. */
     void (*body)(void *context);
     void *context;
-    uint64_t host_mask;     /* The signals that a child forked here blocks. */
-    uintptr_t handle;       /* Of the system's thread now in `body`, which writes it. */
-    _Atomic uint32_t phase; /* 0 until started. */
+    const struct thread *sibling; /* Unless null, it is as if that one's creator started this. */
+    uint64_t host_mask;           /* The signals that a child forked here blocks. */
+    uintptr_t handle;             /* Of the system's thread now in `body`, which writes it. */
+    _Atomic uint32_t phase;       /* 0 until started. */
 };
 
 /* Runs `body` on a new thread that takes no asynchronous signal but a profiler's. If `body` ends

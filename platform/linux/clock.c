@@ -18,3 +18,8 @@ int64_t clock_boottime(void *unused) {
     (void)unused;
     return clock_read(CLOCK_BOOTTIME);
 }
+
+int64_t clock_wall(void *unused) {
+    (void)unused;
+    return clock_read(CLOCK_REALTIME);
+}

@@ -125,6 +125,6 @@ void sleeper_wake(struct sleeper *sleeper) {
     } else if (state == ON_SIGNAL) {
         nanosleep_interrupt(&sleeper->nanosleep);
     } else if (state == ON_DESCRIPTOR) {
-        descriptor_set(&sleeper->descriptor, TIME_DAWN);
+        descriptor_set(&sleeper->descriptor, TIME_MIN);
     }
 }

@@ -97,7 +97,7 @@ static void *thread_main(void *context) {
 }
 
 int thread_start(struct thread *thread) {
-    thread->host_mask = mask_of_host();
+    thread->host_mask = thread->sibling != NULL ? thread->sibling->host_mask : mask_of_host();
     const int error = thread_spawn(thread);
     if (error == 0) {
         phase_outlast(thread, PHASE_NEW);

@@ -1,4 +1,4 @@
-/* The clocks, on the performance counter. It counts time spent suspended, so they are the same. */
+/* The clocks. Both steady ones are the performance counter, which counts time spent suspended. */
 #include "platform/clock.h"
 
 #include <stdatomic.h>
@@ -26,4 +26,14 @@ int64_t clock_monotonic(void *unused) {
 
 int64_t clock_boottime(void *unused) {
     return clock_monotonic(unused);
+}
+
+int64_t clock_wall(void *unused) {
+    (void)unused;
+    const int64_t unit = 100;
+    const int64_t units_before_1970 = INT64_C(116444736000000000);
+    FILETIME now;
+    GetSystemTimePreciseAsFileTime(&now);
+    const ULARGE_INTEGER units = {.LowPart = now.dwLowDateTime, .HighPart = now.dwHighDateTime};
+    return ((int64_t)units.QuadPart - units_before_1970) * unit;
 }

@@ -18,7 +18,7 @@ static void heap_deallocate(void *unused, void *block, size_t size) {
     _aligned_free(block);
 }
 
-const struct allocator default_allocator = {heap_allocate, heap_deallocate, NULL, NULL};
+const struct allocator default_allocator = {heap_allocate, heap_deallocate, NULL};
 
 /* Large pages take a privilege here, and cannot be reset. */
 void memory_populate(void *start, size_t size) {

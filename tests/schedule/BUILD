@@ -1,36 +1,27 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//tools:copts.bzl", "COPTS")
-load(":scaled.bzl", "scaled_sources")
-
-scaled_sources(
-    name = "scaled",
-    libraries = [
-        "//executor",
-        "//platform",
-        "//timer",
-    ],
-    platform_files = [
-        "platform/linux/nanosleep.c",
-        "platform/linux/sigurg.c",
-        "platform/linux/sleeper.c",
-    ],
-    tags = ["manual"],
-)
 
 # This option turns each memory access into a call. The machine answers them, not the sanitizer.
 cc_library(
     name = "instrumented",
-    srcs = [":scaled"],
+    srcs = [
+        "tuning.h",
+        "//executor:sources",
+        "//platform:sleeper_sources",
+    ] + ["//timer/%s:sources" % layer for layer in ("api", "core", "driver", "queue", "slot")],
     copts = COPTS + [
         "-fsanitize=thread",
         "--param=tsan-instrument-func-entry-exit=0",
+        "-include tests/schedule/tuning.h",
         "-O1",
         "-g",
     ],
-    includes = ["scaled"],
     linkstatic = True,
     tags = ["manual"],
-    deps = ["//include:api"],
+    deps = [
+        "//include:api",
+        "//platform:headers",
+    ],
     alwayslink = True,
 )
 

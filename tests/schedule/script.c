@@ -44,7 +44,7 @@ static struct line line_draw(uint64_t *random, const struct scenario *scenario, 
 }
 
 void script_draw(struct script *script, const struct scenario *scenario, uint64_t seed) {
-    uint64_t state = scramble(seed + 1);
+    uint64_t state = random_mix(seed + 1);
     uint64_t *random = &state;
     *script = (struct script){.scenario = scenario};
     script->driver = random_member(random, scenario->drivers);

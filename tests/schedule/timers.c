@@ -56,7 +56,7 @@ static void act(const struct line *line, const struct inside *inside);
 void timers_reset(const struct script *script, tick_service *service) {
     run = (struct run){.script = script, .service = service};
     for (int lane = 0; lane < LANES; lane++) {
-        run.lanes[lane] = heap_allocate(sizeof(int));
+        run.lanes[lane] = heap_allocate(sizeof(int), sizeof(int));
     }
 }
 
@@ -204,7 +204,7 @@ static void start(const struct line *line) {
     spec->callback = callbacks[run.count % COUNT_OF(callbacks)];
     spec->arg = timer;
     spec->release = spec->release != NULL ? on_release : NULL;
-    int *data = timer->data = heap_allocate(sizeof *timer->data);
+    int *data = timer->data = heap_allocate(sizeof *data, sizeof *data);
     touch(data);
 
     struct event *event = history_begin((struct event){

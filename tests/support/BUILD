@@ -22,7 +22,10 @@ cc_library(
     }),
     hdrs = glob(["*.h"]),
     copts = COPTS,
-    deps = ["//include:api"],
+    deps = [
+        "//include:api",
+        "//platform:headers",
+    ],
     alwayslink = True,
 )
 

@@ -1,4 +1,4 @@
-/* Seeded random numbers: SplitMix64. */
+/* Seeded random numbers. */
 #include "tests/support/random.h"
 
 #include <inttypes.h>
@@ -12,13 +12,6 @@ uint64_t random_seed(const char *name) {
     const uint64_t seed = given ? strtoull(given, NULL, 0) : (uint64_t)os_now();
     test_log("%s: TICKPOOL_SEED=%" PRIu64, name, seed);
     return seed;
-}
-
-uint64_t random_next(uint64_t *state) {
-    uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ (bits >> 31);
 }
 
 int64_t random_below(uint64_t *state, int64_t bound) {

@@ -5,11 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "platform/random.h"
+
 /* $TICKPOOL_SEED, or else a new seed; logs it under `name`. */
 uint64_t random_seed(const char *name);
 #define SEED() random_seed(__func__)
 
-uint64_t random_next(uint64_t *state);
 int64_t random_below(uint64_t *state, int64_t bound);
 bool random_one_in(uint64_t *state, int64_t chances);
 

@@ -1,10 +1,10 @@
 load("//tools:criterion.bzl", "criterion_test")
 
-# The library's parts, each from the inside.
+# The library's layers, each from the inside and in a folder of its name.
 criterion_test(
     name = "unit_test",
     srcs = glob([
-        "*.c",
+        "*/*.c",
         "*.h",
     ]),
     deps = [
@@ -12,6 +12,9 @@ criterion_test(
         "//platform",
         "//tests/support:criterion_runner",
         "//tests/support:unlinked",
-        "//timer",
+        "//timer/api",
+        "//timer/core",
+        "//timer/queue",
+        "//timer/slot",
     ],
 )

@@ -35,7 +35,7 @@ void atomics_reset(void) {
 }
 
 static struct knowledge *published_at(const void *address) {
-    size_t i = scramble((uintptr_t)address) % LOCATIONS;
+    size_t i = random_mix((uintptr_t)address) % LOCATIONS;
     while (locations[i].run == run && locations[i].address != address) {
         i = (i + 1) % LOCATIONS;
     }

@@ -28,7 +28,7 @@ struct block {
     struct knowledge used;
 };
 
-static alignas(GRANULE) char heap[HEAP_SIZE];
+static alignas(4096) char heap[HEAP_SIZE];
 static struct byte bytes[HEAP_SIZE];
 static struct block blocks[GRANULES]; /* At their first granules. */
 static struct block *owners[GRANULES];
@@ -111,7 +111,11 @@ void races_check(const volatile void *address, size_t size, enum access access, 
     }
 }
 
-void *heap_allocate(size_t size) {
+void *heap_allocate(size_t size, size_t alignment) {
+    while ((uintptr_t)&heap[heap_used] % alignment != 0) {
+        owners[heap_used / GRANULE] = NULL;
+        heap_used += GRANULE;
+    }
     const size_t granules = size / GRANULE + 1;
     REQUIRE(heap_used + granules * GRANULE <= HEAP_SIZE, "the simulated heap is full");
     struct block *block = &blocks[heap_used / GRANULE];

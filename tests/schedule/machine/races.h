@@ -27,7 +27,7 @@ void knowledge_merge(struct knowledge *into, const struct knowledge *from);
 void races_check(const volatile void *address, size_t size, enum access access, uintptr_t place);
 
 /* A block is full of rubbish, and its address is not used again. */
-void *heap_allocate(size_t size);
+void *heap_allocate(size_t size, size_t alignment);
 
 /* Fails unless every access to the block happened before. */
 void heap_free(void *memory, size_t size);

@@ -168,11 +168,11 @@ static void take_step(uintptr_t place, bool falls) {
         self->priority = lower_priority();
     }
     reschedule();
-    run.hash = scramble(run.hash ^ (place * THREADS_MOST + (uint64_t)this_thread));
+    run.hash = random_mix(run.hash ^ (place * THREADS_MOST + (uint64_t)this_thread));
 }
 
 void step(uintptr_t place) {
-    const bool picked = scramble(place ^ run.salt) % 32 == 0;
+    const bool picked = random_mix(place ^ run.salt) % 32 == 0;
     take_step(place, by_chance(picked ? 2 : run.patience));
 }
 
@@ -296,7 +296,7 @@ uint64_t scheduler_run(uint64_t seed, void (*body)(void *unused), void (*on_idle
     if (locals.block == NULL) {
         fibers_create();
     }
-    run = (struct run){.random = scramble(seed), .salt = scramble(~seed), .on_idle = on_idle};
+    run = (struct run){.random = random_mix(seed), .salt = random_mix(~seed), .on_idle = on_idle};
     run.patience = 4U << random_below(&run.random, 8);
     run.hasty_clock = by_chance(2);
     now = 0;

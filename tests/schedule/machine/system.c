@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "platform/cycles.h"
 #include "platform/descriptor.h"
 #include "platform/memory.h"
 #include "platform/park.h"
@@ -72,6 +73,14 @@ int64_t clock_monotonic(void *unused) {
 
 int64_t clock_boottime(void *unused) {
     return clock_monotonic(unused);
+}
+
+int64_t clock_wall(void *unused) {
+    return clock_monotonic(unused);
+}
+
+bool cycles_are_steady(void) {
+    return false;
 }
 
 bool park_wait(_Atomic uint32_t *word, uint32_t expected, int64_t limit) {
@@ -168,9 +177,8 @@ void system_wake_descriptor(int descriptor) {
 
 static void *allocate(void *unused, size_t size, size_t alignment) {
     (void)unused;
-    (void)alignment;
     step(CALLER);
-    return system_refuses() ? NULL : heap_allocate(size);
+    return system_refuses() ? NULL : heap_allocate(size, alignment);
 }
 
 static void deallocate(void *unused, void *block, size_t size) {
@@ -213,10 +221,6 @@ int process_cpu_count(void) {
 
 uint64_t process_entropy(void) {
     return 1;
-}
-
-const void *thread_identity(void) {
-    return &state.watched[this_thread];
 }
 
 int thread_start(struct thread *thread) {

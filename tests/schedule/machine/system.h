@@ -26,7 +26,4 @@ void system_check_leaks(void);
 void system_await_descriptor(int descriptor, const bool *done);
 void system_wake_descriptor(int descriptor);
 
-/* For the source that scaled.bzl edits. */
-const void *thread_identity(void);
-
 #endif

@@ -1,0 +1,37 @@
+/* Takes the place of platform/tuning.h, by coming first with the same guard. With these sizes a few
+ * operations reach the wheel, compaction, trimming and each overflow path. */
+#ifndef PLATFORM_TUNING_H
+#define PLATFORM_TUNING_H
+
+enum {
+    MUTEX_SPINS = 1,
+    LANE_ROOT_BITS = 0,
+
+    CHUNK_BITS = 6,
+    TABLE_CHUNKS = 2,
+    BLOCK_SLOTS = 64,
+    CALLBACK_BITS = 1,
+
+    PAGE_BYTES = 256,
+    SLAB_PAGES = 1,
+    SPARE_PAGES = 1,
+    SEGMENT_ENTRIES = 4,
+    BATCH_ENTRIES = 4,
+    INBOX_ENTRIES = 4,
+    SMALL_HEAP = 2,
+    WHEEL_DIGIT_BITS = 3,
+    BUSY_SPINS = 1,
+
+    LOCAL_SLOTS = 4,
+    SEQUENCE_BLOCK = 4,
+
+    PASS_BUDGET = 8,
+    TOLERATED_GARBAGE = 0,
+    GARBAGE_PER_TIMER = 1,
+    BACKLOG_PER_TIMER = 0,
+    TOLERATED_BYTES = 0,
+    TRIM_DELAY_MS = 10,
+    FEW_TIMERS = 3,
+};
+
+#endif

@@ -1,0 +1,60 @@
+/* Compaction, when it meets entries that are neither plainly live nor dead. */
+#include "timer/core/maintenance.h"
+
+#include "tests/unit/parts.h"
+
+static void compact_around_a_locked_slot(tick_queue kind, enum lock_mode mode) {
+    enum { TIMERS = 4 * CROWD };
+    tick_service *service = MANUAL_SERVICE(.queue = kind);
+    const tick_timer *doomed =
+        start_many(service, TIMERS, (tick_spec){.callback = never_fires, .when = HOUR}, 1);
+    const struct probe *probe = START(service, .when = 2 * HOUR - 1);
+    CHECK_OK(tick_reset(service, probe->timer, 2 * HOUR)); /* Its entry is now early. */
+    CHECK_EQ(tick_advance(service, 0), 0);
+
+    const struct locked_slot mover = lock_timer(service, probe->timer, mode);
+    for (size_t i = 0; i < TIMERS; i++) {
+        CHECK(tick_cancel(service, doomed[i]));
+    }
+    CHECK_EQ(tick_advance(service, 0), 0);
+    CHECK(service_stats(service).compactions > 0);
+    slot_unlock(&mover);
+
+    CHECK_EQ(tick_advance(service, 2 * HOUR), 1);
+    CHECK_FIRED(probe, 2 * HOUR);
+    service_close(service);
+}
+
+TEST(maintenance, compaction_neither_waits_for_a_locked_slot_nor_drops_its_entry) {
+    for (int kind = 0; kind < QUEUES; kind++) {
+        test_case("queue %d", kind);
+        compact_around_a_locked_slot(kind, LOCK_TO_MOVE);
+        compact_around_a_locked_slot(kind, LOCK_TO_KEEP);
+    }
+}
+
+SERVICE_TEST(maintenance, a_thorough_round_moves_an_early_entry_to_its_deadline,
+             .driver = TICK_DRIVER_MANUAL, .queue = TICK_QUEUE_HEAP) {
+    const struct probe *moved = START(service, .when = HOUR);
+    const struct probe *unmoved = START(service, .when = 2 * HOUR);
+    CHECK_OK(tick_reset(service, moved->timer, 3 * HOUR));
+    gather(service);
+    const struct heap *heap = &queue_of(service)->heap;
+    CHECK_EQ(heap_at(heap, 0)->deadline, HOUR);
+
+    queues_lock(&service->core.queues, PASS_BUDGET);
+    CHECK(queues_compact_locked(&service->core.queues, true));
+    queues_unlock(&service->core.queues);
+    CHECK_EQ(heap->count, 2);
+    CHECK_EQ(heap_at(heap, 0)->deadline, 2 * HOUR);
+    CHECK_EQ(tick_advance(service, 3 * HOUR), 2);
+    CHECK_FIRED(unmoved, 2 * HOUR);
+    CHECK_FIRED(moved, 3 * HOUR);
+}
+
+MANUAL_TEST(maintenance, finishes_at_the_end_of_time) {
+    start_many(service, 10 * CROWD, (tick_spec){.callback = do_nothing, .when = 1}, 0);
+    CHECK_EQ(tick_advance(service, TICK_NEVER), 10 * CROWD);
+    CHECK(!maintenance_is_under_way(&service->core.maintenance));
+    CHECK_EQ(tick_jump(service, 1), 0);
+}

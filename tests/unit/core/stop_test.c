@@ -1,0 +1,93 @@
+/* A stop or a destroy that lands inside another call, at a point that the test picks. */
+#include "tests/unit/parts.h"
+#include "timer/core/fire.h"
+
+/* The first step of a stop. The sweep comes when the service is destroyed. */
+static int64_t stop_when_read(void *context) {
+    tick_service *service = context;
+    service->core.state = CORE_STOPPED;
+    return service->driver.manual.now;
+}
+
+MANUAL_TEST(stop, that_begins_inside_a_claim_prevents_the_callback) {
+    const struct probe *probe = START(service, .when = 0);
+    gather(service);
+    queues_lock(&service->core.queues, PASS_BUDGET);
+    queue_take_locked(queue_of(service), (struct entry){.deadline = TIME_NEVER}, 1);
+    queues_unlock(&service->core.queues);
+    CHECK_EQ(queue_of(service)->due_count, 1);
+    service->core.driver.now = stop_when_read;
+    service->core.driver.now_context = service;
+    CHECK_EQ(fire_turn(&service->core, queue_of(service)->due,
+                       &(struct turn){&(struct job){.count = 1}, 0}),
+             0);
+    CHECK_OK(tick_service_stop(service, 0));
+    CHECK_ENDED(probe, TICK_END_STOPPED, 0);
+}
+
+static int start_one(void *service) {
+    return tick_after(service, 1, never_fires, NULL, NULL);
+}
+
+/* The starter is held up at the table's lock, past its first look at the service. */
+SERVICE_TEST(stop, that_ends_inside_a_start_refuses_it, .driver = TICK_DRIVER_MANUAL,
+             .max_timers = 1) {
+    struct task starter;
+    mutex_lock(&service->core.table.lock);
+    task_start(&starter, start_one, service);
+    AWAIT(service->core.admitted == 1);
+    CHECK_OK(tick_service_stop(service, 0));
+    mutex_unlock(&service->core.table.lock);
+    CHECK_EQ(task_join(&starter), -ECANCELED);
+    CHECK_EQ(service->core.admitted, 0);
+    CHECK_EQ(service_stats(service).live, 0);
+}
+
+static int destroy(void *service) {
+    return tick_service_destroy(service);
+}
+
+static int poll_all(void *service) {
+    return tick_poll(service, 0);
+}
+
+static struct latch in_set, leave_set;
+static bool holds_set;
+
+static tick_ns clock_at_one(void *context) {
+    (void)context;
+    return 1;
+}
+
+static void held_set(void *context, tick_ns deadline) {
+    (void)context;
+    (void)deadline;
+    if (holds_set) {
+        latch_open(&in_set);
+        latch_wait(&leave_set);
+    }
+}
+
+TEST(destroy, waits_for_the_poll_whose_timer_has_fired) {
+    tick_service *service =
+        SERVICE(.driver = TICK_DRIVER_ALARM, .alarm = {clock_at_one, held_set, NULL});
+    struct task poller;
+    struct task destroyer;
+    CHECK_OK(tick_after(service, 0, do_nothing, NULL, NULL));
+    holds_set = true;
+    task_start(&poller, poll_all, service);
+    latch_wait(&in_set);
+    task_start(&destroyer, destroy, service);
+    os_sleep(A_WHILE);
+    CHECK(!destroyer.done);
+    latch_open(&leave_set);
+    CHECK_EQ(task_join(&poller), 1);
+    CHECK_OK(task_join(&destroyer));
+}
+
+SERVICE_TEST(stop, ends_the_spinning_for_a_deadline, .workers = 1, .spin = 2 * HOUR) {
+    CHECK_OK(tick_after(service, HOUR, never_fires, NULL, NULL));
+    AWAIT(service->core.executor.channels[PRIORITY_ORDINARY].expecting);
+    CHECK_OK(tick_service_stop(service, TICK_NEVER));
+    AWAIT(!service->core.executor.channels[PRIORITY_ORDINARY].expecting);
+}

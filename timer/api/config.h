@@ -1,0 +1,21 @@
+/* Checking what callers fill in. */
+#ifndef TIMER_API_CONFIG_H
+#define TIMER_API_CONFIG_H
+
+#include <tickpool.h>
+
+bool config_is_valid(const tick_config *config);
+bool spec_is_valid(const tick_spec *spec);
+
+/* Whether it is valid, and has no more than a callback, an argument, a release and a time. */
+static inline bool spec_is_simple(const tick_spec *spec) {
+    const uint64_t others = (uint64_t)(spec->period | spec->jitter | spec->leeway) | spec->lane |
+                            (spec->flags & ~(uint64_t)TICK_ABSOLUTE) | spec->parent.id |
+                            spec->reserved[0] | spec->reserved[1] | spec->reserved[2];
+    return others == 0 && spec->callback != NULL && spec->when >= 0;
+}
+
+/* Replaces the zeroes in a valid config whose meaning depends on the driver or the machine. */
+void config_fill_defaults(tick_config *config, bool has_tick_thread);
+
+#endif

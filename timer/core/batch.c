@@ -1,0 +1,78 @@
+/* What the executor does with a batch. */
+#include "timer/core/batch.h"
+
+#include "timer/core/fire.h"
+#include "timer/core/sweep.h"
+
+_Static_assert(sizeof(struct batch) + BATCH_ENTRIES * sizeof(struct entry) <= ARENA_MOST,
+               "a batch fits a page");
+
+struct batch *batch_create(struct core *core, struct arena *arena, uint32_t count, uint64_t lane,
+                           enum queue_id queue) {
+    struct batch *batch =
+        arena_allocate(arena, &core->queues.pages, sizeof *batch + count * sizeof(struct entry));
+    if (batch != NULL) {
+        job_init(&batch->job, count, lane, queue_priority(queue));
+    }
+    return batch;
+}
+
+/* Sweeping keeps pace with firing, but holds up neither a lane nor an urgent timer. */
+static void batch_run(void *core, struct turn *turn) {
+    const struct job *job = turn->job;
+    if (job->count > 0) {
+        fire_turn(core, ((const struct batch *)job)->entries, turn);
+    }
+    if (job->lane == 0 && job->priority == PRIORITY_ORDINARY) {
+        sweep_slice(core, PASS_BUDGET / 2);
+    }
+}
+
+static bool batch_is_stale(void *owner, const struct job *job) {
+    const struct table *table = &((const struct core *)owner)->table;
+    for (uint32_t item = 0; item < job->count; item++) {
+        const struct entry *entry = &((const struct batch *)job)->entries[item];
+        if (!slot_has_outlived(table_slot(table, entry_index(entry)), entry)) {
+            return false;
+        }
+    }
+    return job->count > 0;
+}
+
+static void batch_dispose(void *owner, struct job *job) {
+    struct core *core = owner;
+    if (job == &core->sweeps.job) {
+        atomic_store(&core->sweeps.job_is_out, false);
+        sweep_request(core);
+    } else {
+        arena_free(&core->queues.pages, job);
+    }
+}
+
+static void pool_thread_started(void *core, enum priority least, uint32_t index) {
+    core_thread_started(core, least == PRIORITY_URGENT ? TICK_ROLE_URGENT : TICK_ROLE_WORKER,
+                        index);
+}
+
+int batches_open(struct core *core, const tick_config *config) {
+    if (config->workers == TICK_NO_WORKERS && config->executor.submit == NULL) {
+        return 0;
+    }
+    if (!arena_prepare(&core->dispatcher.arena, &core->queues.pages)) {
+        return -ENOMEM;
+    }
+    core->has_executor = true;
+    const struct executor_config pool = {
+        .memory = &core->memory,
+        .workers = config->workers > 0 ? (uint32_t)config->workers : 0,
+        .stack_size = config->stack_size,
+        .host_submit = config->executor.submit,
+        .host = config->executor.context,
+        .thread_started = pool_thread_started,
+        .run = batch_run,
+        .is_stale = batch_is_stale,
+        .dispose = batch_dispose,
+        .owner = core,
+    };
+    return executor_start(&core->executor, &pool);
+}

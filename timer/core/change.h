@@ -1,0 +1,192 @@
+/* A change to one timer: the slot's steps, together with the counting, the entries and the wake-ups
+ * that they call for. Every operation on a timer is made of these.
+ *
+ * Between change_begin and change_leave, a thread may lock one slot after another. Each lock ends
+ * with change_unlock or, if the timer may have ended, with release.h's change_retire. */
+#ifndef TIMER_CORE_CHANGE_H
+#define TIMER_CORE_CHANGE_H
+
+#include "timer/core/core.h"
+#include "timer/core/family.h"
+
+struct change {
+    struct core *core;
+    struct local *local; /* Null once a release has forked, and this is the child. */
+    struct locked_slot locked;
+    int64_t pushed; /* The deadline of the entry that it has pushed, or never. */
+};
+
+/* The rarer parts, out of line. */
+void change_announce(struct core *core, struct local *local, int64_t deadline, enum queue_id queue);
+void change_count_entry(struct core *core, struct local *local);
+void change_spill(struct core *core, struct local *local);
+void change_tell_drains(struct core *core, uint32_t index, int64_t deadline, enum queue_id queue);
+
+HOT struct change change_begin(struct core *core) {
+    return (struct change){core, local_enter(&core->locals), .pushed = TIME_NEVER};
+}
+
+HOT void change_leave(const struct change *change) {
+    if (LIKELY(change->local != NULL)) {
+        local_leave(&change->core->locals, change->local);
+    }
+}
+
+/* Locks the timer `id`, unless it has been freed. */
+HOT bool change_lock(struct change *change, uint64_t id, enum lock_mode mode) {
+    struct slot *slot = table_find(&change->core->table, id);
+    return LIKELY(slot != NULL && slot_lock(&change->locked, slot, id, mode));
+}
+
+HOT bool change_is(const struct change *change, uint32_t any_of) {
+    return slot_is(&change->locked, any_of);
+}
+
+/* Null for a timer without. */
+HOT struct options *change_options(const struct change *change) {
+    return change_is(change, SLOT_OPTIONS)
+               ? table_options(&change->core->table, change->locked.index)
+               : NULL;
+}
+
+/* For a SLOT_LINKED timer. */
+HOT struct links *change_links(const struct change *change) {
+    return table_links(&change->core->table, change->locked.index);
+}
+
+HOT bool change_has_children(const struct change *change) {
+    return change_is(change, SLOT_LINKED) && change_links(change)->children > 0;
+}
+
+HOT tick_callback locked_callback(const struct core *core, const struct locked_slot *locked) {
+    return slot_is(locked, SLOT_OPTIONS)
+               ? table_options(&core->table, locked->index)->callback
+               : callback_numbered(&core->callbacks, slot_callback_number(locked->slot));
+}
+
+/* Null for a timer without. */
+HOT release_hook locked_release(const struct core *core, const struct locked_slot *locked) {
+    if (!slot_is(locked, SLOT_RELEASE)) {
+        return NULL;
+    }
+    return slot_is(locked, SLOT_OPTIONS)
+               ? table_options(&core->table, locked->index)->release
+               : release_numbered(&core->callbacks, slot_callback_number(locked->slot));
+}
+
+HOT enum ancestry locked_ancestry(const struct core *core, const struct locked_slot *locked) {
+    return UNLIKELY(slot_is(locked, SLOT_LINKED)) ? family_ancestry(&core->table, locked->index)
+                                                  : ANCESTORS_LIVE;
+}
+
+/* Under the lock, so that a slot that says it has an entry has one. */
+HOT void change_push(struct change *change) {
+    const struct entry entry = slot_entry(&change->locked);
+    inbox_push(&change->local->inbox, &change->core->queues.inboxes, &entry);
+    change->pushed = entry.deadline;
+}
+
+/* Arms a timer that is already counted as pending. `deadline` is before jitter and leeway. The slot
+ * is new, is moving, or its run has begun. */
+HOT void change_set_deadline(struct change *change, int64_t deadline) {
+    struct core *core = change->core;
+    if (UNLIKELY(change_is(change, SLOT_OPTIONS))) {
+        deadline = options_set_deadline(change_options(change), deadline, core->seed);
+    }
+    const uint64_t sequence = local_next_sequence(&core->locals, change->local);
+    const int64_t dispatched_until =
+        atomic_load(&core->queues.dispatched_until[slot_queue(&change->locked)]);
+    if (UNLIKELY(slot_arm(&change->locked, deadline, sequence, dispatched_until))) {
+        change_push(change);
+    }
+}
+
+HOT void change_arm(struct change *change, int64_t deadline) {
+    if (!change_is(change, SLOT_PENDING)) {
+        local_count(change->local, COUNT_ARMED, 1);
+    }
+    change_set_deadline(change, deadline);
+}
+
+/* Follows an arming that a caller asked for. A post counts for every drain. */
+HOT void change_note_arming(const struct change *change, int64_t deadline) {
+    if (core_is(change->core, CORE_DRAINING)) {
+        change_tell_drains(change->core, change->locked.index,
+                           change_is(change, SLOT_POSTED) ? TIME_MIN : deadline,
+                           slot_queue(&change->locked));
+    }
+}
+
+/* True if it was pending. */
+HOT bool change_disarm(struct change *change) {
+    if (UNLIKELY(!change_is(change, SLOT_PENDING))) {
+        return false;
+    }
+    slot_disarm(&change->locked);
+    local_count(change->local, COUNT_ARMED, -1);
+    return true;
+}
+
+/* The same on a caller's behalf. */
+HOT bool change_prevent(struct change *change) {
+    const bool prevented = change_disarm(change);
+    local_count(change->local, COUNT_PREVENTED, prevented);
+    return prevented;
+}
+
+/* Why the timer ends now, if nobody cancels it. */
+HOT tick_end change_natural_end(const struct change *change) {
+    if (change_is(change, SLOT_PENDING | SLOT_REUSABLE)) {
+        return TICK_END_STOPPED;
+    }
+    return change_is(change, SLOT_CURRENT) ? TICK_END_FIRED : TICK_END_CANCELLED;
+}
+
+/* For a timer that has not ended. */
+HOT void change_end(struct change *change, tick_end why) {
+    change_disarm(change);
+    if (why != TICK_END_FIRED) {
+        slot_supersede(&change->locked);
+    }
+    slot_end(&change->locked, why);
+    local_count(change->local, COUNT_ENDED, 1);
+    if (core_is(change->core, CORE_CAPPED)) {
+        atomic_fetch_sub(&change->core->admitted, 1);
+    }
+}
+
+/* A stop ends every timer at once, and a group all its descendants. Their slots show it later. */
+HOT bool change_is_doomed(const struct change *change) {
+    return !core_is_running(change->core) ||
+           locked_ancestry(change->core, &change->locked) != ANCESTORS_LIVE;
+}
+
+/* Makes a doomed timer's slot show that it has ended, unless it does. */
+void change_end_doomed(struct change *change);
+
+HOT void change_unlock(struct change *change) {
+    slot_unlock(&change->locked);
+    if (UNLIKELY(change->pushed != TIME_NEVER)) {
+        change_announce(change->core, change->local, change->pushed, slot_queue(&change->locked));
+        change->pushed = TIME_NEVER;
+    }
+}
+
+/* Unlocks, freeing the slot of a timer that has ended and been released. */
+HOT void change_free(struct change *change) {
+    const bool awaited = change_is(change, SLOT_AWAITED);
+    const bool usable = slot_free(&change->locked);
+    if (UNLIKELY(awaited)) {
+        slot_unlock_and_wake(change->locked);
+    } else {
+        slot_unlock(&change->locked);
+    }
+    if (LIKELY(usable)) {
+        local_keep_slot(change->local, change->locked.index);
+    }
+    if (UNLIKELY(change->local->slot_count == LOCAL_SLOTS)) {
+        change_spill(change->core, change->local);
+    }
+}
+
+#endif

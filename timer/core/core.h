@@ -1,0 +1,152 @@
+/* The core's state. The core knows timers and callbacks, but not who waits for their deadlines: it
+ * has a clock to read, and a function that wakes the driver. */
+#ifndef TIMER_CORE_CORE_H
+#define TIMER_CORE_CORE_H
+
+#include <tickpool.h>
+
+#include "executor/executor.h"
+#include "timer/core/local.h"
+#include "timer/core/watchdog.h"
+#include "timer/slot/callbacks.h"
+
+/* With none of these bits, the common operations take their shortcuts. */
+enum {
+    CORE_STOPPED = 1 << 0,
+    CORE_INHERITED = 1 << 1, /* Through fork(). */
+    CORE_CAPPED = 1 << 2,    /* It has a max_timers. */
+    CORE_DRAINING = 1 << 3,
+};
+
+/* What the driver gives the core. */
+struct driver_hooks {
+    int64_t (*now)(void *context);
+    void *now_context;
+    int64_t (*wall_now)(void *context);
+    /* The core needs a pass by `deadline`, which was before `wake_at`. Any thread may call. */
+    void (*wake)(void *context, int64_t deadline);
+    void *context;
+    int64_t patience; /* How late maintenance may start before it is worth a call of `wake`. */
+    bool has_tick_thread;
+    bool is_manual; /* The clock moves only when told to. */
+};
+
+/* For dispatch.c. Only the driver writes it. */
+struct dispatcher {
+    struct job progress[QUEUE_COUNT]; /* Through each queue's `due`. */
+    uint32_t stalled;   /* A bit for each queue that the last pass could not hand out from. */
+    enum queue_id last; /* The queue that had the last turn. */
+    int64_t burst;      /* Work on the ordinary queue since it last had nothing due. */
+    struct arena arena;
+};
+
+/* For maintenance.c. Guarded by the queues' lock, but the atomics may be read without it. */
+struct maintenance {
+    _Atomic bool compacting;
+    bool thorough;
+    _Atomic bool trimming;
+    _Atomic int64_t trim_at;
+    int64_t resume_at;
+    _Atomic uint64_t compactions; /* A statistic, so relaxed. */
+};
+
+/* For family.c: the ended groups whose descendants are left for later. */
+struct sweeps {
+    struct mutex lock; /* Guards their list. */
+    uint32_t first;
+    _Atomic bool any;
+    _Atomic bool job_is_out; /* The pool has `job`, which has no item but ends with a slice. */
+    struct job job;
+};
+
+/* For drain.c. */
+struct drains {
+    struct mutex lock; /* Held to write the rest, and chunks' stamps. */
+    uint32_t count;
+    _Atomic int64_t until;   /* The latest of theirs. */
+    _Atomic uint64_t stamps; /* Counts what callbacks arm for `until` or earlier, or post. */
+};
+
+/* Atomics are sequentially consistent. Each group that is written often has its own cache line. */
+struct core {
+    _Atomic uint32_t state;
+    bool has_executor;
+    struct slack slack;
+    struct driver_hooks driver;
+    tick_service *service; /* Only to pass to callbacks. */
+    size_t max_timers;
+    uint64_t seed;
+    tick_thread_hook thread_hook;
+
+    /* The driver will begin a pass by then. TIME_MIN while it is at work.
+     *
+     *   armer                  driver
+     *   push an entry          store wake_at
+     *   load wake_at           drain             At least one side sees the other's store. */
+    alignas(CACHE_LINE) _Atomic int64_t wake_at;
+
+    alignas(CACHE_LINE) _Atomic size_t admitted; /* Live timers, if there is a max_timers. */
+    alignas(CACHE_LINE) struct memory memory;
+
+    /* Calls that wait or run callbacks. Destroying waits for them. */
+    alignas(CACHE_LINE) _Atomic uint32_t active_calls;
+    struct drains drains;
+    struct watchdog watchdog;
+    alignas(CACHE_LINE) struct sweeps sweeps;
+    alignas(CACHE_LINE) struct maintenance maintenance;
+    alignas(CACHE_LINE) struct dispatcher dispatcher;
+
+    struct executor executor;
+    struct queues queues;
+    struct locals locals;
+    struct callbacks callbacks;
+    struct table table; /* Last: its end is not zeroed. */
+};
+
+HOT int64_t core_now(const struct core *core) {
+    return core->driver.now(core->driver.now_context);
+}
+
+static inline int64_t core_wall_now(const struct core *core) {
+    return core->driver.wall_now(core->driver.context);
+}
+
+/* When the service's clock, which reads `now`, will show an instant of the wall clock. */
+static inline int64_t wall_estimate(int64_t instant, int64_t now, int64_t wall_now) {
+    return instant == TIME_NEVER ? instant : time_add(now, time_subtract(instant, wall_now));
+}
+
+/* The same, but soon enough to notice a step of that clock. */
+static inline int64_t wall_wake_at(int64_t instant, int64_t now, int64_t wall_now) {
+    const int64_t latest = instant == TIME_NEVER ? instant : time_add(now, 900 * TIME_MS);
+    return time_min(wall_estimate(instant, now, wall_now), latest);
+}
+
+HOT bool core_is(const struct core *core, uint32_t any_of) {
+    return UNLIKELY(atomic_load(&core->state) & any_of);
+}
+
+HOT bool core_is_running(const struct core *core) {
+    return !core_is(core, CORE_STOPPED | CORE_INHERITED);
+}
+
+/* Returns 0 or a negative errno. */
+HOT int core_check(const struct core *core) {
+    return core_is(core, CORE_INHERITED) ? -EOWNERDEAD : 0;
+}
+
+/* Sees to it that the driver begins a pass by `deadline`. */
+static inline void core_wake_by(struct core *core, int64_t deadline) {
+    if (deadline < atomic_load(&core->wake_at)) {
+        core->driver.wake(core->driver.context, deadline);
+    }
+}
+
+/* Calls the host's hook, on a thread of the service that is starting. */
+static inline void core_thread_started(const struct core *core, tick_role role, uint32_t index) {
+    if (core->thread_hook.started != NULL) {
+        core->thread_hook.started(core->thread_hook.context, role, (int)index);
+    }
+}
+
+#endif

@@ -1,0 +1,15 @@
+/* Reading the clock for a service with slack. */
+#include "timer/core/delay.h"
+
+/* The slack is added even where the reading cannot be kept, or equal delays would swap order. */
+int64_t delay_origin_refresh(struct core *core) {
+    struct local *local = local_lookup(&core->locals);
+    if (local == NULL || !core_is_running(core)) {
+        return time_add(core_now(core), core->slack.length);
+    }
+    const uint64_t before = cycles_read();
+    const int64_t now = core_now(core);
+    slack_refresh(&core->slack, &local->reading, before, now, cycles_read());
+    core_wake_by(core, local->reading.expiry);
+    return local->reading.bound;
+}

@@ -1,0 +1,33 @@
+/* From a delay to a deadline. Any thread may call. */
+#ifndef TIMER_CORE_DELAY_H
+#define TIMER_CORE_DELAY_H
+
+#include "platform/cycles.h"
+#include "timer/core/core.h"
+
+/* The clock plus the slack, freshly read. */
+int64_t delay_origin_refresh(struct core *core);
+
+/* For a timer that is neither urgent nor on the wall clock. `delay` is not negative. */
+HOT int64_t delay_deadline(struct core *core, int64_t delay) {
+    int64_t origin = 0;
+    if (core->slack.length == 0 || delay == 0) {
+        origin = core_now(core);
+    } else {
+        struct local *local = local_known(&core->locals);
+        origin = LIKELY(local != NULL && slack_reuse(&core->slack, &local->reading, cycles_read()))
+                     ? local->reading.bound
+                     : delay_origin_refresh(core);
+    }
+    return time_add(origin, delay);
+}
+
+/* For a timer of any queue. With slack or the wall clock, no code of the host's runs. */
+static inline int64_t delay_deadline_in(struct core *core, enum queue_id queue, int64_t delay) {
+    if (queue < QUEUE_URGENT) {
+        return delay_deadline(core, delay);
+    }
+    return time_add(queue == QUEUE_WALL ? core_wall_now(core) : core_now(core), delay);
+}
+
+#endif

@@ -1,0 +1,186 @@
+/* Each kind of waste has a level at which the driver deals with it, and a higher one at which those
+ * who make it must. A helper clears several times what it has made since it last helped.
+ *
+ *   waste               the driver                          helpers
+ *   a full inbox        at each pass                        its owner
+ *   dead entries        past the entry limit, at once       past one and a half times that
+ *   stale jobs                                              past the backlog limit
+ *   free memory         past the tolerance, after a delay   past eight times that, at once */
+#include "timer/core/maintenance.h"
+
+#include "timer/core/frame.h"
+
+enum {
+    TOLERATED_BYTES_PER_TIMER = 8,
+    HELPERS_TRIM_FACTOR = 8,
+    SLAB_WORK = PASS_BUDGET / 8, /* Returning a slab, in entries' worth. */
+};
+/* The driver's slices start this far apart, which leaves the processor to a waiting worker. */
+#define SLICE_PACE (100 * TIME_US)
+
+void maintenance_init(struct maintenance *maintenance) {
+    atomic_init(&maintenance->trim_at, TIME_NEVER);
+}
+
+/* ---- Measures ---- */
+
+static size_t helpers_entry_limit(const struct core *core) {
+    return maintenance_entry_limit(core) * 3 / 2;
+}
+
+static size_t garbage_bytes(const struct core *core, size_t entries) {
+    const size_t timers = table_used(&core->table);
+    return entries > timers ? (entries - timers) * sizeof(struct entry) : 0;
+}
+
+static size_t free_bytes(const struct core *core) {
+    return table_idle(&core->table) * sizeof(struct slot) +
+           pages_surplus(&core->queues.pages, table_used(&core->table));
+}
+
+static size_t tolerated_bytes(const struct core *core) {
+    return TOLERATED_BYTES + TOLERATED_BYTES_PER_TIMER * table_used(&core->table);
+}
+
+static bool trim_is_unplanned(const struct core *core, size_t entries) {
+    return atomic_load(&core->maintenance.trim_at) == TIME_NEVER &&
+           !atomic_load(&core->maintenance.trimming) &&
+           garbage_bytes(core, entries) + free_bytes(core) > tolerated_bytes(core);
+}
+
+/* ---- Slices ---- */
+
+static void compaction_begin_locked(struct maintenance *maintenance) {
+    if (!atomic_load(&maintenance->compacting)) {
+        atomic_store(&maintenance->compacting, true);
+        atomic_fetch_add_explicit(&maintenance->compactions, 1, memory_order_relaxed);
+    }
+}
+
+static void maintenance_plan_locked(struct core *core, int64_t now) {
+    struct maintenance *maintenance = &core->maintenance;
+    const size_t entries = queues_count_locked(&core->queues);
+    if (entries > maintenance_entry_limit(core)) {
+        compaction_begin_locked(maintenance);
+    }
+    now = time_min(now, TIME_NEVER - 1); /* A manual clock can get there. */
+    if (atomic_load(&maintenance->trim_at) <= now) {
+        atomic_store(&maintenance->trimming, true);
+        atomic_store(&maintenance->trim_at, TIME_NEVER);
+        if (garbage_bytes(core, entries) > tolerated_bytes(core) / 2) {
+            maintenance->thorough = true;
+            compaction_begin_locked(maintenance);
+        }
+    } else if (trim_is_unplanned(core, entries)) {
+        atomic_store(&maintenance->trim_at, time_add(now, TRIM_DELAY_MS * TIME_MS));
+    }
+}
+
+/* A round that leaves too many entries is followed by a thorough one. */
+static void compaction_slice_locked(struct core *core) {
+    struct maintenance *maintenance = &core->maintenance;
+    if (queues_compact_locked(&core->queues, maintenance->thorough)) {
+        maintenance->thorough = queues_count_locked(&core->queues) > maintenance_entry_limit(core);
+        atomic_store(&maintenance->compacting, false);
+    }
+}
+
+/* System calls, so the queues are not locked. Returns what is left of the budget. */
+static int64_t trim_slice(struct core *core, int64_t budget) {
+    budget -= (int64_t)table_trim(&core->table, (size_t)budget);
+    while (budget > 0 && pages_trim(&core->queues.pages, table_used(&core->table))) {
+        budget -= SLAB_WORK + 1;
+    }
+    return budget;
+}
+
+/* ---- The driver ---- */
+
+int64_t maintenance_run(struct core *core, int64_t now, int64_t budget) {
+    struct maintenance *maintenance = &core->maintenance;
+    struct queues *queues = &core->queues;
+    slack_expire(&core->slack, now);
+    queues_lock(queues, budget);
+    for (uint32_t id = 0; id < QUEUE_WALL; id++) {
+        if (queues_get(queues, id) != NULL) {
+            queue_prepare_locked(queues_get(queues, id), now);
+        }
+    }
+    maintenance_plan_locked(core, now);
+    if (atomic_load(&maintenance->compacting)) {
+        compaction_slice_locked(core);
+    }
+    maintenance->resume_at = time_add(now, SLICE_PACE);
+    budget = queues_unlock(queues);
+    if (budget > 0 && atomic_load(&maintenance->trimming)) {
+        budget = trim_slice(core, budget);
+        atomic_store(&maintenance->trimming, free_bytes(core) > TOLERATED_BYTES / 8);
+    }
+    return budget;
+}
+
+/* A host is asked for a poll only when much memory is at stake. */
+int64_t maintenance_next_locked(const struct core *core) {
+    const struct maintenance *maintenance = &core->maintenance;
+    const bool resumes = atomic_load(&maintenance->trimming) ||
+                         (atomic_load(&maintenance->compacting) && core->driver.has_tick_thread);
+    return time_min(resumes ? maintenance->resume_at : atomic_load(&maintenance->trim_at),
+                    atomic_load(&core->slack.expiry));
+}
+
+/* ---- Helpers ---- */
+
+/* Draining may leave a bucket so big that the driver must open it sooner than it had planned. */
+static void queues_help(struct core *core, struct local *local, bool is_last) {
+    struct queues *queues = &core->queues;
+    const int64_t now = core_now(core);
+    queues_lock(queues, PASS_BUDGET);
+    queues_drain_locked(queues, &local->inbox, now);
+    if (is_last) {
+        inbox_close_locked(&local->inbox, &queues->inboxes);
+    }
+    maintenance_plan_locked(core, now);
+    if (atomic_load(&core->maintenance.compacting) &&
+        queues_count_locked(queues) > helpers_entry_limit(core)) {
+        compaction_slice_locked(core);
+    }
+    int64_t next = maintenance_next_locked(core);
+    for (uint32_t id = 0; id < QUEUE_WALL; id++) {
+        const struct queue *queue = queues_get(queues, id);
+        next = queue != NULL ? time_min(next, queue->wheel.open_at) : next;
+    }
+    queues_unlock(queues);
+    next = time_max(next, now);
+    if (time_add(next, core->driver.patience) < atomic_load(&core->wake_at) &&
+        core_is_running(core)) {
+        core_wake_by(core, next);
+    }
+}
+
+/* Inside a callback the driver is evidently at work, and can give memory back at its leisure. */
+static void others_help(struct core *core) {
+    if (executor_backlog_at_most(&core->executor) >
+        TOLERATED_GARBAGE + BACKLOG_PER_TIMER * table_used(&core->table)) {
+        executor_purge(&core->executor, PASS_BUDGET);
+    }
+    if (free_bytes(core) > HELPERS_TRIM_FACTOR * tolerated_bytes(core) && !frame_is_within(core)) {
+        trim_slice(core, PASS_BUDGET);
+    }
+}
+
+void maintenance_help(struct core *core, struct local *local) {
+    local->entries_made = 0;
+    const size_t entries = queues_count(&core->queues);
+    const bool compacting = atomic_load(&core->maintenance.compacting);
+    if (inbox_count(&local->inbox) > INBOX_ENTRIES - ENTRIES_PER_HELP ||
+        entries > (compacting ? helpers_entry_limit(core) : maintenance_entry_limit(core)) ||
+        trim_is_unplanned(core, entries)) {
+        queues_help(core, local, false);
+    }
+    others_help(core);
+}
+
+void maintenance_help_last(struct core *core, struct local *local) {
+    queues_help(core, local, true);
+    others_help(core);
+}

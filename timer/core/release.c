@@ -1,0 +1,73 @@
+/* A slot shows as running during its release, and so keeps its generation for those who wait. That
+ * also holds off a destroy while the thread is outside its change. */
+#include "timer/core/release.h"
+
+#include "timer/core/frame.h"
+
+struct release {
+    struct frame frame;
+    release_hook function;
+    void *arg;
+    tick_end why;
+};
+
+static void release_invoke(void *context) {
+    const struct release *release = context;
+    release->function(release->arg, release->why);
+}
+
+static COLD void release_interrupted(void *context) {
+    const struct frame *frame = &((const struct release *)context)->frame;
+    frame_leave(frame);
+    release_finish(frame->core, frame->id);
+}
+
+void release_call(struct core *core, uint64_t id, release_hook function, void *arg, tick_end why) {
+    struct release release = {{core, id, NULL}, function, arg, why};
+    frame_enter(&release.frame);
+    thread_guard(release_invoke, release_interrupted, &release);
+    frame_leave(&release.frame);
+}
+
+/* Frees the locked slot. True if it has locked the parent instead, which may be ready to retire. */
+static bool free_and_ascend(struct change *change) {
+    const uint64_t parent =
+        change_is(change, SLOT_LINKED) ? family_leave(change->core, change->locked.index) : 0;
+    change_free(change);
+    return parent != 0 && change_lock(change, parent, LOCK_TO_DROP);
+}
+
+struct local *release_retire(struct core *core, struct local *local, struct locked_slot locked) {
+    struct change change = {core, local, locked, TIME_NEVER};
+    do {
+        if (change_is(&change, SLOT_RUNNING) || change_has_children(&change)) {
+            change_unlock(&change);
+            break;
+        }
+        if (change_is(&change, SLOT_RELEASE)) {
+            const uint64_t id = slot_locked_id(&change.locked);
+            const release_hook function = locked_release(core, &change.locked);
+            void *arg = change.locked.slot->arg;
+            slot_begin_run(&change.locked);
+            change_unlock(&change);
+            change_leave(&change);
+            release_call(core, id, function, arg, slot_end_reason(&change.locked));
+            if (core_check(core) != 0) {
+                return NULL;
+            }
+            change = change_begin(core);
+            change_lock(&change, id, LOCK_TO_DROP);
+        }
+    } while (free_and_ascend(&change));
+    return change.local;
+}
+
+void release_finish(struct core *core, uint64_t id) {
+    if (core_check(core) == 0) {
+        struct change change = change_begin(core);
+        if (change_lock(&change, id, LOCK_TO_DROP) && free_and_ascend(&change)) {
+            change_retire(&change);
+        }
+        change_leave(&change);
+    }
+}

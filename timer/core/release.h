@@ -1,0 +1,29 @@
+/* The end of a timer's life: running its release, and freeing its slot. */
+#ifndef TIMER_CORE_RELEASE_H
+#define TIMER_CORE_RELEASE_H
+
+#include "timer/core/change.h"
+
+/* Runs the release of the timer `id`, whose slot shows as ended and running, outside any change. If
+ * it ends the thread, the slot is still freed. */
+void release_call(struct core *core, uint64_t id, release_hook release, void *arg, tick_end why);
+
+/* Frees that slot afterwards, and retires the groups that were waiting for it. */
+void release_finish(struct core *core, uint64_t id);
+
+/* change_retire's work for a timer with a release or links. Returns the change's new `local`. */
+struct local *release_retire(struct core *core, struct local *local, struct locked_slot locked);
+
+/* Unlocks. If the timer has ended, is not running and has no children, also runs its release and
+ * frees its slot, and likewise for its parent. */
+HOT void change_retire(struct change *change) {
+    if (UNLIKELY(!change_is(change, SLOT_ENDED) || change_is(change, SLOT_RUNNING))) {
+        change_unlock(change);
+    } else if (change_is(change, SLOT_RELEASE | SLOT_LINKED)) {
+        change->local = release_retire(change->core, change->local, change->locked);
+    } else {
+        change_free(change);
+    }
+}
+
+#endif

@@ -1,0 +1,253 @@
+/* Starting timers.
+ *
+ *   starter                     stopper
+ *   lock the slot, as live      store the state
+ *   load the state              load each slot's word      At least one side sees the other. */
+#include "timer/core/batch.h"
+#include "timer/core/change.h"
+#include "timer/core/delay.h"
+#include "timer/core/timers.h"
+
+enum { ORDINAL_SHIFT = 48 };
+
+/* A spec, worked out as far as it can be without a slot. */
+struct start {
+    const tick_spec *spec;
+    tick_callback callback;
+    uint32_t number;
+    uint32_t traits; /* For slot_open. */
+    int64_t deadline;
+    struct batch *post; /* The job of a timer that goes straight to the pool. */
+};
+
+/* With a pool, direct timers have a queue of their own, so that a burst of others cannot hold them
+ * up. */
+static enum queue_id queue_for(const struct core *core, uint64_t flags) {
+    if (flags & (TICK_URGENT | TICK_WALL_CLOCK)) {
+        return flags & TICK_URGENT ? QUEUE_URGENT : QUEUE_WALL;
+    }
+    const bool apart = (flags & TICK_DIRECT) && core->has_executor && !core->driver.is_manual;
+    return apart ? QUEUE_DIRECT : QUEUE_ORDINARY;
+}
+
+static uint32_t traits_of(const tick_spec *spec, enum queue_id queue, bool has_options) {
+    const enum route pool_route = spec->lane != 0 ? ROUTE_LANE : ROUTE_POOL;
+    return address_of(spec->flags & TICK_DIRECT ? ROUTE_DIRECT : pool_route, queue) |
+           (spec->flags & (TICK_REUSABLE | TICK_DISARMED) ? SLOT_REUSABLE : 0U) |
+           (has_options ? SLOT_OPTIONS : 0U) | (spec->release != NULL ? SLOT_RELEASE : 0U) |
+           (spec->flags & TICK_POSTED ? SLOT_POSTED : 0U) |
+           (spec->parent.id != 0 || (spec->flags & TICK_GROUP) ? SLOT_LINKED : 0U);
+}
+
+static bool admit(struct core *core, struct local *local) {
+    size_t admitted = atomic_load(&core->admitted);
+    while (admitted < core->max_timers) {
+        if (atomic_compare_exchange_weak(&core->admitted, &admitted, admitted + 1)) {
+            return true;
+        }
+    }
+    local_count(local, COUNT_REFUSED, 1);
+    return false;
+}
+
+/* Gets all the memory that the timer will need. Its slot is the thread's last free one. */
+static bool start_provide(const struct change *change, struct start *start) {
+    struct core *core = change->core;
+    struct table *table = &core->table;
+    struct local *local = change->local;
+    if (local->slot_count == 0 &&
+        pages_reserve(&core->queues.pages, table_used(table) + LOCAL_SLOT_BATCH)) {
+        local->slot_count = table_take(table, local->slots, LOCAL_SLOT_BATCH);
+    }
+    if (local->slot_count == 0) {
+        return false;
+    }
+    const uint32_t index = local->slots[local->slot_count - 1];
+    const enum queue_id queue = state_queue(start->traits);
+    if (((start->traits & SLOT_OPTIONS) && !table_provide(table, index, EXTRA_OPTIONS)) ||
+        ((start->traits & SLOT_LINKED) && !table_provide(table, index, EXTRA_LINKS)) ||
+        !queues_provide(&core->queues, queue) ||
+        (queue == QUEUE_URGENT && !executor_prepare_urgent(&core->executor))) {
+        return false;
+    }
+    if ((start->spec->flags & TICK_POSTED) && executor_has_workers(&core->executor) &&
+        !core->driver.is_manual) {
+        start->post = batch_create(core, &local->arena, 1, start->spec->lane, queue);
+        return start->post != NULL;
+    }
+    return true;
+}
+
+/* Locks that slot and gives it its place in a group, or returns a negative errno. */
+static int start_lock(struct change *change, const struct start *start) {
+    struct core *core = change->core;
+    struct local *local = change->local;
+    const uint32_t index = local->slots[local->slot_count - 1];
+    slot_lock_free(&change->locked, table_slot(&core->table, index), index);
+    int error = core_is_running(core) ? 0 : -ECANCELED;
+    if (error == 0 && (start->traits & SLOT_LINKED)) {
+        error = family_join(&core->table, index, start->spec->parent.id,
+                            start->spec->flags & TICK_GROUP);
+    }
+    if (error != 0) {
+        slot_unlock(&change->locked);
+        return core_is_running(core) ? error : -ECANCELED;
+    }
+    local->slot_count--;
+    return 0;
+}
+
+static void start_options(const struct change *change, const struct start *start) {
+    const struct local *local = change->local;
+    struct options *options = change_options(change);
+    options_init(options, start->spec,
+                 (uint64_t)local->ordinal << ORDINAL_SHIFT ^ local_counter(local, COUNT_SCHEDULED));
+    options->callback = start->callback;
+    options->ignores_leeway = change->core->driver.is_manual;
+}
+
+static void start_post(struct change *change, const struct start *start) {
+    struct core *core = change->core;
+    if (change_is(change, SLOT_OPTIONS)) {
+        options_set_deadline(change_options(change), start->deadline, core->seed);
+    }
+    slot_arm_unqueued(&change->locked, start->deadline,
+                      local_next_sequence(&core->locals, change->local));
+    start->post->entries[0] = slot_entry(&change->locked);
+    change_note_arming(change, start->deadline);
+    change_unlock(change);
+    executor_submit(&core->executor, &start->post->job);
+    change_count_entry(core, change->local);
+}
+
+/* Fills in the locked slot, arms it and unlocks it. */
+static void start_commit(struct change *change, const struct start *start, tick_timer *timer) {
+    slot_open(&change->locked, start->number % CALLBACK_NUMBERS, start->spec->arg, start->traits);
+    local_count(change->local, COUNT_SCHEDULED, 1);
+    if (start->traits & SLOT_OPTIONS) {
+        start_options(change, start);
+    }
+    if (timer != NULL) {
+        timer->id = slot_locked_id(&change->locked);
+    }
+    if (start->post != NULL) {
+        start_post(change, start);
+        return;
+    }
+    if (start->spec->flags & TICK_DISARMED) {
+        local_count(change->local, COUNT_ARMED, -1);
+    } else {
+        change_set_deadline(change, start->deadline);
+        change_note_arming(change, start->deadline);
+    }
+    change_unlock(change);
+}
+
+static int start_admitted(struct change *change, struct start *start, tick_timer *timer) {
+    const int error = start_provide(change, start) ? start_lock(change, start) : -ENOMEM;
+    if (error == 0) {
+        start_commit(change, start, timer);
+    } else if (start->post != NULL) {
+        arena_free(&change->core->queues.pages, start->post);
+    }
+    return error;
+}
+
+/* The parent is looked at here so that, with its own slot locked, a start waits only for a timer
+ * that exists. */
+static int start_refusal(const struct core *core, uint64_t parent) {
+    const struct slot *slot = parent != 0 ? table_find(&core->table, parent) : NULL;
+    const bool orphaned = parent != 0 && (slot == NULL || slot_state(slot, parent) == 0);
+    if (!core_is_running(core)) {
+        return core_check(core) != 0 ? -EOWNERDEAD : -ECANCELED;
+    }
+    return orphaned ? -ENOENT : 0;
+}
+
+int timer_schedule(struct core *core, const tick_spec *spec, tick_timer *timer) {
+    int error = start_refusal(core, spec->parent.id);
+    if (error != 0) {
+        return error;
+    }
+    const enum queue_id queue = queue_for(core, spec->flags);
+    struct start start = {spec, spec->callback != NULL ? spec->callback : family_no_callback,
+                          NO_CALLBACK_NUMBER, .deadline = spec->when};
+    if (!options_needed(spec)) {
+        start.number = callback_number(&core->callbacks, start.callback, spec->release);
+    }
+    start.traits = traits_of(spec, queue, start.number == NO_CALLBACK_NUMBER);
+    if (!(spec->flags & (TICK_ABSOLUTE | TICK_DISARMED))) {
+        start.deadline = delay_deadline_in(core, queue, spec->when);
+    }
+
+    struct change change = change_begin(core);
+    const bool capped = core_is(core, CORE_CAPPED);
+    if (capped && !admit(core, change.local)) {
+        error = -EAGAIN;
+    } else if ((error = start_admitted(&change, &start, timer)) != 0 && capped) {
+        atomic_fetch_sub(&core->admitted, 1);
+    }
+    change_leave(&change);
+    return error;
+}
+
+/* ---- The shortcut ---- */
+
+static NOINLINE int start_by_spec(struct core *core, int64_t deadline, tick_callback callback,
+                                  void *arg, tick_timer *timer, release_hook release) {
+    const tick_spec spec = {callback, arg, release, .when = deadline, .flags = TICK_ABSOLUTE};
+    return timer_schedule(core, &spec, timer);
+}
+
+static NOINLINE int start_push(struct core *core, struct local *local, struct slot *slot,
+                               uint64_t word, uint32_t index) {
+    struct change change = {core, local, {slot, word, index}, TIME_NEVER};
+    change_push(&change);
+    change_unlock(&change);
+    local_clear_busy(local);
+    return 0;
+}
+
+/* What timer_schedule does when the thread has all that it needs at hand. */
+HOT int start_quickly(struct core *core, int64_t deadline, tick_callback callback, void *arg,
+                      tick_timer *timer, release_hook release) {
+    struct local *local = local_known(&core->locals);
+    const uint32_t number = callback_hash(callback, release);
+    if (UNLIKELY(local == NULL || local->slot_count == 0 || !local_has_sequence(local) ||
+                 !callback_has_number(&core->callbacks, number, callback, release))) {
+        return start_by_spec(core, deadline, callback, arg, timer, release);
+    }
+    const uint32_t index = local->slots[local->slot_count - 1];
+    struct locked_slot locked;
+    if (UNLIKELY(!slot_try_lock_free(&locked, table_slot(&core->table, index), index))) {
+        return start_by_spec(core, deadline, callback, arg, timer, release);
+    }
+    if (core_is(core, UINT32_MAX)) {
+        slot_unlock(&locked);
+        return start_by_spec(core, deadline, callback, arg, timer, release);
+    }
+    local_set_busy(local);
+    local->slot_count--;
+    local_count(local, COUNT_SCHEDULED, 1);
+    slot_open(&locked, number, arg, release != NULL ? SLOT_RELEASE : 0);
+    if (timer != NULL) {
+        timer->id = slot_locked_id(&locked);
+    }
+    if (slot_arm(&locked, deadline, local->sequence++,
+                 atomic_load(&core->queues.dispatched_until[QUEUE_ORDINARY]))) {
+        return start_push(core, local, locked.slot, locked.word, index);
+    }
+    slot_unlock(&locked);
+    local_clear_busy(local);
+    return 0;
+}
+
+int timer_at(struct core *core, int64_t deadline, tick_callback callback, void *arg,
+             tick_timer *timer, release_hook release) {
+    return start_quickly(core, deadline, callback, arg, timer, release);
+}
+
+int timer_after(struct core *core, int64_t delay, tick_callback callback, void *arg,
+                tick_timer *timer, release_hook release) {
+    return start_quickly(core, delay_deadline(core, delay), callback, arg, timer, release);
+}

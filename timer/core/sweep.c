@@ -1,0 +1,95 @@
+/* A sweep takes the first child from the group's list until none is left. A child that cannot be
+ * freed yet is taken off the list, and whoever frees the last one retires the group. */
+#include "timer/core/sweep.h"
+
+#include "timer/core/release.h"
+
+struct sweep {
+    struct change *change;
+    uint64_t group;
+    int64_t budget;
+};
+
+static uint32_t first_child_locked(const struct change *change) {
+    return change_is(change, SLOT_LINKED) ? change_links(change)->first_child : NO_INDEX;
+}
+
+/* Goes down by first children, ending each, and deals with the timer at the bottom. Begins with the
+ * group locked, and ends with nothing locked. */
+static void sweep_step(struct change *change) {
+    const struct table *table = &change->core->table;
+    for (uint32_t child = 0; (child = first_child_locked(change)) != NO_INDEX;) {
+        const uint64_t id = table_id(table, child);
+        change_unlock(change);
+        if (!change_lock(change, id, LOCK_TO_DROP)) {
+            return;
+        }
+        change_end_doomed(change);
+    }
+    if (change_is(change, SLOT_RUNNING) || change_has_children(change)) {
+        family_unlist(&change->core->table, change->locked.index);
+    }
+    change_retire(change);
+}
+
+static void sweep_run(void *context) {
+    struct sweep *sweep = context;
+    struct change *change = sweep->change;
+    while (first_child_locked(change) != NO_INDEX) {
+        if (sweep->budget-- <= 0) {
+            change_unlock(change);
+            return;
+        }
+        sweep_step(change);
+        if (change->local == NULL || !change_lock(change, sweep->group, LOCK_TO_DROP)) {
+            return;
+        }
+    }
+    family_set_awaits_sweep(change->core, change->locked.index, false);
+    change_retire(change);
+}
+
+/* A release has ended the thread, so others must go on. */
+static COLD void sweep_interrupted(void *context) {
+    const struct sweep *sweep = context;
+    struct core *core = sweep->change->core;
+    if (core_check(core) == 0) {
+        struct change change = change_begin(core);
+        if (change_lock(&change, sweep->group, LOCK_TO_DROP)) {
+            sweep_defer(&change);
+            change_unlock(&change);
+            sweep_request(core);
+        }
+        change_leave(&change);
+    }
+}
+
+void sweep_and_retire(struct change *change) {
+    if (change_is(change, SLOT_ENDED) && first_child_locked(change) != NO_INDEX) {
+        struct sweep sweep = {change, slot_locked_id(&change->locked), WORK_UNLIMITED};
+        thread_guard(sweep_run, sweep_interrupted, &sweep);
+    } else {
+        change_retire(change);
+    }
+}
+
+void sweep_request(struct core *core) {
+    if (sweep_is_wanted(core) && core_is_running(core)) {
+        core_wake_by(core, core_now(core));
+    }
+}
+
+void sweep_slice(struct core *core, int64_t budget) {
+    if (!atomic_load(&core->sweeps.any) || !core_is_running(core)) {
+        return;
+    }
+    struct change change = change_begin(core);
+    struct sweep sweep = {&change, .budget = budget};
+    while (change.local != NULL && sweep.budget-- > 0 &&
+           (sweep.group = family_next_sweep(core)) != 0) {
+        if (change_lock(&change, sweep.group, LOCK_TO_DROP)) {
+            sweep_run(&sweep);
+        }
+    }
+    change_leave(&change);
+}

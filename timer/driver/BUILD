@@ -1,0 +1,11 @@
+load("//tools:layer.bzl", "layer")
+
+# Waits for deadlines, and has the core make a pass.
+layer(
+    name = "driver",
+    users = ["//timer/api"],
+    deps = [
+        "//platform",
+        "//timer/core",
+    ],
+)

@@ -1,0 +1,114 @@
+/* TICK_DRIVER_ALARM, and TICK_DRIVER_POLL, which is the same with a descriptor for its alarm.
+ * The core's `wake_at` is the alarm's setting. */
+#include "timer/core/maintenance.h"
+#include "timer/driver/poll.h"
+#include "timer/driver/wake_at.h"
+
+static void alarm_wake(void *context, int64_t deadline) {
+    struct driver *driver = context;
+    struct alarm *alarm = &driver->alarm;
+    mutex_lock(&alarm->lock);
+    if (deadline < atomic_load(&driver->core->wake_at)) {
+        atomic_store(&driver->core->wake_at, deadline);
+        alarm->set(alarm->context, deadline);
+    }
+    mutex_unlock(&alarm->lock);
+}
+
+/* Armers leave the alarm alone during a poll, which sets it at the end. */
+static void alarm_poll_begin(struct driver *driver) {
+    mutex_lock(&driver->alarm.lock);
+    atomic_store(&driver->core->wake_at, TIME_MIN);
+    mutex_unlock(&driver->alarm.lock);
+}
+
+/* Exact unless there are thousands of timers: then finding the first could mean sorting a bucket.
+ */
+static int64_t alarm_setting(struct core *core, struct instant at, int64_t budget) {
+    struct queues *queues = &core->queues;
+    const bool few = timers_pending(core) < FEW_TIMERS;
+    queues_lock(queues, few ? budget : time_min(budget, PASS_BUDGET));
+    const bool gathered = queues_gather_locked(queues, ALL_QUEUES, at.now, at.wall);
+    for (uint32_t id = 0; id < QUEUE_COUNT && gathered; id++) {
+        struct queue *queue = queues_get(queues, id);
+        if (queue != NULL && few && compaction_flatten_locked(queue)) {
+            queue_first_locked(queue, TIME_NEVER);
+        } else if (queue != NULL) {
+            queue_prune_locked(queue);
+        }
+    }
+    const int64_t next = time_min(dispatch_next_locked(core, at), maintenance_next_locked(core));
+    queues_unlock(queues);
+    return next != TIME_MIN ? next : at.now;
+}
+
+/* From the store on, an armer whose entry the gathering may miss queues up for the alarm's lock. */
+static void alarm_poll_end(struct driver *driver, int64_t budget) {
+    struct core *core = driver->core;
+    struct alarm *alarm = &driver->alarm;
+    const struct instant at = dispatch_instant(core);
+    const int64_t share = time_min(budget / 2, PASS_BUDGET);
+    budget -= share - maintenance_run(core, at.now, share);
+    mutex_lock(&alarm->lock);
+    atomic_store(&core->wake_at, TIME_NEVER);
+    const int64_t next = core_is_running(core) ? alarm_setting(core, at, budget) : TIME_NEVER;
+    atomic_store(&core->wake_at, next);
+    poll_finish(driver); /* First, since the alarm may go off at once. */
+    alarm->set(alarm->context, next);
+    mutex_unlock(&alarm->lock);
+}
+
+static int64_t alarm_next_deadline(struct driver *driver) {
+    return wake_at_read(driver->core, &driver->alarm.lock);
+}
+
+/* A caller that looks at the descriptor straight after making work finds it readable. */
+static void descriptor_alarm_set(void *context, int64_t deadline) {
+    const struct driver *driver = context;
+    if (descriptor_set(&driver->alarm.descriptor, deadline) && deadline <= core_now(driver->core)) {
+        descriptor_wait(&driver->alarm.descriptor);
+    }
+}
+
+/* The host's loop is not disturbed for a bucket that opens in a millisecond or so. */
+static void alarm_attach(struct driver *driver, const tick_config *config) {
+    struct core *core = driver->core;
+    core->driver = driver_hooks_for(driver, config->clock);
+    core->driver.wake = alarm_wake;
+    core->driver.patience = 16 * TIME_MS;
+    atomic_init(&core->wake_at, TIME_NEVER);
+    driver->alarm = (struct alarm){.set = descriptor_alarm_set, .context = driver};
+    if (config->driver == TICK_DRIVER_ALARM) {
+        core->driver.now = config->alarm.now;
+        core->driver.now_context = config->alarm.context;
+        driver->alarm = (struct alarm){.set = config->alarm.set, .context = config->alarm.context};
+    }
+}
+
+static int alarm_open(struct driver *driver, const tick_config *config) {
+    if (config->driver == TICK_DRIVER_ALARM) {
+        return 0;
+    }
+    const int error = descriptor_open(&driver->alarm.descriptor, (enum clock_kind)config->clock);
+    driver->alarm.has_descriptor = error == 0;
+    return error;
+}
+
+static void alarm_close(struct driver *driver) {
+    if (driver->alarm.has_descriptor) {
+        descriptor_close(&driver->alarm.descriptor);
+    }
+}
+
+const struct driver_kind alarm_driver = {
+    .attach = alarm_attach,
+    .open = alarm_open,
+    .close = alarm_close,
+    .next_deadline = alarm_next_deadline,
+    .poll_begin = alarm_poll_begin,
+    .poll_end = alarm_poll_end,
+};
+
+int driver_descriptor(const struct driver *driver) {
+    return driver->alarm.has_descriptor ? descriptor_number(&driver->alarm.descriptor) : -ENOTSUP;
+}

@@ -1,0 +1,75 @@
+/* Drivers: what waits for the earliest deadline, and then has the core make a pass. */
+#ifndef TIMER_DRIVER_DRIVER_H
+#define TIMER_DRIVER_DRIVER_H
+
+#include "platform/descriptor.h"
+#include "platform/sleeper.h"
+#include "timer/core/dispatch.h"
+
+struct driver;
+
+struct driver_kind {
+    bool has_tick_thread;
+    /* Fills in the core's hooks and `wake_at`, before the core opens. */
+    void (*attach)(struct driver *driver, const tick_config *config);
+    /* After it has. Returns 0 or a negative errno. Null if there is nothing to do, as is the next.
+     */
+    int (*open)(struct driver *driver, const tick_config *config);
+    /* Undoes `open`, even one that failed or never came. No other call is in progress. */
+    void (*close)(struct driver *driver);
+    /* tick_next_deadline, while the service runs. Any thread may call. */
+    int64_t (*next_deadline)(struct driver *driver);
+    /* Around a tick_poll's pass. The second does its maintenance, and calls poll_finish. */
+    void (*poll_begin)(struct driver *driver);
+    void (*poll_end)(struct driver *driver, int64_t budget);
+};
+
+extern const struct driver_kind tick_thread_driver, alarm_driver, manual_driver;
+
+struct tick_thread {
+    struct sleeper *sleeper;
+    struct thread thread;
+    int64_t spin;
+    _Atomic uint32_t closing;
+    _Atomic uint64_t wakeups; /* A statistic, so relaxed. */
+};
+
+struct alarm {
+    struct mutex lock; /* Held to write the core's `wake_at`, and to call `set`. */
+    void (*set)(void *context, int64_t deadline);
+    void *context;
+    bool has_descriptor;
+    struct descriptor descriptor;
+};
+
+struct manual {
+    _Atomic int64_t now;
+    _Atomic int64_t wall_offset; /* From `now` to the wall clock. */
+};
+
+/* Only its own kind's part is in use. */
+struct driver {
+    const struct driver_kind *kind;
+    struct core *core;
+    _Atomic bool polling; /* A tick_poll, tick_advance or tick_jump is in progress. */
+    struct tick_thread tick_thread;
+    struct alarm alarm;
+    struct manual manual;
+};
+
+/* The hooks of a driver that runs on the system's clocks. */
+static inline struct driver_hooks driver_hooks_for(struct driver *driver, tick_clock clock) {
+    return (struct driver_hooks){.now = clock == TICK_CLOCK_BOOTTIME ? clock_boottime
+                                                                     : clock_monotonic,
+                                 .wall_now = clock_wall,
+                                 .context = driver,
+                                 .has_tick_thread = driver->kind->has_tick_thread};
+}
+
+/* These have the contracts of their namesakes in tickpool.h, for the drivers that those allow. */
+int driver_poll(struct driver *driver, size_t limit);
+int driver_descriptor(const struct driver *driver);
+int driver_move_clock(struct driver *driver, int64_t duration, bool in_one_step);
+void driver_set_wall_clock(struct driver *driver, int64_t now);
+
+#endif

@@ -1,0 +1,138 @@
+/* TICK_DRIVER_MANUAL: a clock that moves only when told to. */
+#include "timer/core/frame.h"
+#include "timer/core/maintenance.h"
+#include "timer/core/timers.h"
+#include "timer/driver/poll.h"
+
+/* While the pool is busy, look this often for timers that its callbacks may be waiting for. */
+#define LOOK_AGAIN TIME_MS
+
+static int64_t manual_now(void *context) {
+    return atomic_load(&((const struct driver *)context)->manual.now);
+}
+
+static int64_t manual_wall_now(void *context) {
+    const struct driver *driver = context;
+    return time_add(manual_now(context), atomic_load(&driver->manual.wall_offset));
+}
+
+void driver_set_wall_clock(struct driver *driver, int64_t now) {
+    atomic_store(&driver->manual.wall_offset, now - manual_now(driver));
+}
+
+/* The earliest deadline in the queues, if it is `until` or earlier; otherwise a later one. */
+static int64_t first_deadline_locked(struct core *core, int64_t until) {
+    const struct instant at = {core_now(core), core_wall_now(core)};
+    int64_t first = TIME_NEVER;
+    queues_gather_locked(&core->queues, ALL_QUEUES, at.now, at.wall);
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        struct queue *queue = queues_get(&core->queues, id);
+        if (queue != NULL && id == QUEUE_WALL) {
+            first = time_min(first,
+                             wall_estimate(queue_first_locked(queue, TIME_NEVER), at.now, at.wall));
+        } else if (queue != NULL) {
+            first = time_min(first, queue_first_locked(queue, until));
+        }
+    }
+    return first;
+}
+
+/* Runs callbacks until nothing is due and the pool is idle. With no pool they are taken one by one,
+ * so that a timer armed by one takes its place among the rest. */
+static void run_all_due(struct core *core) {
+    while (core_check(core) == 0) {
+        const bool was_idle = executor_is_idle(&core->executor);
+        struct pass pass = {dispatch_instant(core), .limit = core->has_executor ? SIZE_MAX : 1,
+                            .budget = WORK_UNLIMITED};
+        dispatch_run(core, &pass);
+        if (!pass.found_work && was_idle) {
+            return;
+        }
+        if (!pass.found_work || dispatch_is_stalled(core)) {
+            executor_await(&core->executor, time_limit(LOOK_AGAIN));
+        }
+    }
+}
+
+struct move {
+    int64_t duration;
+    bool in_one_step;
+};
+
+static uint64_t fired_count(const struct core *core) {
+    uint64_t sums[COUNT_FIRED + 1];
+    locals_sum(&core->locals, sums, COUNT_FIRED + 1);
+    return sums[COUNT_FIRED];
+}
+
+static void move_run(struct driver *driver, struct pass *pass, void *context) {
+    const struct move *move = context;
+    struct core *core = driver->core;
+    const uint64_t fired_before = fired_count(core);
+    const int64_t target = time_add(core_now(core), move->duration);
+    for (int64_t now = move->in_one_step ? target : core_now(core);;) {
+        atomic_store(&driver->manual.now, now);
+        run_all_due(core);
+        if (now == target) {
+            break;
+        }
+        int64_t next = target;
+        if (core_is_running(core)) {
+            queues_lock(&core->queues, WORK_UNLIMITED);
+            next = first_deadline_locked(core, target);
+            queues_unlock(&core->queues);
+        }
+        now = time_max(now, time_min(next, target));
+    }
+    pass->count = core_check(core) == 0 ? fired_count(core) - fired_before : 0;
+}
+
+int driver_move_clock(struct driver *driver, int64_t duration, bool in_one_step) {
+    if (driver->core->has_executor && frame_is_within(driver->core)) {
+        return atomic_load(&driver->polling) ? -EBUSY : -EDEADLK;
+    }
+    return poll_run(driver, (struct pass){.budget = WORK_UNLIMITED}, move_run,
+                    &(struct move){duration, in_one_step});
+}
+
+/* Nobody will ask for another poll, so maintenance goes on for as long as the budget lasts. */
+static void manual_poll_end(struct driver *driver, int64_t budget) {
+    struct core *core = driver->core;
+    do {
+        const int64_t share = time_min(budget, PASS_BUDGET);
+        budget -= time_max(share - maintenance_run(core, core_now(core), share), 1);
+    } while (budget > 0 && maintenance_is_under_way(&core->maintenance));
+    poll_finish(driver);
+}
+
+/* The queues know nothing of timers that are handed out, running, lost or ended with their group,
+ * so they answer only when there are none. */
+static int64_t manual_next_deadline(struct driver *driver) {
+    struct core *core = driver->core;
+    queues_lock(&core->queues, WORK_UNLIMITED);
+    bool is_known = !atomic_load(&driver->polling) && !dispatch_has_leftovers_locked(core) &&
+                    executor_is_idle(&core->executor) && !atomic_load(&core->sweeps.any);
+    const int64_t first = is_known ? first_deadline_locked(core, TIME_NEVER) : TIME_NEVER;
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        const struct queue *queue = queues_get(&core->queues, id);
+        is_known = is_known && (queue == NULL || queue->lost.deadline == TIME_NEVER);
+    }
+    queues_unlock(&core->queues);
+    return is_known ? first : timers_first_deadline(core);
+}
+
+static void manual_attach(struct driver *driver, const tick_config *config) {
+    (void)config;
+    driver->core->driver = (struct driver_hooks){.now = manual_now,
+                                                 .now_context = driver,
+                                                 .wall_now = manual_wall_now,
+                                                 .context = driver,
+                                                 .is_manual = true};
+    atomic_init(&driver->core->wake_at, TIME_MIN); /* So there is never a wake. */
+}
+
+const struct driver_kind manual_driver = {
+    .attach = manual_attach,
+    .next_deadline = manual_next_deadline,
+    .poll_end = manual_poll_end,
+};

@@ -1,0 +1,57 @@
+/* A caller's thread standing in for the tick thread. */
+#include "timer/driver/poll.h"
+
+/* Handing a timer out costs a few entries' work, which a poll's limit pays for. */
+enum { WORK_PER_TIMER = 4 };
+
+struct poll {
+    struct driver *driver;
+    struct pass pass;
+    void (*body)(struct driver *driver, struct pass *pass, void *context);
+    void *context;
+};
+
+static void poll_body(void *context) {
+    struct poll *poll = context;
+    poll->body(poll->driver, &poll->pass, poll->context);
+}
+
+static void poll_cleanup(void *context) {
+    const struct poll *poll = context;
+    struct core *core = poll->driver->core;
+    if (core_check(core) == 0) { /* A callback may have forked. */
+        poll->driver->kind->poll_end(poll->driver, poll->pass.budget);
+        atomic_fetch_sub(&core->active_calls, 1);
+    }
+}
+
+int poll_run(struct driver *driver, struct pass pass,
+             void (*body)(struct driver *driver, struct pass *pass, void *context), void *context) {
+    if (atomic_exchange(&driver->polling, true)) {
+        return -EBUSY;
+    }
+    struct poll poll = {driver, pass, body, context};
+    atomic_fetch_add(&driver->core->active_calls, 1);
+    thread_guard(poll_body, poll_cleanup, &poll);
+    const int error = core_check(driver->core);
+    poll_cleanup(&poll);
+    return error != 0 ? error : poll.pass.count < INT32_MAX ? (int)poll.pass.count : INT32_MAX;
+}
+
+static void poll_pass(struct driver *driver, struct pass *pass, void *unused) {
+    (void)unused;
+    if (driver->kind->poll_begin != NULL) {
+        driver->kind->poll_begin(driver);
+    }
+    pass->at = dispatch_instant(driver->core);
+    dispatch_run(driver->core, pass);
+}
+
+int driver_poll(struct driver *driver, size_t limit) {
+    struct pass pass = {.limit = SIZE_MAX, .budget = WORK_UNLIMITED};
+    if (limit != 0 && limit < INT32_MAX) {
+        pass.limit = limit;
+        pass.budget = PASS_BUDGET + WORK_PER_TIMER * (int64_t)limit;
+    }
+    return poll_run(driver, pass, poll_pass, NULL);
+}

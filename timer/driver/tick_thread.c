@@ -1,0 +1,136 @@
+/* The tick thread: TICK_DRIVER_DEFAULT and TICK_DRIVER_TIMERFD. */
+#include "timer/core/maintenance.h"
+#include "timer/driver/driver.h"
+#include "timer/driver/wake_at.h"
+
+static void tick_thread_wake(void *context, int64_t deadline) {
+    struct driver *driver = context;
+    (void)deadline;
+    if (atomic_exchange(&driver->core->wake_at, TIME_MIN) != TIME_MIN) {
+        sleeper_wake(driver->tick_thread.sleeper);
+    }
+}
+
+static int64_t next_pass_locked(const struct core *core, struct instant at) {
+    return time_min(dispatch_next_locked(core, at), maintenance_next_locked(core));
+}
+
+/* Says when the thread will be back, then takes in what was pushed by those who had not heard. */
+static int64_t publish_locked(struct core *core, int64_t next, struct instant at) {
+    atomic_store(&core->wake_at, next);
+    const bool drained = queues_gather_locked(&core->queues, 0, at.now, at.wall);
+    const int64_t sooner = drained ? next_pass_locked(core, at) : at.now;
+    if (sooner < next) {
+        atomic_compare_exchange_strong(&core->wake_at, &next, sooner);
+        return sooner;
+    }
+    return next;
+}
+
+/* Does one budget's worth of work, and returns when to come back.
+ *
+ * A dead entry at the head is pruned only if the thread woke by itself. Otherwise a caller who arms
+ * and cancels in turn would find no earlier entry, and have to wake the thread, every time. */
+static int64_t tick_thread_pass(struct core *core, struct instant at, bool woke_by_itself) {
+    struct queues *queues = &core->queues;
+    struct pass pass = {at, .limit = SIZE_MAX, .budget = PASS_BUDGET};
+    dispatch_run(core, &pass);
+    if (!core_is_running(core)) {
+        return at.now;
+    }
+    queues_lock(queues, maintenance_run(core, at.now, pass.budget));
+    for (uint32_t id = 0; id < QUEUE_COUNT && woke_by_itself; id++) {
+        if (queues_get(queues, id) != NULL) {
+            queue_prune_locked(queues_get(queues, id));
+        }
+    }
+    int64_t next = next_pass_locked(core, at);
+    if (next > at.now) {
+        next = publish_locked(core, next, at);
+    }
+    queues_unlock(queues);
+    return next;
+}
+
+/* Sleeps until `spin` before the deadline and spins from there, unless woken. */
+static void tick_thread_wait(struct driver *driver, int64_t deadline) {
+    struct core *core = driver->core;
+    const int64_t spin = driver->tick_thread.spin;
+    const int64_t sleep_until = deadline == TIME_NEVER ? deadline : time_add(deadline, -spin);
+    if (sleep_until > core_now(core)) {
+        executor_expect(&core->executor, false);
+        sleeper_sleep(driver->tick_thread.sleeper, sleep_until);
+        atomic_fetch_add_explicit(&driver->tick_thread.wakeups, 1, memory_order_relaxed);
+    }
+    for (int64_t now = 0; spin > 0 && core_is_running(core) &&
+                          atomic_load(&core->wake_at) != TIME_MIN &&
+                          (now = core_now(core)) >= sleep_until && now < deadline;) {
+        executor_expect(&core->executor, true);
+        park_yield(); /* The worker that is to run the callback may be on this processor. */
+    }
+}
+
+/* After a stop the thread stays, so that a late waker's signal finds no other under its number. */
+static void tick_thread_main(void *context) {
+    struct driver *driver = context;
+    struct core *core = driver->core;
+    core_thread_started(core, TICK_ROLE_TICK, 0);
+    sleeper_attach(driver->tick_thread.sleeper);
+    bool woke_by_itself = false;
+    while (core_is_running(core)) {
+        const struct instant at = dispatch_instant(core);
+        const int64_t next = tick_thread_pass(core, at, woke_by_itself);
+        if (next > at.now) {
+            tick_thread_wait(driver, next);
+        }
+        woke_by_itself = atomic_exchange(&core->wake_at, TIME_MIN) != TIME_MIN;
+    }
+    executor_expect(&core->executor, false);
+    while (!atomic_load(&driver->tick_thread.closing)) {
+        park_wait(&driver->tick_thread.closing, false, TIME_NEVER);
+    }
+}
+
+static int64_t tick_thread_next_deadline(struct driver *driver) {
+    return wake_at_read(driver->core, &driver->core->queues.lock);
+}
+
+static void tick_thread_attach(struct driver *driver, const tick_config *config) {
+    struct core *core = driver->core;
+    core->driver = driver_hooks_for(driver, config->clock);
+    core->driver.wake = tick_thread_wake;
+    core->driver.patience = 2 * TIME_MS;
+    atomic_init(&core->wake_at, TIME_MIN);
+}
+
+static int tick_thread_open(struct driver *driver, const tick_config *config) {
+    struct tick_thread *own = &driver->tick_thread;
+    own->spin = config->spin;
+    own->thread = (struct thread){.name = "tick-timer",
+                                  .stack_size = config->stack_size,
+                                  .body = tick_thread_main,
+                                  .context = driver};
+    const int error = sleeper_create(&driver->core->memory, (enum clock_kind)config->clock,
+                                     config->driver == TICK_DRIVER_TIMERFD, &own->sleeper);
+    return error != 0 ? error : thread_start(&own->thread);
+}
+
+static void tick_thread_close(struct driver *driver) {
+    struct tick_thread *own = &driver->tick_thread;
+    if (own->sleeper != NULL) {
+        atomic_store(&own->closing, true);
+        park_wake_one(&own->closing);
+        atomic_store(&driver->core->wake_at, TIME_MIN);
+        sleeper_wake(own->sleeper);
+        thread_join(&own->thread);
+        sleeper_destroy(&driver->core->memory, own->sleeper);
+    }
+}
+
+const struct driver_kind tick_thread_driver = {
+    .has_tick_thread = true,
+    .attach = tick_thread_attach,
+    .open = tick_thread_open,
+    .close = tick_thread_close,
+    .next_deadline = tick_thread_next_deadline,
+};

@@ -1,0 +1,18 @@
+/* tick_next_deadline for the drivers that publish their next pass in the core's `wake_at`. */
+#ifndef TIMER_DRIVER_WAKE_AT_H
+#define TIMER_DRIVER_WAKE_AT_H
+
+#include "timer/core/timers.h"
+
+/* `lock` is held while the driver writes a `wake_at` that may be too late. */
+static inline int64_t wake_at_read(const struct core *core, struct mutex *lock) {
+    if (timers_are_none(core)) {
+        return TIME_NEVER;
+    }
+    mutex_lock(lock);
+    const int64_t wake_at = atomic_load(&core->wake_at);
+    mutex_unlock(lock);
+    return wake_at != TIME_MIN ? wake_at : core_now(core);
+}
+
+#endif

@@ -1,0 +1,70 @@
+/* Filling an inbox, and finding those that have news. */
+#include "timer/queue/inbox.h"
+
+void inboxes_init(struct inboxes *inboxes) {
+    ring_init(&inboxes->draining);
+    ring_init(&inboxes->later);
+}
+
+/*  owner                       drainer
+ *  store `pushed`              exchange `listed` to false
+ *  exchange `listed` to true   load `pushed`
+ *
+ * If the owner's exchange comes first the drainer sees the entry; if not, the owner lists anew. */
+void inbox_push(struct inbox *inbox, struct inboxes *inboxes, const struct entry *entry) {
+    const uint32_t pushed = atomic_load_explicit(&inbox->pushed, memory_order_relaxed);
+    inbox->entries[pushed % INBOX_ENTRIES] = *entry;
+    /* Release: publishes the entry to the acquire load in inbox_drain_locked. */
+    atomic_store_explicit(&inbox->pushed, pushed + 1, memory_order_release);
+    if (!atomic_exchange(&inbox->listed, true)) {
+        struct inbox *top = atomic_load(&inboxes->announced);
+        do {
+            inbox->next_announced = top;
+        } while (!atomic_compare_exchange_weak(&inboxes->announced, &top, inbox));
+    }
+}
+
+static void announced_collect_locked(struct inboxes *inboxes) {
+    struct inbox *inbox = atomic_load(&inboxes->announced) != NULL
+                              ? atomic_exchange(&inboxes->announced, NULL)
+                              : NULL;
+    for (; inbox != NULL; inbox = inbox->next_announced) {
+        ring_append(&inboxes->later, &inbox->link);
+    }
+}
+
+void inboxes_begin_locked(struct inboxes *inboxes) {
+    announced_collect_locked(inboxes);
+    while (!ring_is_empty(&inboxes->later)) {
+        ring_move(&inboxes->draining, inboxes->later.next);
+    }
+}
+
+struct inbox *inboxes_next_locked(struct inboxes *inboxes) {
+    struct inbox *inbox = CONTAINER_OF(inboxes->draining.next, struct inbox, link);
+    ring_remove(&inbox->link);
+    atomic_exchange(&inbox->listed, false);
+    return inbox;
+}
+
+void inbox_drain_locked(struct inbox *inbox,
+                        void (*accept)(void *context, const struct entry *entries, uint32_t count),
+                        void *context) {
+    const uint32_t pushed = atomic_load_explicit(&inbox->pushed, memory_order_acquire);
+    uint32_t drained = atomic_load_explicit(&inbox->drained, memory_order_relaxed);
+    while (drained != pushed) {
+        const uint32_t to_end = INBOX_ENTRIES - drained % INBOX_ENTRIES;
+        const uint32_t count = pushed - drained < to_end ? pushed - drained : to_end;
+        accept(context, &inbox->entries[drained % INBOX_ENTRIES], count);
+        drained += count;
+    }
+    /* Release: for inbox_count. */
+    atomic_store_explicit(&inbox->drained, drained, memory_order_release);
+}
+
+void inbox_close_locked(struct inbox *inbox, struct inboxes *inboxes) {
+    if (atomic_load(&inbox->listed)) {
+        announced_collect_locked(inboxes);
+        ring_remove(&inbox->link);
+    }
+}

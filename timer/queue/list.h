@@ -1,0 +1,64 @@
+/* Lists of entries, a page at a time. */
+#ifndef TIMER_QUEUE_LIST_H
+#define TIMER_QUEUE_LIST_H
+
+#include "timer/queue/pages.h"
+#include "timer/slot/entry.h"
+
+struct segment {
+    struct page page;
+    struct segment *next;
+    uint32_t begin, end; /* The entries in use. */
+    struct entry entries[SEGMENT_ENTRIES];
+};
+_Static_assert(sizeof(struct segment) <= PAGE_BYTES, "a segment is one page");
+
+/* A FIFO of entries, with no empty segment. Empty when zeroed. Its owner serialises calls. */
+struct list {
+    struct segment *first, *last;
+    size_t count;
+};
+
+static inline uint32_t segment_count(const struct segment *segment) {
+    return segment->end - segment->begin;
+}
+
+static inline struct entry *segment_front(struct segment *segment) {
+    return &segment->entries[segment->begin];
+}
+
+static inline struct entry *segment_back(struct segment *segment) {
+    return &segment->entries[segment->end - 1];
+}
+
+/* The list takes over the segment. */
+void list_append(struct list *list, struct segment *segment);
+
+/* Hands the first segment over to the caller, or returns null. */
+struct segment *list_detach(struct list *list);
+
+/* Moves all of `from` to the end of `to`. */
+void list_splice(struct list *to, struct list *from);
+
+/* Removes `count` entries from the first segment. */
+void list_drop(struct list *list, struct pages *pages, uint32_t count);
+
+/* Adds an empty segment, which the caller uses at once. False if there is no memory. */
+bool list_extend(struct list *list, struct pages *pages);
+
+/* Makes room in the last segment, which the caller uses at once. False if there is no memory. */
+static inline bool list_reserve(struct list *list, struct pages *pages) {
+    return LIKELY(list->last != NULL && list->last->end < SEGMENT_ENTRIES) ||
+           list_extend(list, pages);
+}
+
+static inline bool list_push(struct list *list, struct pages *pages, const struct entry *entry) {
+    if (!list_reserve(list, pages)) {
+        return false;
+    }
+    list->last->entries[list->last->end++] = *entry;
+    list->count++;
+    return true;
+}
+
+#endif

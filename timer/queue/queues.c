@@ -1,0 +1,171 @@
+/* Creating queues, and getting entries from the inboxes into them. */
+#include "timer/queue/queues.h"
+
+#include <string.h>
+
+#include "timer/queue/recovery.h"
+
+static void queue_free(struct queue *queue) {
+    queue_destroy(queue);
+    memory_free(queue->pages->memory, queue, sizeof *queue);
+}
+
+/* A wheel cannot follow a clock that steps back, so the wall clock's queue is a heap. */
+static struct queue *queue_create_locked(struct queues *queues, enum queue_id id) {
+    struct queue *queue =
+        memory_allocate(queues->pages.memory, sizeof *queue, alignof(struct queue));
+    if (queue == NULL) {
+        return NULL;
+    }
+    memset(queue, 0, sizeof *queue);
+    queue->id = id;
+    queue->has_tick_thread = queues->has_tick_thread;
+    queue->table = queues->table;
+    queue->pages = &queues->pages;
+    queue->budget = &queues->budget;
+    queue->dispatched_until = &queues->dispatched_until[id];
+    if (!queue_init(queue, id == QUEUE_WALL ? TICK_QUEUE_HEAP : queues->kind)) {
+        queue_free(queue);
+        return NULL;
+    }
+    return queue;
+}
+
+bool queues_provide(struct queues *queues, enum queue_id id) {
+    if (queues_get(queues, id) == NULL) {
+        queues_lock(queues, 0);
+        if (queues_get(queues, id) == NULL) {
+            atomic_store(&queues->by_id[id], queue_create_locked(queues, id));
+        }
+        queues_unlock(queues);
+    }
+    return queues_get(queues, id) != NULL;
+}
+
+bool queues_init(struct queues *queues, struct table *table, tick_queue kind,
+                 bool has_tick_thread) {
+    queues->table = table;
+    queues->kind = kind;
+    queues->has_tick_thread = has_tick_thread;
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        atomic_init(&queues->dispatched_until[id], TIME_MIN);
+    }
+    inboxes_init(&queues->inboxes);
+    pages_init(&queues->pages, table->memory);
+    return queues_provide(queues, QUEUE_ORDINARY);
+}
+
+void queues_destroy(struct queues *queues) {
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        if (queues_get(queues, id) != NULL) {
+            queue_free(queues_get(queues, id));
+        }
+    }
+    pages_destroy(&queues->pages);
+}
+
+void queues_lock(struct queues *queues, int64_t budget) {
+    mutex_lock(&queues->lock);
+    queues->budget.limit = queues->budget.spent + (uint64_t)time_max(budget, 0);
+}
+
+size_t queues_count_locked(const struct queues *queues) {
+    size_t count = 0;
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        const struct queue *queue = queues_get(queues, id);
+        count += queue != NULL ? queue_count_locked(queue) : 0;
+    }
+    return count;
+}
+
+int64_t queues_unlock(struct queues *queues) {
+    const int64_t left = (int64_t)(queues->budget.limit - queues->budget.spent);
+    atomic_store_explicit(&queues->count, queues_count_locked(queues), memory_order_relaxed);
+    mutex_unlock(&queues->lock);
+    return left;
+}
+
+/* Once a queue's gathering is complete, what arrives already due must wait for the next. */
+static void entries_accept_locked(void *context, const struct entry *entries, uint32_t count) {
+    struct queues *queues = context;
+    for (const struct entry *entry = entries; entry != entries + count; entry++) {
+        struct queue *queue = queues_get(queues, entry_queue(entry));
+        if (UNLIKELY(entry->deadline <= queue->now) && !(queues->gathering & 1U << queue->id)) {
+            queue_defer_locked(queue, entry, entry->deadline);
+        } else {
+            queue_add_locked(queue, entry);
+        }
+    }
+    queues->budget.spent += count;
+}
+
+static void heaps_expect_locked(struct queues *queues) {
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        struct queue *queue = queues_get(queues, id);
+        if (queue != NULL) {
+            heap_expect(&queue->heap, &queues->pages, queue_count_locked(queue));
+        }
+    }
+}
+
+void queues_drain_locked(struct queues *queues, struct inbox *inbox, int64_t now) {
+    for (uint32_t id = 0; id < QUEUE_WALL; id++) {
+        if (queues_get(queues, id) != NULL) {
+            queue_follow_locked(queues_get(queues, id), now);
+        }
+    }
+    inbox_drain_locked(inbox, entries_accept_locked, queues);
+    heaps_expect_locked(queues);
+}
+
+static bool gathering_complete_locked(struct queues *queues) {
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        if ((queues->gathering & 1U << id) && !queue_readmit_locked(queues_get(queues, id))) {
+            return false;
+        }
+    }
+    for (; !ring_is_empty(&queues->inboxes.draining); queues->budget.spent++) {
+        if (!budget_remains(&queues->budget)) {
+            return false;
+        }
+        inbox_drain_locked(inboxes_next_locked(&queues->inboxes), entries_accept_locked, queues);
+    }
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        if (queues->gathering & 1U << id) {
+            recovery_run_locked(queues_get(queues, id));
+        }
+    }
+    heaps_expect_locked(queues);
+    queues->gathering = 0;
+    return true;
+}
+
+bool queues_gather_locked(struct queues *queues, uint32_t which, int64_t now, int64_t wall_now) {
+    if (queues->gathering != 0) {
+        const bool completed = gathering_complete_locked(queues);
+        if (!completed || queues->budget.limit - queues->budget.spent < WORK_UNLIMITED / 2) {
+            return completed;
+        }
+    }
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        if ((which & 1U << id) && queues_get(queues, id) != NULL) {
+            queue_advance_locked(queues_get(queues, id), id == QUEUE_WALL ? wall_now : now);
+            queues->gathering |= 1U << id;
+        }
+    }
+    inboxes_begin_locked(&queues->inboxes);
+    return gathering_complete_locked(queues);
+}
+
+bool queues_compact_locked(struct queues *queues, bool thorough) {
+    for (; queues->compacting < QUEUE_COUNT; queues->compacting++) {
+        struct queue *queue = queues_get(queues, queues->compacting);
+        queues->compaction.thorough = thorough;
+        if (queue != NULL && !compaction_run_locked(&queues->compaction, queue)) {
+            return false;
+        }
+        queues->compaction = (struct compaction){0};
+    }
+    queues->compacting = QUEUE_ORDINARY;
+    return true;
+}

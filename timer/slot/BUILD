@@ -1,0 +1,14 @@
+load("//tools:layer.bzl", "layer")
+
+# The table of timers, and their state machine.
+layer(
+    name = "slot",
+    users = [
+        "//timer/core",
+        "//timer/queue",
+    ],
+    deps = [
+        "//include:api",
+        "//platform",
+    ],
+)

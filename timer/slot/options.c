@@ -1,0 +1,59 @@
+/* Periods, jitter and leeway. */
+#include "timer/slot/options.h"
+
+#include "platform/clock.h"
+#include "platform/compiler.h"
+#include "platform/random.h"
+
+void options_init(struct options *options, const tick_spec *spec, uint64_t random) {
+    options->callback = spec->callback;
+    options->release = spec->release;
+    options->period = spec->period;
+    options->jitter = spec->jitter;
+    options->leeway = spec->leeway;
+    atomic_store_explicit(&options->lane, spec->lane, memory_order_relaxed);
+    options->random = (uint32_t)random_mix(random);
+    options->repeats = spec->period != 0;
+    options->fixed_delay = (spec->flags & TICK_FIXED_DELAY) != 0;
+    options->catch_up = (spec->flags & TICK_CATCH_UP) != 0;
+    options->ignores_leeway = false;
+}
+
+void options_set_period(struct options *options, int64_t period) {
+    options->repeats = period != 0;
+    options->period = period != 0 ? period : options->period;
+}
+
+/* Rounds up to the coarsest power of two within the leeway. These grids nest, so timers with
+ * different leeways meet too. */
+static int64_t leeway_apply(int64_t deadline, int64_t leeway) {
+    const int64_t grid = INT64_C(1) << bit_highest((uint64_t)leeway);
+    const int64_t beyond = time_add(deadline, grid - 1);
+    return beyond == TIME_NEVER ? deadline : beyond & -grid;
+}
+
+int64_t options_due(const struct options *options, uint64_t seed) {
+    if (options->jitter == 0) {
+        return options->nominal;
+    }
+    const uint64_t draw = random_mix(seed + options->random) % ((uint64_t)options->jitter + 1);
+    return time_add(options->nominal, (int64_t)draw);
+}
+
+int64_t options_set_deadline(struct options *options, int64_t nominal, uint64_t seed) {
+    options->nominal = nominal;
+    options->random++;
+    const int64_t due = options_due(options, seed);
+    return options->leeway != 0 && !options->ignores_leeway ? leeway_apply(due, options->leeway)
+                                                            : due;
+}
+
+int64_t options_next(const struct options *options, int64_t now, uint64_t *missed) {
+    if (options->fixed_delay) {
+        return TIME_NEVER; /* Until the callback returns. */
+    }
+    const uint64_t period = (uint64_t)options->period;
+    *missed = options->catch_up ? 0 : time_between(options->nominal, now) / period;
+    /* Unsigned: the periods together may exceed INT64_MAX, but their end is not after `now`. */
+    return time_add((int64_t)((uint64_t)options->nominal + *missed * period), options->period);
+}

@@ -1,0 +1,41 @@
+/* What only some timers need, kept beside their slots, and the arithmetic of their deadlines. */
+#ifndef TIMER_SLOT_OPTIONS_H
+#define TIMER_SLOT_OPTIONS_H
+
+#include <tickpool.h>
+
+#include <stdatomic.h>
+
+/* Guarded by its slot's lock, and meaningful while that has SLOT_OPTIONS. */
+struct options {
+    tick_callback callback;
+    void (*release)(void *arg, tick_end why);
+    int64_t period; /* The latest that was not 0. */
+    int64_t jitter;
+    int64_t leeway;
+    _Atomic uint64_t lane; /* Also read for an entry, which is dead if this has changed. */
+    int64_t nominal;       /* The deadline before jitter. */
+    uint32_t random;       /* Each timer draws its own series, whichever thread repeats it. */
+    bool repeats, fixed_delay, catch_up, ignores_leeway;
+};
+
+/* Whether a plain slot would not do for this timer. */
+static inline bool options_needed(const tick_spec *spec) {
+    const uint64_t repeat_flags = spec->flags & (TICK_FIXED_DELAY | TICK_CATCH_UP);
+    return (spec->period | spec->jitter | spec->leeway) != 0 || (spec->lane | repeat_flags) != 0;
+}
+
+void options_init(struct options *options, const tick_spec *spec, uint64_t random);
+
+void options_set_period(struct options *options, int64_t period);
+
+/* Takes a new deadline, and returns when to fire once jitter and leeway are applied. */
+int64_t options_set_deadline(struct options *options, int64_t nominal, uint64_t seed);
+
+/* The deadline that users see: with jitter, before leeway. */
+int64_t options_due(const struct options *options, uint64_t seed);
+
+/* For a repeating timer that fires at `now`: the next deadline, and the periods merged. */
+int64_t options_next(const struct options *options, int64_t now, uint64_t *missed);
+
+#endif

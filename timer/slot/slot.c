@@ -1,0 +1,93 @@
+/* The state machine's rarer steps: waiting, wiping, and entries that are not exact. */
+#include "timer/slot/slot.h"
+
+/*  waiter                              freer
+ *  lock; mark it awaited; unlock       lock; find it awaited; store the next generation
+ *  park if the generation is the same  wake */
+bool slot_await_free(struct slot *slot, uint64_t id, int64_t limit) {
+    struct locked_slot locked;
+    if (!slot_lock(&locked, slot, id, LOCK_TO_KEEP)) {
+        return true;
+    }
+    slot_mark(&locked, SLOT_AWAITED);
+    slot_unlock(&locked);
+    const uint32_t generation = (uint32_t)(id >> GENERATION_SHIFT);
+    while (slot_state(slot, id) != 0 && park_wait(&slot->halves[HIGH_HALF], generation, limit)) {
+    }
+    return slot_state(slot, id) == 0;
+}
+
+COLD void slot_unlock_and_wake(struct locked_slot locked) {
+    atomic_store(&locked.slot->word, locked.word);
+    park_wake_all(&locked.slot->halves[HIGH_HALF]);
+}
+
+/* Only whoever meets its entry can lock such a slot, and only if the word says that it has one. */
+uint64_t slot_wipe(struct slot *slot) {
+    struct locked_slot locked = {.slot = slot, .word = atomic_load(&slot->word)};
+    if (slot_is(&locked, SLOT_QUEUED | SLOT_LOCKED)) {
+        slot_lock_if(&locked, 0, 0, 0, 0);
+    }
+    slot_restart(slot, 0);
+    return locked.word & GENERATION_MASK;
+}
+
+/* Superseded entries must not pass for the early one: each would requeue the slot, and cost its
+ * next armings a series of new entries. */
+static bool may_be_the_early_entry(const struct locked_slot *locked, const struct entry *entry) {
+    const int64_t offset = entry_offset_between(entry->deadline, locked->slot->deadline);
+    return entry_queue(entry) == slot_queue(locked) &&
+           time_min(offset, ENTRY_OFFSET_MOST) == slot_entry_offset(locked);
+}
+
+static enum entry_status slot_inspect_locked(struct locked_slot *locked, struct entry *entry,
+                                             bool keep_early) {
+    if (!may_be_the_early_entry(locked, entry)) {
+        return ENTRY_DEAD;
+    }
+    if (keep_early && slot_is(locked, SLOT_PENDING)) {
+        return ENTRY_LIVE;
+    }
+    if (!slot_requeue(locked)) {
+        return ENTRY_DEAD;
+    }
+    *entry = slot_entry(locked);
+    return ENTRY_REQUEUED;
+}
+
+enum entry_status slot_inspect_slowly(struct slot *slot, struct entry *entry, bool keep_early) {
+    uint64_t word = 0;
+    do {
+        const enum entry_status status = slot_peek(slot, entry, &word);
+        if (status != ENTRY_BUSY) {
+            return status;
+        }
+        if (word & SLOT_LOCKED) {
+            return word & SLOT_KEEPING ? ENTRY_HELD : ENTRY_BUSY;
+        }
+        if (!(word & SLOT_QUEUED)) {
+            return ENTRY_DEAD;
+        }
+    } while (!atomic_compare_exchange_strong(&slot->word, &word, word | SLOT_LOCKED));
+    struct locked_slot locked = {slot, word, entry_index(entry)};
+    const enum entry_status status = slot_inspect_locked(&locked, entry, keep_early);
+    slot_unlock(&locked);
+    return status;
+}
+
+bool slot_recover(struct slot *slot, uint32_t index, enum queue_id queue, const struct entry *lost,
+                  struct entry *entry) {
+    struct locked_slot locked = {.slot = slot, .index = index};
+    for (uint32_t round = 0; slot_has(slot, SLOT_LOCKED); round++) {
+        park_backoff(round); /* Its holder may be about to queue it. */
+    }
+    if (!slot_lock_if(&locked, SLOT_QUEUED | ADDRESS_QUEUE,
+                      SLOT_QUEUED | address_of(ROUTE_POOL, queue), 0, 0)) {
+        return false;
+    }
+    *entry = slot_entry(&locked);
+    const bool handed_out = slot_is(&locked, SLOT_EXACT) && entry_before(entry, lost);
+    const bool wanted = !handed_out && slot_requeue(&locked);
+    slot_unlock(&locked);
+    return wanted;
+}

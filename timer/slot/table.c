@@ -1,0 +1,287 @@
+/* Handing out slots, lowest first, so that neighbours in time are neighbours in memory and a table
+ * that empties has whole blocks to give back. */
+#include "timer/slot/table.h"
+
+#include <string.h>
+
+#define SLOTS_SIZE (CHUNK_SLOTS * sizeof(struct slot))
+#define DIRECTORY_SIZE (TABLE_CHUNKS * sizeof(struct chunk *))
+enum {
+    BLOCK_WORDS = BLOCK_SLOTS / WORD_BITS,
+    HUGE_PAGE_CHUNKS = HUGE_PAGE / SLOTS_SIZE,
+    SMALL_TABLE_CHUNKS = HUGE_PAGE_CHUNKS,
+};
+
+static const size_t extra_sizes[EXTRAS] = {sizeof(struct options), sizeof(struct links)};
+
+static void figure_add_locked(_Atomic size_t *figure, int64_t change) {
+    const size_t old = atomic_load_explicit(figure, memory_order_relaxed);
+    atomic_store_explicit(figure, old + (size_t)change, memory_order_relaxed);
+}
+
+static void chunk_mark(uint64_t *map, uint32_t number, bool on) {
+    uint64_t *word = &map[number / WORD_BITS];
+    *word = on ? *word | bit_at(number) : *word & ~bit_at(number);
+}
+
+/* The first chunk that `map` has, or the count of chunks. */
+static uint32_t chunk_first_locked(const struct table *table, const uint64_t *map) {
+    const uint32_t count = table_size(table) >> CHUNK_BITS;
+    for (uint32_t word = 0; word * WORD_BITS < count; word++) {
+        if (map[word] != 0) {
+            return word * WORD_BITS + bit_lowest(map[word]);
+        }
+    }
+    return count;
+}
+
+/* ---- Growing ---- */
+
+/* Once the table is large, several chunks share a huge page: a random slot then costs one cache
+ * miss, and no walk of the page tables. */
+static struct slot *slots_allocate_locked(const struct table *table, uint32_t number,
+                                          size_t *owned) {
+    const bool huge = number >= SMALL_TABLE_CHUNKS && !table->memory->is_hosts;
+    if (huge && number % HUGE_PAGE_CHUNKS != 0) {
+        return table->slots[number - 1] + CHUNK_SLOTS;
+    }
+    *owned = huge ? HUGE_PAGE : SLOTS_SIZE;
+    struct slot *slots = memory_allocate(table->memory, *owned, huge ? HUGE_PAGE : SYSTEM_PAGE);
+    if (slots != NULL && huge) {
+        memory_populate(slots, HUGE_PAGE);
+    } else if (slots != NULL) {
+        memset(slots, 0, SLOTS_SIZE);
+    }
+    return slots;
+}
+
+static bool table_grow_locked(struct table *table) {
+    const uint32_t number = table_size(table) >> CHUNK_BITS;
+    if (table->chunks == NULL) {
+        table->chunks = memory_allocate(table->memory, DIRECTORY_SIZE, alignof(struct chunk *));
+    }
+    if (table->chunks == NULL || number == TABLE_CHUNKS) {
+        return false;
+    }
+    struct chunk *chunk = memory_allocate(table->memory, sizeof *chunk, CACHE_LINE);
+    if (chunk == NULL) {
+        return false;
+    }
+    *chunk = (struct chunk){.free_count = CHUNK_SLOTS};
+    table->slots[number] = slots_allocate_locked(table, number, &chunk->owned);
+    if (table->slots[number] == NULL) {
+        memory_free(table->memory, chunk, sizeof *chunk);
+        return false;
+    }
+    memset(chunk->free_map, UINT8_MAX, sizeof chunk->free_map);
+    for (uint32_t block = 0; block < CHUNK_BLOCKS; block++) {
+        chunk->restart[block] = table->first_id;
+    }
+    table->chunks[number] = chunk;
+    chunk_mark(table->with_room, number, true);
+    atomic_store(&table->size, (number + 1) << CHUNK_BITS);
+    return true;
+}
+
+void table_init(struct table *table, struct memory *memory, uint64_t salt) {
+    table->memory = memory;
+    /* In the lowest quarter, which leaves every slot three billion generations. */
+    table->first_id = (salt >> 2 & GENERATION_MASK) + ONE_GENERATION;
+}
+
+void table_destroy(struct table *table) {
+    for (uint32_t number = 0; number < table_size(table) >> CHUNK_BITS; number++) {
+        struct chunk *chunk = table->chunks[number];
+        for (uint32_t extra = 0; extra < EXTRAS; extra++) {
+            memory_return(table->memory, atomic_load(&chunk->extras[extra]),
+                          CHUNK_SLOTS * extra_sizes[extra]);
+        }
+        memory_return(table->memory, chunk->owned != 0 ? table->slots[number] : NULL, chunk->owned);
+        memory_free(table->memory, chunk, sizeof *chunk);
+    }
+    memory_free(table->memory, table->chunks, DIRECTORY_SIZE);
+}
+
+/* ---- Blocks ---- */
+
+static int64_t blocks_slots(uint64_t blocks) {
+    return (int64_t)__builtin_popcountll(blocks) * BLOCK_SLOTS;
+}
+
+static void idle_set_locked(struct table *table, uint32_t number, uint64_t blocks) {
+    struct chunk *chunk = table->chunks[number];
+    figure_add_locked(&table->idle, blocks_slots(blocks) - blocks_slots(chunk->idle_blocks));
+    chunk->idle_blocks = blocks;
+    chunk_mark(table->with_idle, number, blocks != 0);
+}
+
+static void discarded_set_locked(struct table *table, struct chunk *chunk, uint64_t blocks) {
+    size_t slot_bytes = sizeof(struct slot);
+    for (uint32_t extra = 0; extra < EXTRAS; extra++) {
+        slot_bytes += atomic_load(&chunk->extras[extra]) != NULL ? extra_sizes[extra] : 0;
+    }
+    const int64_t slots = blocks_slots(blocks) - blocks_slots(chunk->discarded_blocks);
+    figure_add_locked(&table->discarded_bytes, slots * (int64_t)slot_bytes);
+    chunk->discarded_blocks = blocks;
+}
+
+static void block_use_locked(struct table *table, uint32_t number, uint32_t block) {
+    struct chunk *chunk = table->chunks[number];
+    if (chunk->idle_blocks & bit_at(block)) {
+        idle_set_locked(table, number, chunk->idle_blocks & ~bit_at(block));
+    } else if (!(atomic_load(&chunk->open_blocks) & bit_at(block))) {
+        for (uint32_t i = 0; i < BLOCK_SLOTS; i++) {
+            slot_restart(&table->slots[number][block * BLOCK_SLOTS + i], chunk->restart[block]);
+        }
+        discarded_set_locked(table, chunk, chunk->discarded_blocks & ~bit_at(block));
+        atomic_fetch_or(&chunk->open_blocks, bit_at(block));
+    }
+}
+
+static bool block_is_free_locked(const struct chunk *chunk, uint32_t block) {
+    uint64_t free_in_all = UINT64_MAX;
+    for (uint32_t word = 0; word < BLOCK_WORDS; word++) {
+        free_in_all &= chunk->free_map[block * BLOCK_WORDS + word];
+    }
+    return free_in_all == UINT64_MAX;
+}
+
+/* A zeroed word names no timer, and the slots restart past every id that any of them has had. */
+static void block_close_locked(struct table *table, uint32_t number, uint32_t block) {
+    struct chunk *chunk = table->chunks[number];
+    for (uint32_t i = 0; i < BLOCK_SLOTS; i++) {
+        const uint64_t next_id = slot_wipe(&table->slots[number][block * BLOCK_SLOTS + i]);
+        chunk->restart[block] = next_id > chunk->restart[block] ? next_id : chunk->restart[block];
+    }
+    atomic_fetch_and(&chunk->open_blocks, ~bit_at(block));
+    idle_set_locked(table, number, chunk->idle_blocks & ~bit_at(block));
+}
+
+/* Closes the idle blocks from `first` on, up to one that is in use or `most` slots, and returns how
+ * many slots that was. Their closed neighbours are discarded with them: a page may be larger than a
+ * block. */
+static size_t blocks_discard_locked(struct table *table, uint32_t number, uint32_t first,
+                                    size_t most) {
+    struct chunk *chunk = table->chunks[number];
+    const uint64_t open = atomic_load(&chunk->open_blocks);
+    uint64_t closed = 0;
+    uint32_t end = first;
+    for (; end < CHUNK_BLOCKS; end++) {
+        if ((chunk->idle_blocks & bit_at(end)) && (size_t)blocks_slots(closed) < most) {
+            block_close_locked(table, number, end);
+            closed |= bit_at(end);
+        } else if (open & bit_at(end)) {
+            break;
+        }
+    }
+    while (first > 0 && !(open & bit_at(first - 1))) {
+        first--;
+    }
+    if (!table->memory->is_hosts) {
+        const size_t start = (size_t)first * BLOCK_SLOTS;
+        const size_t count = (size_t)(end - first) * BLOCK_SLOTS;
+        memory_discard(&table->slots[number][start], count * sizeof(struct slot));
+        for (uint32_t extra = 0; extra < EXTRAS; extra++) {
+            char *all = atomic_load(&chunk->extras[extra]);
+            if (all != NULL) {
+                memory_discard(all + start * extra_sizes[extra], count * extra_sizes[extra]);
+            }
+        }
+        discarded_set_locked(table, chunk, chunk->discarded_blocks | closed);
+    }
+    return (size_t)blocks_slots(closed);
+}
+
+size_t table_trim(struct table *table, size_t most) {
+    size_t trimmed = 0;
+    mutex_lock(&table->lock);
+    while (trimmed < most && table_idle(table) > 0) {
+        const uint32_t number = chunk_first_locked(table, table->with_idle);
+        const uint32_t first = bit_lowest(table->chunks[number]->idle_blocks);
+        trimmed += blocks_discard_locked(table, number, first, most - trimmed);
+    }
+    mutex_unlock(&table->lock);
+    return trimmed;
+}
+
+uint32_t table_next(const struct table *table, uint32_t index) {
+    for (; index < table_size(table); index = (index | (CHUNK_SLOTS - 1)) + 1) {
+        const uint64_t ahead = atomic_load(&table->chunks[index >> CHUNK_BITS]->open_blocks) >>
+                               index % CHUNK_SLOTS / BLOCK_SLOTS;
+        if (ahead != 0) {
+            return ahead & 1 ? index : (index / BLOCK_SLOTS + bit_lowest(ahead)) * BLOCK_SLOTS;
+        }
+    }
+    return NO_INDEX;
+}
+
+/* ---- Slots ---- */
+
+bool table_provide(struct table *table, uint32_t index, enum extra extra) {
+    struct chunk *chunk = table->chunks[index >> CHUNK_BITS];
+    if (atomic_load(&chunk->extras[extra]) == NULL) {
+        mutex_lock(&table->lock);
+        if (atomic_load(&chunk->extras[extra]) == NULL) {
+            const uint64_t discarded = chunk->discarded_blocks;
+            discarded_set_locked(table, chunk, 0);
+            atomic_store(
+                &chunk->extras[extra],
+                memory_allocate(table->memory, CHUNK_SLOTS * extra_sizes[extra], SYSTEM_PAGE));
+            discarded_set_locked(table, chunk, discarded);
+        }
+        mutex_unlock(&table->lock);
+    }
+    return atomic_load(&chunk->extras[extra]) != NULL;
+}
+
+static uint32_t chunk_take_locked(struct table *table, uint32_t number, uint32_t *indices,
+                                  uint32_t most) {
+    struct chunk *chunk = table->chunks[number];
+    const uint32_t count = most < chunk->free_count ? most : chunk->free_count;
+    for (uint32_t word = 0, left = count; left > 0; word++) {
+        uint64_t map = chunk->free_map[word];
+        if (map != 0) {
+            block_use_locked(table, number, word / BLOCK_WORDS);
+        }
+        for (; map != 0 && left > 0; map &= map - 1) {
+            indices[--left] = number * CHUNK_SLOTS + word * WORD_BITS + bit_lowest(map);
+        }
+        chunk->free_map[word] = map;
+    }
+    chunk->free_count -= count;
+    chunk_mark(table->with_room, number, chunk->free_count > 0);
+    figure_add_locked(&table->used, count);
+    return count;
+}
+
+uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most) {
+    mutex_lock(&table->lock);
+    const uint32_t number = chunk_first_locked(table, table->with_room);
+    const bool has_room = number < table_size(table) >> CHUNK_BITS || table_grow_locked(table);
+    const uint32_t count = has_room ? chunk_take_locked(table, number, indices, most) : 0;
+    mutex_unlock(&table->lock);
+    return count;
+}
+
+/* Neighbours in `indices` are often neighbours in the table, and then share the bookkeeping. */
+void table_give(struct table *table, const uint32_t *indices, uint32_t count) {
+    mutex_lock(&table->lock);
+    for (uint32_t i = 0; i < count;) {
+        const uint32_t first = i;
+        uint64_t freed = 0;
+        for (; i < count && indices[i] / WORD_BITS == indices[first] / WORD_BITS; i++) {
+            freed |= bit_at(indices[i]);
+        }
+        const uint32_t number = indices[first] >> CHUNK_BITS;
+        const uint32_t offset = indices[first] % CHUNK_SLOTS;
+        struct chunk *chunk = table->chunks[number];
+        chunk->free_map[offset / WORD_BITS] |= freed;
+        chunk->free_count += i - first;
+        chunk_mark(table->with_room, number, true);
+        if (block_is_free_locked(chunk, offset / BLOCK_SLOTS)) {
+            idle_set_locked(table, number, chunk->idle_blocks | bit_at(offset / BLOCK_SLOTS));
+        }
+    }
+    figure_add_locked(&table->used, -(int64_t)count);
+    mutex_unlock(&table->lock);
+}
