@@ -107,12 +107,17 @@ inline constexpr duration never = std::chrono::nanoseconds::max();
 struct service_clock {};
 using time_point = std::chrono::time_point<service_clock, std::chrono::nanoseconds>;
 
+/* An instant on the wall clock, from service::wall_now. */
+using wall_time_point =
+    std::chrono::time_point<std::chrono::system_clock, std::chrono::nanoseconds>;
+
 namespace detail {
 struct core;
 }
 
-/* A deadline: a time_point, or a point of std::chrono::steady_clock, which is rounded as a duration
- * is. If the service has another clock, it is as far ahead on that one as it is at the call. */
+/* A deadline: a time_point, or a point of steady_clock or system_clock, which is rounded as a
+ * duration is. A timer that starts with one of system_clock is a TICK_WALL_CLOCK timer. Given to a
+ * timer that has another clock, it is as far ahead on that one as it is at the call. */
 class instant {
 public:
     constexpr instant() noexcept = default;
@@ -126,9 +131,20 @@ public:
         : ns_(duration(point.time_since_epoch()).ns()), clock_(clock::steady) {
     }
 
+    template <class Duration>
+    constexpr instant(std::chrono::time_point<std::chrono::system_clock, Duration> point) noexcept
+        : ns_(duration(point.time_since_epoch()).ns()), clock_(clock::wall) {
+    }
+
 private:
     friend struct detail::core;
-    enum class clock { service, steady };
+    friend class service;
+    enum class clock { service, steady, wall };
+
+    /* What a timer that starts with this deadline needs. */
+    [[nodiscard]] constexpr std::uint64_t flags() const noexcept {
+        return TICK_ABSOLUTE | (clock_ == clock::wall ? TICK_WALL_CLOCK : 0);
+    }
 
     tick_ns ns_ = 0;
     clock clock_ = clock::service;
@@ -229,6 +245,13 @@ TICKPOOL_ABI void guard(const exception_handler &handler, const tick_event &even
     if (thrown) {
         print(thrown);
     }
+}
+
+constexpr tick_ns saturating_add(tick_ns a, tick_ns b) noexcept {
+    if (b > 0) {
+        return a > INT64_MAX - b ? INT64_MAX : a + b;
+    }
+    return a < INT64_MIN - b ? INT64_MIN : a + b;
 }
 
 /* ---- What a service and its timers share ---- */
@@ -352,13 +375,25 @@ struct core {
         (void)capture([last] { std::thread(dispose, last).detach(); });
     }
 
-    /* The instant on the service's clock. That is read last, so that the result is never early. */
-    [[nodiscard]] tick_ns resolve(instant point) const noexcept {
-        if (point.clock_ == instant::clock::service || on_steady_clock || point.ns_ == TICK_NEVER) {
+    /* The instant on the clock of a timer with these flags. That clock is read last, so that the
+     * result is never early. */
+    [[nodiscard]] tick_ns resolve(instant point, std::uint64_t flags) const noexcept {
+        using clock = instant::clock;
+        const clock from =
+            point.clock_ == clock::steady && on_steady_clock ? clock::service : point.clock_;
+        const clock to = flags & TICK_WALL_CLOCK ? clock::wall : clock::service;
+        if (from == to || point.ns_ == TICK_NEVER) {
             return point.ns_;
         }
-        const instant now = std::chrono::steady_clock::now();
-        return tick_deadline(service, point.ns_ - now.ns_);
+        const tick_ns ahead = saturating_add(point.ns_, -now(from));
+        return saturating_add(now(to), ahead);
+    }
+
+    [[nodiscard]] tick_ns now(instant::clock clock) const noexcept {
+        if (clock == instant::clock::steady) {
+            return instant(std::chrono::steady_clock::now()).ns_;
+        }
+        return clock == instant::clock::wall ? tick_wall_now(service) : tick_now(service);
     }
 };
 
@@ -508,7 +543,8 @@ public:
     timer &operator=(const timer &) = delete;
 
     timer(timer &&other) noexcept
-        : core_(std::move(other.core_)), handle_(std::exchange(other.handle_, {})) {
+        : core_(std::move(other.core_)), handle_(std::exchange(other.handle_, {})),
+          flags_(other.flags_) {
     }
 
     timer &operator=(timer &&other) noexcept {
@@ -517,6 +553,7 @@ public:
             end();                            /* Our callback may be reading *this. */
             core_ = std::move(incoming.core_);
             handle_ = incoming.handle_;
+            flags_ = incoming.flags_;
         }
         return *this;
     }
@@ -553,7 +590,7 @@ public:
     TICKPOOL_ABI bool reset_at(instant deadline, unsigned conditions = 0,
                                error_sink error = {}) const {
         return core_ && detail::applied(tick_reset_at(core_->service, handle_,
-                                                      core_->resolve(deadline), conditions),
+                                                      core_->resolve(deadline, flags_), conditions),
                                         "tick_reset_at", error);
     }
 
@@ -566,15 +603,26 @@ public:
         return core_ && tick_is_pending(core_->service, handle_, nullptr);
     }
 
+    /* Nothing if the timer has ended. In `spec`, the callback, argument and release are this
+     * header's own: they cannot start another timer. */
+    [[nodiscard]] std::optional<tick_info> inspect() const noexcept {
+        tick_info info;
+        if (tick_inspect(core_.service(), handle_, &info) != 0) {
+            return std::nullopt;
+        }
+        return info;
+    }
+
     [[nodiscard]] tick_timer native_handle() const noexcept {
         return handle_;
     }
 
 private:
     friend class service;
+    friend class parent_ref;
 
-    timer(detail::ref_ptr core, tick_timer handle) noexcept
-        : core_(std::move(core)), handle_(handle) {
+    timer(detail::ref_ptr core, tick_timer handle, std::uint64_t flags) noexcept
+        : core_(std::move(core)), handle_(handle), flags_(flags) {
     }
 
     /* Keeps the service through a call in which captures that own *this may be destroyed. */
@@ -591,13 +639,58 @@ private:
 
     detail::ref_ptr core_;
     tick_timer handle_{};
+    std::uint64_t flags_ = 0; /* As it was started. */
 };
 
-/* As in tick_spec. Not with TICK_ABSOLUTE: pass a time point instead. */
+/* Owns a group, from service::make_group. Destroying it, or assigning to it, ends its descendants,
+ * detached or not, and waits for their callbacks and captures, unless one of those is the caller.
+ * A reset gives it a deadline, at which they end too. */
+class [[nodiscard]] group : public timer {
+public:
+    group() noexcept = default;
+
+private:
+    friend class service;
+
+    explicit group(timer &&made) noexcept : timer(std::move(made)) {
+    }
+};
+
+/* Names a parent without owning it: a group, a timer that has TICK_GROUP, or the handle of either.
+ * A start under one that has ended, or under an empty object, fails with ENOENT. */
+class parent_ref {
+public:
+    constexpr parent_ref() noexcept = default;
+
+    constexpr parent_ref(tick_timer handle) noexcept : handle_(handle) {
+    }
+
+    parent_ref(const timer &parent) noexcept
+        : handle_(parent.handle_), service_(parent.core_.service()), is_empty_(!parent.core_) {
+    }
+
+private:
+    friend class service;
+
+    /* The errors that its handle alone would not show. */
+    [[nodiscard]] constexpr int status(const tick_service *child) const noexcept {
+        if (is_empty_) {
+            return -ENOENT;
+        }
+        return service_ == nullptr || service_ == child ? 0 : -EINVAL;
+    }
+
+    tick_timer handle_{};
+    const tick_service *service_ = nullptr;
+    bool is_empty_ = false;
+};
+
+/* As in tick_spec, with such flags as TICK_URGENT. Not with TICK_ABSOLUTE: pass a time point. */
 struct options {
     duration period{}, jitter{}, leeway{};
     std::uint64_t lane = 0;
     std::uint64_t flags = 0;
+    parent_ref parent{};
 };
 
 #ifdef TICKPOOL_COROUTINES
@@ -772,8 +865,8 @@ public:
     template <class Function>
     TICKPOOL_ABI timer at(instant deadline, Function &&function, const options &how = {},
                           error_sink error = {}) const {
-        return start(resolve(deadline), TICK_ABSOLUTE, std::forward<Function>(function), how,
-                     error);
+        return start(resolve(deadline, deadline.flags() | how.flags), deadline.flags(),
+                     std::forward<Function>(function), how, error);
     }
 
     template <class Function>
@@ -793,6 +886,23 @@ public:
         return start(0, TICK_DISARMED, std::forward<Function>(function), how, error);
     }
 
+    /* Work for the pool, now, which nobody owns. To own it, give `after` 0 and TICK_POSTED. */
+    template <class Function>
+    TICKPOOL_ABI void post(Function &&function, const options &how = {},
+                           error_sink error = {}) const {
+        start(0, TICK_POSTED, std::forward<Function>(function), how, error).detach();
+    }
+
+    TICKPOOL_ABI group make_group(parent_ref parent = {}, error_sink error = {}) const {
+        tick_timer handle;
+        if (!error.check(parent.status(native_handle()), "tickpool::parent_ref") ||
+            !error.check(tick_group(native_handle(), parent.handle_, nullptr, nullptr, &handle),
+                         "tick_group")) {
+            return {};
+        }
+        return group(timer(pin(), handle, TICK_GROUP));
+    }
+
 #ifdef TICKPOOL_COROUTINES
     /* The delay counts from the co_await. As in the standard library, a negative one is 0. */
     sleep_awaiter sleep_for(duration delay, std::stop_token token = {}, std::uint64_t lane = 0,
@@ -802,9 +912,18 @@ public:
 
     sleep_awaiter sleep_until(instant deadline, std::stop_token token = {}, std::uint64_t lane = 0,
                               error_sink error = {}) const noexcept {
-        return {pin(), resolve(deadline), TICK_ABSOLUTE, std::move(token), lane, error};
+        const std::uint64_t flags = deadline.flags();
+        return {pin(), resolve(deadline, flags), flags, std::move(token), lane, error};
     }
 #endif
+
+    /* Waits for the posts, and for what is due by `until`. False after `timeout`, or at a stop. */
+    TICKPOOL_ABI bool drain(instant until, duration timeout = never, error_sink error = {}) const {
+        const int result =
+            tick_service_drain(pin().service(), resolve(until, 0), detail::timeout_ns(timeout));
+        return result != -ETIMEDOUT && result != -ECANCELED &&
+               error.check(result, "tick_service_drain");
+    }
 
     /* False if callbacks are still running: after `timeout`, or because one is the caller. */
     bool stop(duration timeout = never) const noexcept {
@@ -819,6 +938,16 @@ public:
     /* Now plus `delay`, saturating. A negative delay gives an instant that has just passed. */
     [[nodiscard]] time_point deadline(duration delay) const noexcept {
         return time_point(std::chrono::nanoseconds(tick_deadline(native_handle(), delay.ns())));
+    }
+
+    [[nodiscard]] wall_time_point wall_now() const noexcept {
+        return wall_time_point(std::chrono::nanoseconds(tick_wall_now(native_handle())));
+    }
+
+    /* For TICK_DRIVER_MANUAL. */
+    TICKPOOL_ABI void set_wall_clock(wall_time_point point, error_sink error = {}) const {
+        error.check(tick_set_wall_clock(native_handle(), point.time_since_epoch().count()),
+                    "tick_set_wall_clock");
     }
 
     TICKPOOL_ABI int poll(std::size_t limit = 0, error_sink error = {}) const {
@@ -837,6 +966,31 @@ public:
         return result;
     }
 
+    /* Calls `visit` with each timer's `const tick_info &`, until it returns false, if it returns
+     * anything. What it throws ends the visits and is thrown from here. */
+    template <class Visitor>
+    TICKPOOL_ABI void for_each(Visitor &&visit, error_sink error = {}) const {
+        std::exception_ptr thrown;
+        auto step = [&](const tick_info &info) {
+            bool more = true;
+            thrown = detail::capture([&] {
+                if constexpr (std::is_void_v<std::invoke_result_t<Visitor &, const tick_info &>>) {
+                    std::invoke(visit, info);
+                } else {
+                    more = static_cast<bool>(std::invoke(visit, info));
+                }
+            });
+            return more && !thrown;
+        };
+        const auto call = [](void *context, const tick_info *info) {
+            return (*static_cast<decltype(step) *>(context))(*info);
+        };
+        error.check(tick_for_each(pin().service(), call, &step), "tick_for_each");
+        if (thrown) {
+            std::rethrow_exception(thrown);
+        }
+    }
+
     /* For the rest of tickpool.h. */
     [[nodiscard]] tick_service *native_handle() const noexcept {
         return core_ != nullptr ? core_->service : nullptr;
@@ -848,7 +1002,8 @@ private:
                              const options &how, error_sink error) const {
         using task = detail::task<std::decay_t<Function>>;
         const bool is_valid = core_ != nullptr && !(how.flags & TICK_ABSOLUTE);
-        if (!error.check(is_valid ? 0 : -EINVAL, "tickpool::service")) {
+        if (!error.check(is_valid ? how.parent.status(core_->service) : -EINVAL,
+                         "tickpool::service")) {
             return {};
         }
         const auto [home, spares] = core_->local();
@@ -868,16 +1023,17 @@ private:
         spec.leeway = how.leeway.ns();
         spec.lane = how.lane;
         spec.flags = how.flags | flags;
+        spec.parent = how.parent.handle_;
         tick_timer handle;
         if (!error.check(tick_schedule(core->service, &spec, &handle), "tick_schedule")) {
             return {};
         }
         (void)owned.release();
-        return {std::move(core), handle};
+        return {std::move(core), handle, spec.flags};
     }
 
-    [[nodiscard]] tick_ns resolve(instant point) const noexcept {
-        return core_ != nullptr ? core_->resolve(point) : 0;
+    [[nodiscard]] tick_ns resolve(instant point, std::uint64_t flags) const noexcept {
+        return core_ != nullptr ? core_->resolve(point, flags) : 0;
     }
 
     /* Keeps the service through a call in which a callback may destroy *this. */

@@ -31,6 +31,11 @@ void restricted::fail_with_codes() {
     assert(only.is_pending() && !code);
     assert(!timers.at(timers.now(), count, {}, code).is_pending() && failed(EAGAIN));
     assert(!timers.disarmed(count, {}, code).reset(1s) && failed(EAGAIN));
+    timers.post(count, {}, code);
+    assert(failed(EAGAIN) && !timers.make_group({}, code).inspect() && failed(EAGAIN));
+    assert(!timers.drain(timers.now(), 0s, code) && failed(ENOTSUP));
+    timers.set_wall_clock(tickpool::wall_time_point(-1s), code);
+    assert(failed(EINVAL));
     assert(!only.reset(-1s, code) && failed(EINVAL));
     assert(!only.reset_at({}, TICK_IF_EARLIER | TICK_IF_LATER, code) && failed(EINVAL));
     assert(!only.set_period(-1s, code) && failed(EINVAL));
@@ -49,6 +54,8 @@ void restricted::use_a_service_that_could_not_be_made() {
     const auto timer = timers.at(
         std::chrono::steady_clock::now(), [] {}, {}, code);
     assert(code.value() == EINVAL && !timer.is_pending());
+    timers.for_each([](const tick_info &) {}, code);
+    assert(code.value() == EINVAL);
     assert(timers.stats(code).live == 0 && code.value() == EINVAL && timers.stop());
 }
 

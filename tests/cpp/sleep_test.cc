@@ -90,6 +90,17 @@ Test(sleep, ends_at_its_deadline) {
     cr_assert(seen == results(4, sleep_result::elapsed));
 }
 
+Test(sleep, until_a_system_point_follows_the_wall_clock) {
+    const tickpool::service timers(manual_clock());
+    std::stop_source source;
+    results seen;
+    record(timers.sleep_until(timers.wall_now() + 1h), seen);
+    record(timers.sleep_until(timers.wall_now() + 2h, source.get_token()), seen);
+    timers.set_wall_clock(timers.wall_now() + 1h);
+    cr_assert(timers.advance(0s) == 1 && source.request_stop() && timers.advance(0s) == 1);
+    cr_assert((seen == results{sleep_result::elapsed, sleep_result::cancelled}));
+}
+
 Test(sleep, a_stop_request_before_or_during_it_resumes_as_a_callback) {
     const tickpool::service timers(manual_clock());
     std::stop_source source;
@@ -223,6 +234,18 @@ Test(sleep, a_coroutine_may_stop_its_own_token_and_destroy_its_service) {
     });
     cr_assert_eq(timers->advance(1h), 1);
     await([] { return freed == 1; });
+}
+
+Test(sleep, a_cancel_by_handle_resumes_it_once_whether_or_not_it_is_running) {
+    const tickpool::service timers(manual_clock());
+    results seen;
+    record(timers.sleep_for(1h), seen);
+    then(timers.sleep_for(1s), [&](sleep_result result) {
+        seen.push_back(result);
+        timers.for_each([&](const auto &info) { tick_cancel(timers.native_handle(), info.timer); });
+    });
+    cr_assert_eq(timers.advance(2h), 1);
+    cr_assert((seen == results{sleep_result::elapsed, sleep_result::cancelled}));
 }
 
 Test(sleep, destroying_the_coroutine_ends_it) {

@@ -124,3 +124,37 @@ Test(time, jitter_reaches_the_timer) {
     cr_assert(early > 0 && early < 100);
     cr_assert_eq(timers.advance(500ms), 100 - early);
 }
+
+Test(time, a_system_point_follows_the_wall_clock) {
+    const tickpool::service timers(manual_clock());
+    const std::chrono::system_clock::time_point noon(24h * 365 + 12h);
+    timers.set_wall_clock(noon - 2h);
+    tickpool::timer moved;
+    moved = timers.at(noon + 1h, [] {});
+    const auto first = timers.at(noon, [] {});
+    const auto last = timers.at(std::chrono::system_clock::time_point::max(), [] {});
+    timers.set_wall_clock(noon - 5h);
+    cr_assert(timers.advance(4h) == 0 && timers.wall_now() == noon - 1h);
+    timers.set_wall_clock(noon);
+    cr_assert(timers.advance(0s) == 1 && !first.is_pending() && moved.reset_at(noon + 3h));
+    timers.set_wall_clock(noon + 3h);
+    cr_assert(timers.advance(0s) == 1 && last.is_pending());
+    cr_assert_eq(error_of([&] { tickpool::service().set_wall_clock(noon); }), ENOTSUP);
+}
+
+Test(time, a_timer_keeps_its_clock_whichever_a_deadline_is_on) {
+    const tickpool::service timers(manual_clock());
+    timers.set_wall_clock(tickpool::wall_time_point(1000h));
+    tickpool::options on_wall;
+    on_wall.flags = TICK_WALL_CLOCK | TICK_REUSABLE;
+    const auto nothing = [] {};
+    const auto plain = timers.disarmed(nothing);
+    const auto wall = timers.at(timers.now() + 1h, nothing, on_wall);
+    cr_assert_eq(wall.inspect()->deadline, tickpool::duration(1001h).ns());
+    cr_assert(plain.reset_at(timers.wall_now() + 2h) && wall.reset_at(timers.now() + 3h));
+    cr_assert_eq(plain.inspect()->deadline, tickpool::duration(2h).ns());
+    cr_assert_eq(wall.inspect()->deadline, tickpool::duration(1003h).ns());
+    cr_assert(wall.reset_at(tickpool::time_point::max() - 1ns));
+    cr_assert_eq(wall.inspect()->deadline, TICK_NEVER);
+    cr_assert(wall.reset_at(tickpool::time_point::min()) && timers.advance(0s) == 1);
+}

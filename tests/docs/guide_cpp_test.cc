@@ -51,6 +51,15 @@ Test(cpp, session) {
     cr_assert_not(client.touch());
 }
 
+Test(cpp, connection) {
+    const auto timers = manual_service();
+    (void)connection(timers);
+    cr_assert_eq(timers.stats().live, 0U);
+    const connection client(timers);
+    timers.advance(2h);
+    cr_assert(client.pings() == 360 && timers.stats().live == 0);
+}
+
 Test(cpp, retry_later) {
     const auto timers = manual_service();
     cr_assert(retry_later(timers, [] {}) && timers.advance(2s) == 1);
