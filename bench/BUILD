@@ -67,6 +67,47 @@ cc_binary(
 )
 
 cc_binary(
+    name = "tickpool-features",
+    srcs = glob(["features/*"]),
+    copts = COPTS,
+    deps = [":host"],
+)
+
+cc_library(
+    name = "post",
+    srcs = ["post/steps.c"],
+    hdrs = ["post/pool.h"],
+    copts = COPTS,
+    deps = [":harness"],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "tickpool-post",
+    srcs = ["post/tickpool.c"],
+    copts = COPTS,
+    deps = [
+        ":post",
+        "//:tickpool",
+    ],
+)
+
+cc_binary(
+    name = "mutex-post",
+    srcs = ["post/mutex.c"],
+    copts = COPTS,
+    deps = [":post"],
+)
+
+cc_binary(
+    name = "asio-post",
+    srcs = ["post/asio.cc"],
+    copts = CXXOPTS,
+    tags = ["manual"],
+    deps = [":post"],
+)
+
+cc_binary(
     name = "tickpool-shared",
     srcs = [
         "peers/tickpool.c",

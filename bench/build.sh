@@ -17,7 +17,7 @@ for program in "$@"; do
     case $program in
     libev | libevent) packages+=("$program-dev") ;;
     libuv) packages+=(libuv1-dev) ;;
-    asio) packages+=(libasio-dev) ;;
+    asio | asio-post) packages+=(libasio-dev) ;;
     netty.jar) packages+=(libnetty-java default-jdk-headless) ;;
     go-timers)
         # Debian's Go predates the faster timers of Go 1.23.

@@ -10,6 +10,7 @@ OURS = "tickpool"
 POLLED = "tickpool-polled"
 SYSTEM_MALLOC = "tickpool-system"
 OWN_LOCK, BARE = "own-lock-wheel", "bare-wheel"
+HEARTBEATS = ("heartbeat-burst", "heartbeat-lanes", "heartbeat-blocked")
 HAND_OFF_FLOOR = "floor-hand-off"
 
 
@@ -54,12 +55,13 @@ def _peer(name: str, program: str = "", lacks: tuple[str, ...] = ()) -> Subject:
 
 
 SUBJECTS = (
-    Subject(OURS, "ours", "tickpool", suites=("", "overload")),
+    Subject(OURS, "ours", "tickpool", suites=("", "overload", "features", "post")),
     Subject("tickpool-shared", "ours", "tickpool-shared", usual=("churn", "churn-at", "reset")),
     Subject("tickpool-heap", "ours", "tickpool", "heap", usual=_QUEUES),
     Subject("tickpool-hashed", "ours", "tickpool", "hashed", usual=_QUEUES),
     Subject("tickpool-direct", "ours", "tickpool", "direct", usual=("lateness",)),
     Subject("tickpool-spin", "ours", "tickpool", "spin", usual=("lateness",)),
+    Subject("tickpool-slack", "ours", "tickpool", "slack", usual=("churn", "reset")),
     Subject("tickpool-release", "ours", "tickpool", "release", usual=("memory", "churn")),
     Subject("tickpool-cxx", "ours", "tickpool-cxx", usual=("churn",)),
     Subject("tickpool-options", "ours", "tickpool", "options", only=("memory",)),
@@ -67,6 +69,8 @@ SUBJECTS = (
             lacks=(*_ALWAYS_POLLED, "past-threads")),
     Subject(SYSTEM_MALLOC, "ours", "system/tickpool", suites=("overload",), only=("spike",),
             repeated=False),
+    Subject("tickpool-ordinary", "ours", "tickpool", "ordinary", suites=("features",),
+            only=HEARTBEATS),
     _peer("mutex-heap", "heap"),
     _peer("mutex-wheel", "wheel"),
     _peer("libevent", lacks=("churn-at",)),
@@ -76,6 +80,8 @@ SUBJECTS = (
     _peer("go", "go-timers", lacks=_C_ONLY),
     _peer("netty", "netty.jar", lacks=_C_ONLY),
     Subject("timerfd", "peer", "timerfd", only=("lateness", "idle")),
+    Subject("mutex-pool", "peer", "mutex", suites=("post",)),
+    Subject("asio-pool", "peer", "asio", suites=("post",)),
     Subject(OWN_LOCK, "per-thread", OWN_LOCK, usual=_PER_THREAD, lacks=("idle",)),
     Subject(BARE, "per-thread", BARE, usual=_PER_THREAD, lacks=("idle", "busy-compact")),
     Subject("own-lock-relinking", "per-thread", OWN_LOCK, "relinking", only=("reset",)),
@@ -133,6 +139,12 @@ STEPS = (
     Step("reset", "large-reset", ("large",), (OURS,), LARGE),
     Step("replay", "replay", ("replay",), _BASELINES),
     Step("replay-jitter", "replay", ("replay",), _BASELINES),
+    *(Step(step, step, ("heartbeat",), suite="features") for step in HEARTBEATS),
+    Step("chain", "post", ("post",), suite="post"),
+    *(Step(f"post/{n}", "post", ("post",), suite="post") for n in THREADS),
+    *(Step(f"group/{n}", "group", ("group",), suite="features") for n in THREADS),
+    Step("group-end", "group-end", ("group",), suite="features"),
+    Step("listing", "listing", ("listing",), suite="features"),
     *map(_overload, ("mixed/8", "lanes", "dead")),
     _overload("dead", LARGE_DEAD),
     *map(_overload, ("near", "past-threads", "spike", "no-memory", "waiters", "histogram")),

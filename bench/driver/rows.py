@@ -6,7 +6,7 @@ from functools import partial
 from itertools import accumulate
 from typing import Callable, Optional
 
-from bench.driver.catalog import LARGE, STEPS, THREADS
+from bench.driver.catalog import HEARTBEATS, LARGE, STEPS, THREADS
 
 Records = dict[str, list[int]]  # One step's, by field.
 
@@ -141,6 +141,10 @@ TABLES = (
     Table("busy lateness, µs", tuple(
         Row(f"busy-{load}/{name}", f"{load}: {name}", f"busy-{load}", partial(_lateness, percent))
         for load in BUSY_LOADS for name, percent in (("p99", 99), ("worst", 100)))),
+    Table("heartbeat: p99 lateness, µs", tuple(
+        Row(step, step.partition("-")[2], step, partial(_lateness, 99)) for step in HEARTBEATS)),
+    Table("post", (Row("chain", "chain, ns a job", "chain", _time_each),
+                   *(_rate(f"post/{n}", f"T={n}, M jobs/s") for n in THREADS))),
     Table("memory and idle", (
         Row("memory", "B per timer", "memory", _bytes_each),
         Row(GROWTH, "churn growth, MB", "churn/1", None),
@@ -156,6 +160,10 @@ TABLES = (
 
 # No peer has these, so they appear only beside their targets.
 _UNTABLED = (
+    *(_rate(f"group/{n}", f"T={n}") for n in THREADS),
+    _field("group-end", "time", "time", MS),
+    _field("listing", "time", "time", MS),
+    *_pauses("listing"),
     *(row for step in STEPS if step.suite == "overload" for row in _pauses(step.key)),
     _rate("mixed/8", "mixed"),
     _field("mixed/8", "peak", "peak", MB),

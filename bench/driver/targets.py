@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, Optional
 
-from bench.driver.catalog import (HAND_OFF_FLOOR, LARGE, LARGE_DEAD, OURS, OWN_LOCK, POLLED, STEPS,
-                                  SUBJECTS, SYSTEM_MALLOC, THREADS)
+from bench.driver.catalog import (BARE, HAND_OFF_FLOOR, HEARTBEATS, LARGE, LARGE_DEAD, OURS,
+                                  OWN_LOCK, POLLED, STEPS, SUBJECTS, SYSTEM_MALLOC, THREADS)
 from bench.driver.results import Cell, Results
 from bench.driver.rows import BUSY_LOADS, EARLY, ROWS, TIMED_CALLS
 
@@ -26,9 +26,10 @@ class Target:
     subject: str = OURS
 
 
-def _at_each_t(kind: str, title: str, limit: float, other: str, subject: str = OURS) -> list[Target]:
-    return [Target(f"{kind} T={n} {title}, M/s", f"{kind}/{n}", limit, "times", other, subject=subject)
-            for n in THREADS]
+def _at_each_t(kind: str, title: str, limit: float, other: str,
+               subject: str = OURS) -> list[Target]:
+    return [Target(f"{kind} T={n} {title}, M/s", f"{kind}/{n}", limit, "times", other,
+                   subject=subject) for n in THREADS]
 
 
 def _name(step: str) -> str:
@@ -44,12 +45,14 @@ def _pause(step: str, what: str, subject: str = OURS) -> Target:
 _SPEED = (
     *_at_each_t("churn", "to a wheel", 1, OWN_LOCK),
     *_at_each_t("churn", "to the best peer", 1.15, BEST),
+    *_at_each_t("churn", "with slack", 1.25, BARE, "tickpool-slack"),
     *_at_each_t("churn", "with a release", 0.8, OURS, "tickpool-release"),
     *_at_each_t("churn", "from C++", 0.6, OURS, "tickpool-cxx"),
     *_at_each_t("churn-at", "to a wheel", 1, OWN_LOCK),
     *_at_each_t("churn-old", "to a wheel", 1, OWN_LOCK),
     *_at_each_t("fire", "to the best peer", 1, BEST),
     Target("reset, ns", "reset", 1 / 1.5, "times", OWN_LOCK),
+    Target("reset with slack, ns", "reset", 1, "times", BARE, subject="tickpool-slack"),
     Target("storm, one instant, ms", "storm-instant", 1, "times", OWN_LOCK),
     Target("storm, spread, ms", "storm-spread", 1, "times", OWN_LOCK),
     # No order gives 50; two workers that take timers in order still overtake each other at times.
@@ -67,6 +70,16 @@ _SPEED = (
     Target(f"churn, {LARGE}× timers", "large-churn/1", 1 / 1.5, "times", OURS, "churn/1"),
     Target(f"reset, {LARGE}× timers", "large-reset", 1.5, "times", OURS, "reset"),
     Target(f"bytes, {LARGE}× timers", "large-memory", 1, "times", OURS, "memory"),
+    *(Target(f"{step} p99, µs", step, 10_000) for step in HEARTBEATS),
+    Target("chain of posts, ns", "chain", 500),
+    *_at_each_t("post", "to a plain pool", 1, "mutex-pool"),
+    *_at_each_t("post", "to asio", 1, "asio-pool"),
+    *(Target(f"group T={n} to churn, M/s", f"group/{n}", 0.4, "times", OURS, f"churn/{n}")
+      for n in THREADS),
+    Target("ending a large group, ms", "group-end/time", 100),
+    Target("listing, ms", "listing/time", 50),
+    # "Undisturbed": it loses no more than one beat.
+    Target("listing: heartbeat, ms", "listing/heartbeat", 1, "plus", OURS, "listing/idle"),
 )
 
 _OVERLOAD = (

@@ -16,6 +16,10 @@ enum { GROUP_MAIN, GROUP_PROBES, GROUP_BATCHES, GROUPS = GROUP_BATCHES + BATCH_G
 #define STANDING_DELAY_MIN (60 * SECOND)
 #define STANDING_DELAY_MAX (3600 * SECOND)
 
+/* Timers that are cancelled or moved first. */
+#define CHURN_DELAY_MIN (1 * SECOND)
+#define CHURN_DELAY_MAX (30 * SECOND)
+
 /* Time for a library to finish what it does in the background. */
 #define SETTLING_TIME (50 * MS)
 

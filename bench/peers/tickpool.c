@@ -26,6 +26,7 @@ static const struct variant {
     {.name = "hashed", .config.queue = TICK_QUEUE_HASHED},
     {.name = "direct", .spec.flags = TICK_DIRECT},
     {.name = "spin", .config.spin = TICK_US(200)},
+    {.name = "slack", .config.slack = TICK_MS(1)},
     {.name = "release", .spec.release = release_nothing},
     {.name = "options",
      .spec = {.release = release_nothing,

@@ -1,9 +1,6 @@
 /* Timers that are cancelled or moved long before they are due, as most timeouts are. */
 #include "bench/workloads/workloads.h"
 
-#define DELAY_MIN (1 * SECOND)
-#define DELAY_MAX (30 * SECOND)
-
 /* In churn-old, each thread has run->timers / OLD_SHARE in flight. */
 enum { OLD_SHARE = 10 };
 
@@ -21,7 +18,7 @@ static inline __attribute__((always_inline)) void churn(struct hand *hand, bool 
     void *const arg = group_arg(GROUP_MAIN);
     uint64_t random = hand->seed;
     for (size_t i = 0; i < in_flight; i++) {
-        peer_after(timer_at(ring, i), random_in(&random, DELAY_MIN, DELAY_MAX), arg);
+        peer_after(timer_at(ring, i), random_in(&random, CHURN_DELAY_MIN, CHURN_DELAY_MAX), arg);
     }
     hand_ready(hand);
 
@@ -31,7 +28,7 @@ static inline __attribute__((always_inline)) void churn(struct hand *hand, bool 
         const int64_t now = cached_clock ? clock_now() : 0;
         struct peer_timer *timer = timer_at(ring, youngest);
         for (int i = 0; i < BATCH; i++, timer = timer_at(timer, 1)) {
-            const int64_t delay = random_in(&random, DELAY_MIN, DELAY_MAX);
+            const int64_t delay = random_in(&random, CHURN_DELAY_MIN, CHURN_DELAY_MAX);
             peer_cancel(timer);
             if (cached_clock) {
                 peer_at(timer, now + delay, arg);
@@ -64,7 +61,7 @@ static void measure_churn(const struct run *run, void (*work)(struct hand *), si
     int64_t fired_before = group_fired(GROUP_MAIN);
     const int64_t expected = (int64_t)run->threads * BATCH;
     crew_measure(&(struct crew){.run = run, .work = work, .job = &in_flight});
-    if (in_flight > BATCH && clock_now() - began >= DELAY_MIN) {
+    if (in_flight > BATCH && clock_now() - began >= CHURN_DELAY_MIN) {
         /* So slow that old timers may have come due before their turn to be cancelled. */
         sleep_for(SETTLING_TIME);
         const int64_t surplus = group_fired(GROUP_MAIN) - fired_before - expected;
@@ -103,14 +100,14 @@ static void reset_at_random(struct hand *hand) {
     do {
         for (int i = 0; i < BATCH; i++) {
             const size_t index = (size_t)random_in(&random, 0, count);
-            peer_reset(timer_at(timers, index), DELAY_MAX, group_arg(GROUP_MAIN));
+            peer_reset(timer_at(timers, index), CHURN_DELAY_MAX, group_arg(GROUP_MAIN));
         }
     } while (hand_next(hand));
 }
 
 void step_reset(const struct run *run) {
     must(run->threads == 1, "running reset on several threads");
-    struct peer_timer *timers = timers_arm(run->timers, DELAY_MAX, DELAY_MAX);
+    struct peer_timer *timers = timers_arm(run->timers, CHURN_DELAY_MAX, CHURN_DELAY_MAX);
     const int64_t fired_before = group_fired(GROUP_MAIN);
     crew_measure(&(struct crew){.run = run, .work = reset_at_random, .job = timers});
     fire_batch(timers);
