@@ -70,6 +70,7 @@ void step_past_threads(const struct run *run) {
         first = first ? first : ninth;
     }
     tenth = service_watched((tick_config){0});
+    record_cost(run, "warm-up", arm_and_cancel);
     record_cost(run, "pair-before", arm_and_cancel);
     record_cost(run, "poll-before", poll_once);
     record_cost(run, "stats-before", read_stats);
