@@ -19,7 +19,7 @@
 enum {
     STACK_SIZE = 128 * 1024,
     LOCALS_MOST = 1024,
-    STEPS_MOST = 30000,
+    STEPS_MOST = 60000, /* So that the moments in a `struct knowledge` fit. */
     PRIORITIES = 1000,
     NOBODY = -1,
 };
