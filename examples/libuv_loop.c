@@ -36,7 +36,8 @@ static void work(uv_work_t *job) {
     check(tick_after(service, DELAY, on_timer, NULL, NULL), "tick_after");
 }
 
-/* The limit gives I/O a turn during a burst: the descriptor stays readable while more is due. */
+/* The limit gives I/O a turn during a burst. The count, even 0, does not say whether more is due:
+ * the descriptor does, by being readable again. */
 static void on_readable(uv_poll_t *handle, int status, int events) {
     (void)handle, (void)events;
     check(status, "uv_poll");

@@ -1,14 +1,15 @@
-/* Serves one connection: an idle timeout, a deadline per request, and a delayed answer.
+/* Serves one connection. Each of its timers is the parent of the next, so one cancel ends the rest:
  *
- * The timers fire on the pool while the loop's thread uses the connection. Two rules make that
- * safe without a lock:
+ *   the connection's idle timeout -> the request's deadline -> the delay of the answer
+ *
+ * They fire on the pool while the loop's thread uses the connection. Three rules make that safe
+ * without a lock:
  *   1. A callback only sets an atomic flag and prods the socket. The loop does the rest.
- *   2. The loop calls tick_cancel_wait before it clears a flag, closes the socket or frees the
- *      connection. With tick_cancel, a callback that had already started could time out the next
- *      request, or shut down the next socket to get the same descriptor. */
+ *   2. The loop calls tick_cancel_wait before it clears a flag. With tick_cancel, a callback that
+ *      had already started could time out the next request.
+ *   3. The group's release closes the socket and frees the connection, after the last callback. */
 #include "connection.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -19,16 +20,15 @@
 
 enum { STEPS_PER_TURN = 64, MAX_METRICS = 8192, MAX_DELAY_DIGITS = 9, DECIMAL = 10 };
 
-enum state { IDLE, READING, DELAYING, WRITING, DRAINING };
+enum state { IDLE, READING, DELAYING, WRITING, LINGERING };
 enum step { CONTINUE, WAIT, CLOSE };
 
 struct connection {
-    struct loop *loop;                /* Never changes. */
+    const struct loop *loop;          /* Never changes. */
     int fd;                           /* Never changes. */
     atomic_bool overdue, delay_ended; /* Set by callbacks. */
     /* The rest belongs to the loop's thread. */
-    LIST_ENTRY(connection) link;
-    tick_timer idle, deadline, delay;
+    tick_timer group, request;
     enum state state;
     bool keep_alive;
     char *output;
@@ -66,25 +66,24 @@ static void on_delay(void *arg, const tick_event *event) {
     wake(c);
 }
 
-static void cancel_request_timers(struct connection *c) {
-    tick_cancel_wait(c->loop->timers, c->deadline, TICK_NEVER, NULL);
-    tick_cancel_wait(c->loop->timers, c->delay, TICK_NEVER, NULL);
-    c->overdue = false;
-    c->delay_ended = false;
-}
-
-/* False if the timeout got there first. */
-static bool restart_idle_timeout(struct connection *c) {
-    return tick_reset(c->loop->timers, c->idle, IDLE_TIMEOUT) == 0;
+static void connection_free(void *arg, tick_end why) {
+    (void)why;
+    struct connection *c = arg;
+    close(c->fd);
+    free(c->output);
+    free(c);
 }
 
 static enum step respond(struct connection *c, const char *status, const char *body) {
-    cancel_request_timers(c);
+    tick_cancel_wait(c->loop->timers, c->request, TICK_NEVER, NULL);
+    c->overdue = false;
+    c->delay_ended = false;
+    tick_reset(c->loop->timers, c->group, IDLE_TIMEOUT);
     c->keep_alive = c->keep_alive && !c->loop->stopping;
     c->output = http_format(status, body, c->keep_alive);
     c->sent = 0;
     c->state = WRITING;
-    return c->output && restart_idle_timeout(c) ? CONTINUE : CLOSE;
+    return c->output ? CONTINUE : CLOSE;
 }
 
 static enum step route_metrics(struct connection *c) {
@@ -101,8 +100,11 @@ static enum step route_delay(struct connection *c, const char *milliseconds) {
     const size_t digits = strspn(milliseconds, "0123456789");
     if (digits == 0 || digits > MAX_DELAY_DIGITS || milliseconds[digits] != '\0')
         return respond(c, "400 Bad Request", "");
-    const tick_ns delay = TICK_MS(strtol(milliseconds, NULL, DECIMAL));
-    if (tick_after(c->loop->timers, delay, on_delay, c, &c->delay) < 0)
+    const tick_spec delay = {.callback = on_delay,
+                             .arg = c,
+                             .when = TICK_MS(strtol(milliseconds, NULL, DECIMAL)),
+                             .parent = c->request};
+    if (tick_schedule(c->loop->timers, &delay, NULL) < 0 && !c->overdue)
         return respond(c, "503 Service Unavailable", "");
     c->state = DELAYING;
     return CONTINUE;
@@ -131,15 +133,19 @@ static enum step receive(struct connection *c) {
 }
 
 static enum step await_request(struct connection *c) {
-    if (c->received == 0) {
-        const enum step step = receive(c);
-        return step == WAIT && c->loop->stopping ? CLOSE : step;
-    }
+    if (c->received == 0)
+        return receive(c);
     c->state = READING;
     c->keep_alive = false;
-    if (tick_after(c->loop->timers, REQUEST_DEADLINE, on_deadline, c, &c->deadline) < 0)
+    tick_reset(c->loop->timers, c->group, IDLE_TIMEOUT);
+    const tick_spec deadline = {.callback = on_deadline,
+                                .arg = c,
+                                .when = REQUEST_DEADLINE,
+                                .flags = TICK_GROUP,
+                                .parent = c->group};
+    if (tick_schedule(c->loop->timers, &deadline, &c->request) < 0)
         return respond(c, "503 Service Unavailable", "");
-    return restart_idle_timeout(c) ? CONTINUE : CLOSE;
+    return CONTINUE;
 }
 
 static enum step read_request(struct connection *c) {
@@ -169,7 +175,7 @@ static enum step write_response(struct connection *c) {
         return CONTINUE;
     free(c->output);
     c->output = NULL;
-    c->state = c->keep_alive ? IDLE : DRAINING;
+    c->state = c->keep_alive ? IDLE : LINGERING;
     if (!c->keep_alive)
         shutdown(c->fd, SHUT_WR);
     return CONTINUE;
@@ -177,22 +183,17 @@ static enum step write_response(struct connection *c) {
 
 /* Closing a socket with unread input resets it, and the client may lose the last response. So
  * discard input until the client closes, or the idle timeout does. */
-static enum step drain(struct connection *c) {
+static enum step linger(struct connection *c) {
     c->received = 0;
     return receive(c);
 }
 
 static void connection_close(struct connection *c) {
-    cancel_request_timers(c);
-    tick_cancel_wait(c->loop->timers, c->idle, TICK_NEVER, NULL);
-    LIST_REMOVE(c, link);
     watch(c, EPOLL_CTL_DEL);
-    close(c->fd);
-    free(c->output);
-    free(c);
+    tick_cancel(c->loop->timers, c->group);
 }
 
-void connection_open(struct loop *loop, int fd) {
+void connection_open(const struct loop *loop, int fd) {
     struct connection *c = calloc(1, sizeof *c);
     if (!c) {
         close(fd);
@@ -200,16 +201,22 @@ void connection_open(struct loop *loop, int fd) {
     }
     c->loop = loop;
     c->fd = fd;
-    LIST_INSERT_HEAD(&loop->connections, c, link);
-    if (watch(c, EPOLL_CTL_ADD) < 0 ||
-        tick_after(loop->timers, IDLE_TIMEOUT, on_idle, c, &c->idle) < 0)
+    /* Reusable, so that firing does not free the connection under the loop. */
+    const tick_spec idle = {.callback = on_idle,
+                            .arg = c,
+                            .release = connection_free,
+                            .when = IDLE_TIMEOUT,
+                            .flags = TICK_GROUP | TICK_REUSABLE};
+    if (tick_schedule(loop->timers, &idle, &c->group) < 0)
+        connection_free(c, TICK_END_CANCELLED);
+    else if (watch(c, EPOLL_CTL_ADD) < 0)
         connection_close(c);
 }
 
 void connection_run(struct connection *c) {
     static enum step (*const steps[])(struct connection *) = {
         [IDLE] = await_request,     [READING] = read_request, [DELAYING] = await_delay,
-        [WRITING] = write_response, [DRAINING] = drain,
+        [WRITING] = write_response, [LINGERING] = linger,
     };
     enum step step = CONTINUE;
     for (int i = 0; i < STEPS_PER_TURN && step == CONTINUE; i++)
@@ -218,10 +225,4 @@ void connection_run(struct connection *c) {
         wake(c); /* There is more to do, after the other connections have had a turn. */
     if (step == CLOSE)
         connection_close(c);
-}
-
-void connection_stop_all(struct loop *loop) {
-    loop->stopping = true;
-    for (struct connection *c = LIST_FIRST(&loop->connections); c; c = LIST_NEXT(c, link))
-        wake(c);
 }

@@ -2,7 +2,7 @@
 #ifndef CONNECTION_H
 #define CONNECTION_H
 
-#include <sys/queue.h>
+#include <stdatomic.h>
 #include <tickpool.h>
 
 #define REQUEST_DEADLINE TICK_S(1) /* From a request's first byte until its answer is ready. */
@@ -11,21 +11,19 @@ _Static_assert(IDLE_TIMEOUT > REQUEST_DEADLINE, "a request in progress must not 
 
 struct connection;
 
-/* An epoll thread. The first two fields never change; the others are that thread's alone. */
+/* An epoll thread. */
 struct loop {
-    tick_service *timers;
-    int epoll;
-    bool stopping;
-    LIST_HEAD(, connection) connections;
+    tick_service *timers; /* Never changes. */
+    int epoll;            /* Never changes. */
+    atomic_bool stopping; /* Set by the main thread: each connection's next answer is its last. */
 };
 
-/* Takes over a non-blocking socket, and closes it on failure. Its events carry the connection. */
-void connection_open(struct loop *loop, int fd);
+/* Takes over a non-blocking socket, and closes it on failure. Its events carry the connection.
+ * That has a timer pending until it closes or times out, and ends with the service at the latest.
+ */
+void connection_open(const struct loop *loop, int fd);
 
 /* Does what can be done without blocking. May free this connection, but never another. */
 void connection_run(struct connection *c);
-
-/* Has each connection finish the request that it is on, and close. */
-void connection_stop_all(struct loop *loop);
 
 #endif

@@ -2,30 +2,43 @@
  *
  *   http_server PORT    0 picks a free port. Serves /, /delay/MILLISECONDS and /metrics.
  *
- * This file accepts connections and shuts down on SIGTERM or SIGINT; connection.c has the rest. */
+ * It prints a heartbeat twice a second, for a supervisor. On SIGTERM or SIGINT it refuses new
+ * connections, and exits once the others have had their last answer or timed out.
+ * connection.c serves them. */
 #include <arpa/inet.h>
 #include <error.h>
+#include <inttypes.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "connection.h"
 
 #define ACCEPT_PAUSE TICK_MS(100)
+#define HEARTBEAT TICK_MS(500)
+#define GRACE TICK_S(10) /* For shutting down. */
+_Static_assert(GRACE > IDLE_TIMEOUT + REQUEST_DEADLINE + IDLE_TIMEOUT, "the slowest last request");
+
 enum { LOOPS = 4, MAX_EVENTS = 64, DECIMAL = 10 };
 
 /* Every loop watches both. An event names one by its address. */
-static int listener, signals;
+static int listener, quit;
 
 static int check(int result, const char *what) {
     if (result < 0)
         error(EXIT_FAILURE, errno, "%s", what);
     return result;
+}
+
+/* For calls that return the error's number, or its negative. */
+static void require(int result, const char *what) {
+    if (result != 0)
+        error(EXIT_FAILURE, abs(result), "%s", what);
 }
 
 static void watch_once(const struct loop *loop, int operation, int *fd) {
@@ -51,23 +64,20 @@ static void accept_one(struct loop *loop) {
 
 static void *run_loop(void *arg) {
     struct loop *loop = arg;
-    while (!loop->stopping || !LIST_EMPTY(&loop->connections)) {
+    for (;;) {
         struct epoll_event events[MAX_EVENTS];
         const int count = check(
             (int)TEMP_FAILURE_RETRY(epoll_wait(loop->epoll, events, MAX_EVENTS, -1)), "epoll_wait");
         for (int i = 0; i < count; i++) {
             void *source = events[i].data.ptr;
-            if (source == &signals) { /* Left unread, so that every loop sees it. */
-                shutdown(listener, SHUT_RDWR);
-                connection_stop_all(loop);
-            } else if (source != &listener) {
+            if (source == &quit) /* Left unread, so that every loop sees it. */
+                return NULL;
+            if (source != &listener)
                 connection_run(source);
-            } else if (!loop->stopping) {
+            else if (!loop->stopping)
                 accept_one(loop);
-            }
         }
     }
-    return NULL;
 }
 
 /* Returns the port that it got. */
@@ -85,13 +95,10 @@ static uint16_t open_listener(uint16_t port) {
     return ntohs(address.sin_port);
 }
 
-static void open_signals(void) {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &set, NULL);
-    signals = check(signalfd(-1, &set, SFD_CLOEXEC), "signalfd");
+static void beat(void *arg, const tick_event *event) {
+    (void)arg;
+    const tick_ns late = tick_now(event->service) - event->deadline;
+    dprintf(STDOUT_FILENO, "heartbeat %" PRId64 " us late\n", late / TICK_US(1));
 }
 
 int main(int argc, char **argv) {
@@ -100,12 +107,16 @@ int main(int argc, char **argv) {
     if (wanted < 0 || wanted > UINT16_MAX || end == argv[1] || *end != '\0')
         error(EXIT_FAILURE, 0, "usage: http_server PORT (0 picks a free one)");
     const uint16_t port = open_listener((uint16_t)wanted);
-    open_signals();
+    quit = check(eventfd(0, EFD_CLOEXEC), "eventfd");
+
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
 
     tick_service *timers;
-    int result = tick_service_create(NULL, &timers);
-    if (result < 0)
-        error(EXIT_FAILURE, -result, "tick_service_create");
+    require(tick_service_create(NULL, &timers), "tick_service_create");
 
     struct loop loops[LOOPS];
     pthread_t threads[LOOPS];
@@ -113,16 +124,25 @@ int main(int argc, char **argv) {
         loops[i] = (struct loop){.timers = timers,
                                  .epoll = check(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")};
         watch_once(&loops[i], EPOLL_CTL_ADD, &listener);
-        watch_once(&loops[i], EPOLL_CTL_ADD, &signals);
-        result = pthread_create(&threads[i], NULL, run_loop, &loops[i]);
-        if (result != 0)
-            error(EXIT_FAILURE, result, "pthread_create");
+        watch_once(&loops[i], EPOLL_CTL_ADD, &quit);
+        require(pthread_create(&threads[i], NULL, run_loop, &loops[i]), "pthread_create");
     }
-    printf("listening on http://127.0.0.1:%u\n", port);
-    check(fflush(stdout), "standard output");
+    check(dprintf(STDOUT_FILENO, "listening on http://127.0.0.1:%u\n", port), "standard output");
+    /* Urgent, so that a flood of timeouts does not make the server look dead. */
+    const tick_spec heartbeat = {.callback = beat, .period = HEARTBEAT, .flags = TICK_URGENT};
+    require(tick_schedule(timers, &heartbeat, NULL), "tick_schedule");
 
+    int received;
+    require(sigwait(&signals, &received), "sigwait");
+    for (int i = 0; i < LOOPS; i++)
+        loops[i].stopping = true;
+    shutdown(listener, SHUT_RDWR);
+    /* Waits for every connection's timers, but not for the heartbeat, which repeats. */
+    require(tick_service_drain(timers, TICK_NEVER, GRACE), "tick_service_drain");
+
+    check(eventfd_write(quit, 1), "eventfd_write");
     for (int i = 0; i < LOOPS; i++)
         pthread_join(threads[i], NULL);
-    tick_service_destroy(timers); /* While the loops exist: resume_accepting may be running. */
+    tick_service_destroy(timers); /* Frees the connections that are left. */
     return EXIT_SUCCESS;
 }

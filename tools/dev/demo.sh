@@ -52,6 +52,14 @@ print_timers() {
               printf "  lateness: half under %d us, 99%% under %d us\n", bound(0.5), bound(0.99) }'
 }
 
+# Fails unless the heartbeat went on. A stalled machine merges beats, so this asks only for two.
+print_heartbeats() {
+    awk -v period="$HEARTBEAT_MS" '
+        $1 == "heartbeat" { beats++; if ($2 > worst) worst = $2 }
+        END { printf "  urgent heartbeat: %d beats, %d ms apart, at most %d us late\n", beats, period, worst
+              exit beats < 2 }' "$scratch/heartbeats"
+}
+
 need_packages wrk
 run_bazel build //examples/http_server "$@"
 start_server 1024
@@ -75,5 +83,6 @@ for i in "${!clients[@]}"; do
 done
 print_timers
 stop_server
+print_heartbeats || die "the heartbeat stopped"
 $passed || die "a silent connection was left open or closed early, or a request failed"
 echo "Every silent connection was closed, and none early."

@@ -1,9 +1,9 @@
 # Starts, stops and talks to examples/http_server, for ./dev demo and ./dev test examples.
 source tools/dev/common.bash
 
-# As in examples/http_server/connection.h.
+# As in examples/http_server.
 # shellcheck disable=SC2034 # The scripts that source this use them.
-readonly DEADLINE_MS=1000 IDLE_MS=2000
+readonly DEADLINE_MS=1000 IDLE_MS=2000 HEARTBEAT_MS=500
 # How long a client waits before it calls the server stuck.
 readonly PATIENCE_S=15
 
@@ -28,10 +28,10 @@ start_server() {
     port=${url##*:}
 }
 
-# Sends SIGTERM, on which the server must exit with 0.
+# Sends SIGTERM, on which the server must exit with 0. Its unread output goes to $scratch/heartbeats.
 stop_server() {
     kill -TERM "$server_pid" || die "the server had died"
-    read_until_closed "$server_output" || die "the server ignored SIGTERM"
+    read_until_closed "$server_output" >"$scratch/heartbeats" || die "the server ignored SIGTERM"
     wait "$server_pid" || die "the server exited with $?"
     server_pid=
 }

@@ -94,14 +94,66 @@ test_metrics() {
     echo "ok: promtool accepts the metrics"
 }
 
+# metric NAME: prints its value.
+metric() {
+    get /metrics | awk -v name="tickpool_$1" '$1 == name { print $2 }'
+}
+
+# eventually WHAT COMMAND...: fails unless the command succeeds in time.
+eventually() {
+    local limit=$((SECONDS + PATIENCE_S))
+    until "${@:2}"; do
+        ((SECONDS < limit)) || die "never true: $1"
+        sleep 0.05
+    done
+    echo "ok: $1"
+}
+
+# Those of the heartbeat, and of the connection and the request that ask.
+only_three_timers_live() {
+    (($(metric timers_live) == 3))
+}
+
+server_sockets() {
+    find "/proc/$server_pid/fd" -ignore_readdir_race -lname 'socket:*' | wc -l
+}
+
+server_has_sockets() {
+    (($(server_sockets) == $1))
+}
+
+# Nothing but their groups ends these clients' deadlines and delays, or closes their sockets.
+test_groups() {
+    local text before
+    before=$(server_sockets)
+    for text in '' 'GET /' 'GET /delay/600000 HTTP/1.1\r\n\r\n'; do
+        connect
+        printf '%b' "$text" >&"$socket"
+        exec {socket}>&-
+    done
+    eventually "a connection's timers end with it" only_three_timers_live
+    eventually "its group's release closes its socket" server_has_sockets "$before"
+}
+
+test_heartbeat() {
+    local line
+    read -rt "$PATIENCE_S" -u "$server_output" line || die "no heartbeat"
+    [[ $line =~ ^heartbeat\ [0-9]+\ us\ late$ ]] || die "not a heartbeat, or an early one: $line"
+    grep -q urgent "/proc/$server_pid"/task/*/comm || die "the heartbeat has no thread of its own"
+    echo "ok: the heartbeat is urgent"
+}
+
+# The client leaves its connection open, so the drain lasts until the idle timeout.
 test_sigterm() {
     connect
     { request / && request /delay/500; } >"$scratch/requests"
     cat "$scratch/requests" >&"$socket"
     read -rt "$PATIENCE_S" -u "$socket" # The first answer: the second request has arrived.
     kill -STOP "$server_pid" && kill -CONT "$server_pid"
+    while read -rt 0 -u "$server_output" && read -ru "$server_output"; do :; done # Earlier beats.
     stop_server
     expect "SIGTERM lets a request finish" 200 "$(statuses)"
+    grep -q heartbeat "$scratch/heartbeats" || die "the heartbeat stopped before the drain ended"
 }
 
 server_cpu_ms() {
@@ -118,10 +170,6 @@ test_descriptor_exhaustion() {
     stop_server
 }
 
-timers_fired() {
-    get /metrics | awk '$1 == "tickpool_fired_total" { print $2 }'
-}
-
 # Clients hang up in mid-request, delays end together with their deadline, and then SIGTERM comes
 # under load. With --config=asan or --config=tsan, any finding fails the server's exit status.
 test_teardown_under_load() {
@@ -133,7 +181,7 @@ test_teardown_under_load() {
     done
     wrk --threads 1 --connections 32 --duration 1 --header "Connection: close" "$url/delay/0" >/dev/null
     wrk --threads 1 --connections 32 --duration 1 "$url/delay/1" >/dev/null
-    (($(timers_fired) > 100)) || die "the load fired too few timers"
+    (($(metric fired_total) > 100)) || die "the load fired too few timers"
     stop_server
     kill "${loads[@]}" 2>/dev/null || true # On a slow machine they have already finished.
     echo "ok: connections and the server end cleanly under load"
@@ -160,10 +208,12 @@ for example in election libuv_loop repeating; do
 done
 
 start_server 1024
+test_groups
 test_requests
 test_slow_reader
 test_curl_client
 test_metrics
+test_heartbeat
 test_sigterm
 test_descriptor_exhaustion
 test_teardown_under_load
