@@ -9,6 +9,7 @@ BEGIN {
     print "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif"
     print "#ifndef NDEBUG\n#define NDEBUG\n#endif"
     print "#ifdef _WIN32\n#define _CRT_RAND_S\n#endif"
+    print "#pragma GCC diagnostic ignored \"-Wunused-function\" /* Some serve one system only. */"
     print "#define INTERNAL static __attribute__((unused))"
     print "#include \"tickpool.h\""
 
