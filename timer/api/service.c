@@ -71,6 +71,7 @@ PUBLIC int tick_service_create(const tick_config *config, tick_service **service
 }
 
 PUBLIC int tick_service_drain(tick_service *service, tick_ns until, tick_ns timeout) {
+    process_notice_exit();
     const int error = service_check(service);
     if (error != 0) {
         return error;
