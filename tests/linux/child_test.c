@@ -50,6 +50,19 @@ TEST(children, get_the_mask_of_the_creator_even_from_a_replaced_thread) {
     }
 }
 
+TEST(children, of_the_urgent_thread_get_the_mask_of_the_creator_whoever_started_that_thread) {
+    block_only(SIGUSR2);
+    tick_service *service = SERVICE(.workers = 1);
+    struct probe *busy = START(service, .arg = HELD);
+    AWAIT(busy->started);
+    block_only(SIGUSR1);
+    const struct probe *urgent =
+        START(service, .flags = TICK_URGENT, .arg = SCRIPT(.on_fire = fork_and_check));
+    AWAIT(urgent->released);
+    latch_open(&busy->gate);
+    service_close(service);
+}
+
 static void create_service(struct probe *probe) {
     *(tick_service **)probe->script.context = SERVICE(.workers = 1);
 }
