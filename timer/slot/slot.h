@@ -398,9 +398,10 @@ void slot_unlock_and_wake(struct locked_slot locked);
 
 /* ---- For the table, on a free slot that no thread owns ---- */
 
-/* Makes `id` the slot's next timer. Relaxed: the table's lock publishes it. */
+/* Makes `id` the slot's next timer. Release: a tick_cancel_wait that learns from this word that its
+ * timer is gone must also see what the callback and the release did. */
 static inline void slot_restart(struct slot *slot, uint64_t id) {
-    atomic_store_explicit(&slot->word, id & GENERATION_MASK, memory_order_relaxed);
+    atomic_store_explicit(&slot->word, id & GENERATION_MASK, memory_order_release);
 }
 
 /* Zeroes the word, after which nobody locks the slot, and returns what slot_restart must get. */
