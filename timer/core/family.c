@@ -35,7 +35,7 @@ static void link_remove(struct table *table, enum link_list list, uint32_t *firs
 enum ancestry family_ancestry(const struct table *table, uint32_t index) {
     enum ancestry ancestry = ANCESTORS_LIVE;
     while ((index = table_links(table, index)->parent) != NO_INDEX) {
-        if (slot_has(table_slot(table, index), SLOT_ENDED)) {
+        if (slot_has_ended(table_slot(table, index))) {
             if (!table_links(table, index)->ended_by_stop) {
                 return ANCESTOR_CANCELLED;
             }

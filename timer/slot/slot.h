@@ -389,6 +389,18 @@ HOT bool slot_try_begin_release(struct slot *slot, uint64_t id) {
 
 /* ---- Waiting ---- Each slot has its own place to park, so waiters do not wake each other. */
 
+/* Whether a live slot's timer has ended. Waits for a holder that may be ending it: that one has
+ * looked for a stop already, so its reason must stand against one that has come since. */
+static inline bool slot_has_ended(const struct slot *slot) {
+    uint64_t word = atomic_load(&slot->word);
+    for (uint32_t round = 0; (word & (SLOT_LOCKED | SLOT_KEEPING | SLOT_ENDED)) == SLOT_LOCKED;
+         round++) {
+        park_backoff(round);
+        word = atomic_load(&slot->word);
+    }
+    return (word & SLOT_ENDED) != 0;
+}
+
 /* Blocks until the timer `id`, which has ended, is freed, or returns false at the monotonic instant
  * `limit`. */
 bool slot_await_free(struct slot *slot, uint64_t id, int64_t limit);
