@@ -60,6 +60,11 @@ bool channel_claim(struct channel *channel) {
     return available > 0;
 }
 
+void channel_unclaim(struct channel *channel) {
+    atomic_fetch_add(&channel->available, 1);
+    channel_notify(channel);
+}
+
 bool channel_await(struct channel *channel) {
     while (!channel_claim(channel)) {
         if (atomic_load(&channel->closed)) {

@@ -29,8 +29,28 @@ static void urgent_announce(struct executor *executor) {
     }
 }
 
+static void unjoined_count(struct executor *executor, enum priority priority, uint64_t lane,
+                           int32_t change) {
+    if (priority == PRIORITY_URGENT && lane != 0) {
+        atomic_fetch_add(&executor->urgent_unjoined, (uint32_t)change);
+    }
+}
+
+/* An urgent job joins its lane before any ordinary one that was queued later. This waits for those
+ * that other threads are taking, and returns true if there is one for the caller to take. */
+static bool urgent_goes_first(const struct executor *executor) {
+    for (uint32_t round = 0; atomic_load(&executor->urgent_unjoined) != 0; round++) {
+        if (atomic_load(&executor->channels[PRIORITY_URGENT].available) > 0) {
+            return true;
+        }
+        park_backoff(round);
+    }
+    return false;
+}
+
 void workers_submit(struct executor *executor, struct job *job) {
     const enum priority priority = job->priority;
+    unjoined_count(executor, priority, job->lane, 1);
     channel_send(&executor->channels[priority], &job->node);
     if (priority == PRIORITY_URGENT) {
         urgent_announce(executor);
@@ -65,18 +85,25 @@ static struct job *job_take(struct executor *executor, enum priority priority) {
     struct channel *channel = &executor->channels[priority];
     const bool waits = executor->config.workers == 1 && priority == PRIORITY_ORDINARY;
     mutex_lock(&channel->consumer);
+    if (priority == PRIORITY_ORDINARY && urgent_goes_first(executor)) {
+        mutex_unlock(&channel->consumer);
+        channel_unclaim(channel);
+        return NULL;
+    }
     struct mpsc_node *node = channel_pop_locked(channel);
     struct job *job = node != &executor->urgent_notice ? (struct job *)node : NULL;
+    const uint64_t lane = job != NULL ? job->lane : 0;
     if (job == NULL) {
         atomic_store(&executor->notice_is_queued, false);
-    } else if (job->lane != 0 && !waits && !lanes_join(&executor->lanes, job)) {
+    } else if (lane != 0 && !waits && !lanes_join(&executor->lanes, job)) {
         job = NULL;
     }
+    unjoined_count(executor, priority, lane, -1);
     mutex_unlock(&channel->consumer);
     if (priority == PRIORITY_URGENT) {
         urgent_announce(executor);
     }
-    if (job != NULL && job->lane != 0 && waits) {
+    if (job != NULL && lane != 0 && waits) {
         lane_await(executor, job);
     }
     return job;
@@ -207,6 +234,7 @@ void workers_purge(struct executor *executor, size_t budget) {
         while (stale != NULL) {
             struct job *job = (struct job *)stale;
             stale = atomic_load_explicit(&stale->next, memory_order_relaxed);
+            unjoined_count(executor, priority, job->lane, -1);
             if (turn_end(executor, job, 0)) {
                 job_dispose(executor, job);
             }
