@@ -4,7 +4,7 @@
 static void end(struct timer_state *timer, tick_end why) {
     if (timer->live) {
         timer->live = timer->pending = false;
-        timer->why = why;
+        timer->why = (uint8_t)why;
     }
 }
 
@@ -16,18 +16,31 @@ static void end_if_spent(struct timer_state *timer) {
 
 static void arm(struct timer_state *timer, tick_ns deadline) {
     timer->pending = true;
-    timer->deadline = deadline;
-    timer->at_least = false;
+    timer->deadline = timer->latest = deadline;
 }
 
 static bool is_due_at(const struct timer_state *timer, tick_ns instant) {
-    return timer->at_least ? instant >= timer->deadline : instant == timer->deadline;
+    return instant >= timer->deadline && instant <= timer->latest;
 }
 
-static bool start(struct timer_state *timer, const struct event *event) {
-    if (event->result != 0) {
-        return event->result == -ENOMEM || (event->result == -ECANCELED && timer->stopped);
+static bool all_live(const struct family_state *state, uint32_t timers) {
+    for (; timers != 0 && state->timers[__builtin_ctz(timers)].live; timers &= timers - 1) {
     }
+    return timers == 0;
+}
+
+static bool start(struct family_state *state, struct timer_state *timer,
+                  const struct event *event) {
+    const int refusal = timer->stopped                      ? -ECANCELED
+                        : all_live(state, event->ancestors) ? 0
+                                                            : -ENOENT;
+    if (event->result != 0) {
+        return event->result == -ENOMEM || event->result == refusal;
+    }
+    for (uint32_t rest = event->ancestors; rest != 0; rest &= rest - 1) {
+        state->timers[__builtin_ctz(rest)].descendants |= event->timers;
+    }
+    timer->ancestors = (uint16_t)event->ancestors;
     timer->live = true;
     timer->reusable = event->flags & (TICK_REUSABLE | TICK_DISARMED);
     timer->fixed_delay = event->flags & TICK_FIXED_DELAY;
@@ -36,7 +49,20 @@ static bool start(struct timer_state *timer, const struct event *event) {
     if (!(event->flags & TICK_DISARMED)) {
         arm(timer, event->instant);
     }
-    return !timer->stopped;
+    if (event->flags & TICK_POSTED) {
+        timer->latest = event->ended_at;
+    }
+    return refusal == 0;
+}
+
+/* On a group, a true tick_cancel also speaks for the descendants, which calls.c checks. */
+static bool cancel(struct timer_state *timer, const struct event *event) {
+    const bool waits = event->kind == EVENT_CANCEL_WAIT;
+    const bool prevented = timer->pending && (waits || !timer->running);
+    timer->current = false;
+    end(timer, TICK_END_CANCELLED);
+    return event->result == prevented || event->result == RESULT_UNKNOWN ||
+           (!waits && !event->result && timer->descendants != 0);
 }
 
 static bool reset(struct timer_state *timer, const struct event *event) {
@@ -50,7 +76,7 @@ static bool reset(struct timer_state *timer, const struct event *event) {
     if (timer->pending) {
         refused = ((event->flags & TICK_IF_EARLIER) && event->instant >= timer->deadline) ||
                   ((event->flags & TICK_IF_LATER) && event->instant <= timer->deadline);
-        if (timer->at_least && event->instant >= timer->deadline &&
+        if (timer->latest != timer->deadline && is_due_at(timer, event->instant) &&
             (event->flags & (TICK_IF_EARLIER | TICK_IF_LATER))) {
             refused = event->result != 0;
         }
@@ -88,7 +114,7 @@ static bool finish(struct timer_state *timer, const struct event *event) {
     timer->running = false;
     if (timer->waits_after && timer->current && timer->pending) {
         arm(timer, event->instant + timer->period);
-        timer->at_least = true;
+        timer->latest = TICK_NEVER - 1;
     }
     end_if_spent(timer);
     return allowed;
@@ -104,20 +130,18 @@ static void stop(struct timer_state *timer) {
 }
 
 static bool may_wait_until(const struct timer_state *timer, tick_ns instant) {
-    return !timer->pending || timer->running || timer->deadline >= instant ||
-           (timer->at_least && instant != TICK_NEVER);
+    return !timer->pending || timer->running || timer->latest >= instant;
 }
 
-bool contract_allows(struct timer_state *timer, const struct event *event) {
+static bool timer_allows(struct family_state *state, struct timer_state *timer,
+                         const struct event *event) {
     const bool was_pending = timer->pending;
     switch (event->kind) {
     case EVENT_START:
-        return start(timer, event);
+        return start(state, timer, event);
     case EVENT_CANCEL:
     case EVENT_CANCEL_WAIT:
-        timer->current = false;
-        end(timer, TICK_END_CANCELLED);
-        return event->result == (was_pending && !(timer->running && event->kind == EVENT_CANCEL));
+        return cancel(timer, event);
     case EVENT_DISARM:
         timer->pending = timer->current = false;
         end_if_spent(timer);
@@ -134,6 +158,9 @@ bool contract_allows(struct timer_state *timer, const struct event *event) {
         return fire(timer, event);
     case EVENT_FINISH:
         return finish(timer, event);
+    case EVENT_EXPIRE:
+        end(timer, TICK_END_FIRED);
+        return was_pending && timer->deadline <= event->instant;
     case EVENT_RELEASE:
         return !timer->live && !timer->running && event->result == timer->why;
     case EVENT_STOP:
@@ -143,4 +170,20 @@ bool contract_allows(struct timer_state *timer, const struct event *event) {
         return may_wait_until(timer, event->instant);
     }
     return false;
+}
+
+bool contract_allows(struct family_state *state, uint32_t family, const struct event *event) {
+    for (uint32_t rest = family & event->timers; rest != 0; rest &= rest - 1) {
+        if (!timer_allows(state, &state->timers[__builtin_ctz(rest)], event)) {
+            return false;
+        }
+    }
+    for (uint32_t rest = family; rest != 0; rest &= rest - 1) {
+        struct timer_state *timer = &state->timers[__builtin_ctz(rest)];
+        if (timer->live && !all_live(state, timer->ancestors)) {
+            timer->current = false;
+            end(timer, TICK_END_CANCELLED);
+        }
+    }
+    return true;
 }

@@ -2,13 +2,14 @@
 #include "tests/schedule/history.h"
 
 #include <inttypes.h>
-#include <stdio.h>
+#include <string.h>
 
 #include "tests/schedule/contract.h"
 #include "tests/schedule/machine/atomics.h"
+#include "tests/schedule/machine/random.h"
 #include "tests/schedule/machine/scheduler.h"
 
-enum { EVENTS_MOST = 512, PER_TIMER_MOST = 64 };
+enum { EVENTS_MOST = 512, PER_FAMILY_MOST = 127, DEAD_ENDS = 1 << 16 };
 
 static struct event events[EVENTS_MOST];
 static int event_count;
@@ -16,12 +17,13 @@ static uint32_t rank, last_idle;
 
 static void describe(const char *prefix, const struct event *event) {
     static const char *const names[] = {
-        "start",      "cancel", "cancel_wait", "disarm",  "reset", "set_period", "is_pending",
-        "is_current", "fire",   "finish",      "release", "stop",  "idle"};
+        "start",      "cancel", "cancel_wait", "disarm", "reset",   "set_period", "is_pending",
+        "is_current", "fire",   "finish",      "expire", "release", "stop",       "idle"};
     trace("%s [%u, %d] %s, timers %#x, instant %" PRId64 ", period %" PRId64 ", flags %#" PRIx64
+          ", ancestors %#x"
           ": %" PRId64,
           prefix, event->began, (int)event->ended, names[event->kind], event->timers,
-          event->instant, event->period, event->flags, event->result);
+          event->instant, event->period, event->flags, event->ancestors, event->result);
 }
 
 void history_reset(void) {
@@ -64,11 +66,23 @@ void history_finish(uint32_t timers, tick_ns returned_at) {
     history_begin((struct event){EVENT_FINISH, timers, .instant = returned_at});
 }
 
+void history_expiry(uint32_t timers) {
+    struct event *expiry = history_begin((struct event){EVENT_EXPIRE, timers, .instant = now});
+    expiry->began = 0;
+    expiry->began_at = 0;
+    history_end(expiry, 0);
+}
+
+/* One that follows another, with no event between them, only makes that one longer. */
 void history_idle(uint32_t timers, tick_ns until) {
-    rank++;
+    struct event *last = event_count > 0 ? &events[event_count - 1] : NULL;
+    if (last != NULL && last->kind == EVENT_IDLE && last->ended == rank && last->timers == timers) {
+        last->instant = until;
+        return;
+    }
     for (int i = 0; i < event_count; i++) {
         if (events[i].kind == EVENT_FINISH && events[i].ended > rank) {
-            events[i].ended = rank;
+            events[i].ended = ++rank;
         }
     }
     if (timers != 0) {
@@ -77,47 +91,82 @@ void history_idle(uint32_t timers, tick_ns until) {
     last_idle = rank;
 }
 
+/* ---- The search ---- */
+
+__extension__ typedef unsigned __int128 event_set;
+
 struct search {
+    uint32_t family;
+    uint64_t number;
     int count;
-    const struct event *events[PER_TIMER_MOST];
-    uint64_t before[PER_TIMER_MOST]; /* The events that each must follow. */
+    const struct event *events[PER_FAMILY_MOST];
+    event_set before[PER_FAMILY_MOST]; /* The events that each must follow. */
 };
 
-static bool can_order(const struct search *search, uint64_t left, struct timer_state state) {
-    for (uint64_t untried = left; untried != 0; untried &= untried - 1) {
-        const int i = __builtin_ctzll(untried);
-        struct timer_state next = state;
-        if ((search->before[i] & left) == 0 && contract_allows(&next, search->events[i]) &&
-            can_order(search, left & ~(UINT64_C(1) << i), next)) {
-            return true;
+/* Hashes of the positions from which no order exists. */
+static uint64_t dead_ends[DEAD_ENDS];
+
+static event_set set_of(int member) {
+    return (event_set)1 << member;
+}
+
+static uint64_t position_hash(const struct search *search, event_set left,
+                              const struct family_state *state) {
+    uint64_t hash = random_mix(random_mix(search->number) ^ (uint64_t)left);
+    hash = random_mix(hash ^ (uint64_t)(left >> 64));
+    for (uint32_t rest = search->family; rest != 0; rest &= rest - 1) {
+        uint64_t words[sizeof(struct timer_state) / sizeof(uint64_t)];
+        memcpy(words, &state->timers[__builtin_ctz(rest)], sizeof words);
+        for (size_t i = 0; i < COUNT_OF(words); i++) {
+            hash = random_mix(hash ^ words[i]);
         }
     }
-    return left == 0;
+    return hash;
+}
+
+static bool can_order(const struct search *search, event_set left,
+                      const struct family_state *state) {
+    const uint64_t hash = position_hash(search, left, state);
+    if (left == 0 || dead_ends[hash % DEAD_ENDS] == hash) {
+        return left == 0;
+    }
+    for (int i = 0; i < search->count; i++) {
+        if ((left & set_of(i)) && (search->before[i] & left) == 0) {
+            struct family_state next = *state;
+            if (contract_allows(&next, search->family, search->events[i]) &&
+                can_order(search, left & ~set_of(i), &next)) {
+                return true;
+            }
+        }
+    }
+    dead_ends[hash % DEAD_ENDS] = hash;
+    return false;
 }
 
 static bool precedes(const struct event *a, const struct event *b) {
-    const bool one_series =
-        a->kind == b->kind && (a->kind == EVENT_FIRE || a->kind == EVENT_FINISH);
+    const bool one_series = a->kind == b->kind && a->timers == b->timers &&
+                            (a->kind == EVENT_FIRE || a->kind == EVENT_FINISH);
     return a->ended < b->began || a->ended_at < b->began_at || (one_series && a < b);
 }
 
-void history_check(int timer) {
-    struct search search = {0};
+void history_check(uint32_t family) {
+    static uint64_t searches;
+    struct search search = {.family = family, .number = ++searches};
     for (int i = 0; i < event_count; i++) {
-        if (events[i].timers >> timer & 1) {
-            REQUIRE(search.count < PER_TIMER_MOST - 1, "too many events");
+        if (events[i].timers & family) {
+            REQUIRE(search.count < PER_FAMILY_MOST, "too many events");
             search.events[search.count++] = &events[i];
         }
     }
     for (int i = 0; i < search.count; i++) {
         for (int j = 0; j < search.count; j++) {
-            search.before[i] |= (uint64_t)precedes(search.events[j], search.events[i]) << j;
+            search.before[i] |= precedes(search.events[j], search.events[i]) ? set_of(j) : 0;
         }
     }
-    if (!can_order(&search, (UINT64_C(1) << search.count) - 1, (struct timer_state){0})) {
+    if (!can_order(&search, set_of(search.count) - 1, &(const struct family_state){0})) {
         for (int i = 0; i < search.count; i++) {
             describe("found", search.events[i]);
         }
-        fail("timer %#x breaks the contract in every order of these events", 1U << timer);
+        fail("every order of these events of timers %#x breaks the contract", family);
     }
 }

@@ -1,5 +1,6 @@
-/* What happened in a run, judged against tickpool.h: for each timer there must be one order of the
- * calls and firings, each at an instant within its own span, in which every result is right. */
+/* What happened in a run, judged against tickpool.h: for each timer, or group with all its
+ * descendants, there must be one order of the calls and firings, each at an instant within its own
+ * span, in which every result is right. */
 #ifndef TESTS_SCHEDULE_HISTORY_H
 #define TESTS_SCHEDULE_HISTORY_H
 
@@ -16,10 +17,13 @@ enum event_kind {
     EVENT_IS_CURRENT,
     EVENT_FIRE,
     EVENT_FINISH,
+    EVENT_EXPIRE, /* A group with no callback fires. */
     EVENT_RELEASE,
     EVENT_STOP,
     EVENT_IDLE, /* No thread will run before `instant`, though these timers had one free. */
 };
+
+enum { RESULT_UNKNOWN = -1 }; /* For a tick_cancel_wait that was not asked. */
 
 struct event {
     enum event_kind kind;
@@ -27,6 +31,7 @@ struct event {
     tick_ns instant; /* A deadline, given or reported. */
     tick_ns period;
     uint64_t flags;
+    uint32_t ancestors; /* For a start. */
     bool by_own_callback;
     int64_t result; /* For a firing, the periods missed; for a release, the reason. */
 
@@ -45,9 +50,12 @@ void history_fire(uint32_t timers, const tick_event *event);
 /* A callback returns, and the library will have noted that when the threads are next idle. */
 void history_finish(uint32_t timers, tick_ns returned_at);
 
+/* A group with no callback turns out to have fired, at some time before now. */
+void history_expiry(uint32_t timers);
+
 void history_idle(uint32_t timers, tick_ns until);
 
-/* Fails unless such an order exists. */
-void history_check(int timer);
+/* Fails unless such an order exists for these timers. */
+void history_check(uint32_t family);
 
 #endif

@@ -25,6 +25,11 @@ static struct host {
     struct descriptor descriptor;
     bool loop_ended, closed, setting_alarm;
     int polls, submitted, taken;
+    int urgent_thread; /* Or 0. */
+    struct {
+        uint64_t lane;
+        bool is_urgent;
+    } latest_jobs[THREADS_MOST];
 } host;
 static struct job jobs[JOBS_MOST];
 
@@ -69,11 +74,17 @@ static void advance_loop(void *unused) {
     }
 }
 
+static void job_run(void (*run)(void *job), void *job) {
+    host.latest_jobs[this_thread].lane = tick_job_lane(job);
+    host.latest_jobs[this_thread].is_urgent = tick_job_is_urgent(job);
+    run(job);
+}
+
 static void submit(void *unused, void (*run)(void *job), void *job) {
     (void)unused;
     step(CALLER);
     if (host.script->pool == HOST_INLINE) {
-        run(job);
+        job_run(run, job);
     } else if (host.script->scenario->mistake != DROPS_JOB) {
         REQUIRE(host.submitted < JOBS_MOST, "too many jobs");
         jobs[host.submitted] = (struct job){.run = run, .job = job};
@@ -92,9 +103,29 @@ static void pool_thread(void *unused) {
         } else {
             const struct job *job = &jobs[host.taken++];
             races_acquire(&job->submitted);
-            job->run(job->job);
+            job_run(job->run, job->job);
         }
     }
+}
+
+static void thread_started(void *unused, tick_role role, int index) {
+    (void)unused;
+    (void)index;
+    if (role == TICK_ROLE_URGENT) {
+        host.urgent_thread = this_thread;
+    }
+}
+
+bool host_on_urgent_thread(void) {
+    return this_thread != 0 && this_thread == host.urgent_thread;
+}
+
+bool host_may_run(uint64_t lane, bool is_urgent) {
+    if (host.script->pool & (HOST_THREADS | HOST_INLINE)) {
+        return lane == host.latest_jobs[this_thread].lane &&
+               is_urgent >= host.latest_jobs[this_thread].is_urgent;
+    }
+    return is_urgent || !host_on_urgent_thread();
 }
 
 int host_current_poll(void) {
@@ -125,6 +156,7 @@ static tick_config config_of(const struct script *script) {
         .spin = script->driver == ON_SPIN ? SPIN_NS : 0,
         .alarm = {.now = clock_monotonic, .set = alarm_set},
         .executor = {.submit = script->pool & (HOST_THREADS | HOST_INLINE) ? submit : NULL},
+        .thread_hook = {.started = thread_started},
     };
 }
 

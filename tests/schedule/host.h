@@ -10,6 +10,11 @@ tick_service *host_open(const struct script *script);
 /* How many callbacks can run at once. */
 int host_capacity(void);
 
+bool host_on_urgent_thread(void);
+
+/* Whether the calling thread, and the job that the host gave it, are for such a callback. */
+bool host_may_run(uint64_t lane, bool is_urgent);
+
 /* Numbers the calls of tick_poll from 1. 0 unless the calling thread is inside one. */
 int host_current_poll(void);
 

@@ -1,31 +1,43 @@
 /* The main thread creates the service, sets the actors off, and destroys it. */
 #include "tests/schedule/play.h"
 
+#include "tests/schedule/calls.h"
 #include "tests/schedule/history.h"
 #include "tests/schedule/host.h"
 #include "tests/schedule/machine/races.h"
 #include "tests/schedule/machine/system.h"
+#include "tests/schedule/order.h"
 #include "tests/schedule/timers.h"
 
-/* The longest that the library puts off a due timer: for a locked slot, or for memory. */
+/* The longest that the library puts off a due timer: for a locked slot, memory or a full pool. */
 #define RETRY TICK_US(1100)
 
 static struct stage {
     const struct script *script;
+    struct actor {
+        const struct line *next, *end;
+    } actors[ACTORS_MOST];
+    bool prelude_is_over;
     int actors_done;
     struct knowledge done;
     bool is_driven; /* The service exists, and its loop has not been told to end. */
 } stage;
 
+/* After its thread has exited, another goes on with the next line. */
 static void actor_main(void *context) {
-    const struct line *lines = context;
-    for (const struct line *line = lines; line < lines + LINES_MOST; line++) {
+    struct actor *actor = context;
+    while (actor->next < actor->end) {
+        const struct line *line = actor->next++;
         if (line->action != 0) {
             sleep_until(line->not_before);
             if (line->awaits_callback) {
                 timers_await_next_firing(now + BEAT + BEAT / 2);
             }
-            timers_act(line);
+            calls_act(line, NULL);
+        }
+        if (line->action == EXIT_THREAD) {
+            TRACE("exits");
+            system_exit_thread();
         }
     }
     races_release(&stage.done);
@@ -33,17 +45,23 @@ static void actor_main(void *context) {
     wake_all(&stage.done);
 }
 
-/* It goes on as an actor, with the slots and hints that the prelude left it. */
-static void first_actor_main(void *context) {
-    const struct script *script = stage.script;
+static void prelude_play(const struct script *script) {
     for (int i = 0; i < TIMERS_MOST; i++) {
-        timers_act(&script->prelude[i]);
+        calls_act(&script->prelude[i], NULL);
         if (i == 0 && script->scenario->resources == REFUSED_ONCE_CREATED) {
             refusal_odds = script->refusal_odds;
         }
     }
     for (int i = 1; i < script->scenario->actors; i++) {
-        spawn("actor", actor_main, (void *)script->actors[i]);
+        spawn("actor", actor_main, &stage.actors[i]);
+    }
+}
+
+/* It goes on as an actor, with the slots and entries that the prelude left it. */
+static void first_actor_main(void *context) {
+    if (!stage.prelude_is_over) {
+        prelude_play(stage.script);
+        stage.prelude_is_over = true;
     }
     actor_main(context);
 }
@@ -51,7 +69,7 @@ static void first_actor_main(void *context) {
 /* A timer that is due while every thread sleeps on has lost its wake-up. */
 static void on_idle(tick_ns until) {
     const bool judged = stage.is_driven && stage.script->driver != ON_MANUAL && until - now > RETRY;
-    history_idle(judged ? timers_unhindered() : 0, until);
+    history_idle(judged ? order_note_idle() : 0, until);
 }
 
 static void await_ending(const struct script *script) {
@@ -66,7 +84,7 @@ static void await_ending(const struct script *script) {
     if (script->scenario->ending == AT_REST) {
         host_await_rest();
         history_idle(UINT32_MAX, TICK_NEVER);
-        timers_check_stats();
+        timers_check_rest();
     }
 }
 
@@ -77,7 +95,7 @@ static void main_thread(void *unused) {
     timers_reset(script, service);
     if (service != NULL) {
         stage.is_driven = true;
-        spawn("actor", first_actor_main, (void *)script->actors[0]);
+        spawn("actor", first_actor_main, &stage.actors[0]);
         await_ending(script);
         stage.is_driven = false;
         /* A poll may outlast the call to destroy only if the timer fired inside it. */
@@ -91,6 +109,9 @@ static void main_thread(void *unused) {
 
 uint64_t play(const struct script *script, uint64_t seed) {
     stage = (struct stage){.script = script};
+    for (int i = 0; i < ACTORS_MOST; i++) {
+        stage.actors[i] = (struct actor){script->actors[i], script->actors[i] + LINES_MOST};
+    }
     history_reset();
     const uint64_t interleaving = scheduler_run(seed, main_thread, on_idle);
     timers_check();

@@ -2,6 +2,7 @@
 #ifndef TESTS_SCHEDULE_SCENARIO_H
 #define TESTS_SCHEDULE_SCENARIO_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum driver {
@@ -20,6 +21,7 @@ enum pool {
     THREE_WORKERS = 1 << 3,
     HOST_THREADS = 1 << 4, /* The host's executor, on two threads. */
     HOST_INLINE = 1 << 5,  /* The host's executor, inside `submit`. */
+    OWN_POOL = ONE_WORKER | TWO_WORKERS | THREE_WORKERS,
 };
 
 enum trait {
@@ -30,6 +32,10 @@ enum trait {
     FIXED_DELAY = 1 << 4,
     IN_LANE = 1 << 5,
     DIRECT = 1 << 6,
+    URGENT = 1 << 7,
+    POSTED = 1 << 8,
+    GROUP = 1 << 9,        /* Then the first timer is one, and most others have a parent. */
+    NO_CALLBACK = 1 << 10, /* For a group. */
 };
 
 enum action {
@@ -45,10 +51,12 @@ enum action {
     STOP = 1 << 9,
     TAKE_SIGNAL = 1 << 10, /* Resets SIGURG, or gives it a handler of the host's. */
     NEXT_DEADLINE = 1 << 11,
-    /* For callbacks only. */
-    IS_CURRENT = 1 << 12,
-    BLOCK = 1 << 13,
+    DRAIN = 1 << 12,
+    CHURN = 1 << 13, /* Starts and cancels enough timers to fill an inbox. */
     EXIT_THREAD = 1 << 14,
+    /* For callbacks only. */
+    IS_CURRENT = 1 << 15,
+    BLOCK = 1 << 16,
 };
 
 /* When the service is destroyed. */
@@ -74,6 +82,7 @@ struct scenario {
     int timers;              /* Up to so many are started before the actors set off. */
     int actors;              /* Threads that call the service. */
     uint32_t actions, callback_actions;
+    bool crowded; /* The timers share two lanes and the first few deadlines. */
     enum ending ending;
     enum { NEVER_REFUSED, REFUSED_ONCE_CREATED, REFUSED_FROM_START } resources;
     enum mistake mistake;

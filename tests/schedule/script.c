@@ -10,20 +10,50 @@ static void unused_release(void *arg, tick_end why) {
     (void)why;
 }
 
-static tick_spec spec_draw(uint64_t *random, uint32_t allowed) {
-    /* Past, equal, in one tick of the wheel, in neighbouring ones, and beyond a slot's lead. */
+static void unused_callback(void *arg, const tick_event *event) {
+    (void)arg;
+    (void)event;
+}
+
+/* Leaves out those that do not go with others. Only its release shows that a group with no callback
+ * has fired. */
+static uint32_t traits_draw(uint64_t *random, uint32_t allowed, uint32_t required) {
+    uint32_t traits = (allowed & random_below(random, UINT32_MAX)) | required;
+    traits &= traits & GROUP ? ~(uint32_t)POSTED : ~(uint32_t)NO_CALLBACK;
+    traits &= traits & POSTED ? POSTED | URGENT | IN_LANE | WITH_RELEASE : UINT32_MAX;
+    traits &= traits & (IN_LANE | URGENT) ? ~(uint32_t)DIRECT : UINT32_MAX;
+    return traits & NO_CALLBACK ? traits | WITH_RELEASE : traits;
+}
+
+static tick_spec spec_draw(uint64_t *random, const struct scenario *scenario, uint32_t required) {
+    /* Past, equal, in one tick of the wheel, in neighbouring ones, and beyond an entry's offset. */
     static const tick_ns deadlines[] = {0,           BEAT,        BEAT,      BEAT,
                                         BEAT + 100,  2 * BEAT,    2 * BEAT,  3 * BEAT,
                                         TICK_MS(12), TICK_S(200), TICK_NEVER};
-    const uint32_t traits = allowed & random_below(random, UINT32_MAX);
-    tick_spec spec = {.when = DRAW(random, deadlines), .flags = TICK_ABSOLUTE};
-    spec.release = traits & WITH_RELEASE ? unused_release : NULL;
-    spec.period = traits & REPEATING ? BEAT : 0;
-    spec.lane = traits & IN_LANE ? 1 + random_below(random, 1 + random_below(random, 4)) : 0;
-    spec.flags |= traits & REUSABLE ? TICK_REUSABLE : 0;
+    static const tick_ns crowded[] = {0, BEAT, BEAT, BEAT + 100, TICK_MS(12), 2 * BEAT};
+    static const struct {
+        uint32_t trait;
+        uint64_t flag;
+    } flags[] = {{REUSABLE, TICK_REUSABLE}, {FIXED_DELAY, TICK_FIXED_DELAY}, {DIRECT, TICK_DIRECT},
+                 {URGENT, TICK_URGENT},     {POSTED, TICK_POSTED},           {GROUP, TICK_GROUP}};
+    if (scenario->crowded && random_below(random, 4) != 0) {
+        required |= scenario->traits & IN_LANE;
+    }
+    const uint32_t traits = traits_draw(random, scenario->traits, required);
+    tick_spec spec = {.callback = traits & NO_CALLBACK ? NULL : unused_callback,
+                      .release = traits & WITH_RELEASE ? unused_release : NULL,
+                      .period = traits & REPEATING ? BEAT : 0};
+    if (!(traits & POSTED)) {
+        spec.when = scenario->crowded ? DRAW(random, crowded) : DRAW(random, deadlines);
+        spec.flags = TICK_ABSOLUTE;
+    }
+    if (traits & IN_LANE) {
+        spec.lane = 1 + random_below(random, 1 + random_below(random, scenario->crowded ? 2 : 4));
+    }
     spec.flags |= traits & DISARMED && random_below(random, 2) ? TICK_DISARMED : 0;
-    spec.flags |= traits & FIXED_DELAY ? TICK_FIXED_DELAY : 0;
-    spec.flags |= traits & DIRECT && spec.lane == 0 ? TICK_DIRECT : 0;
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        spec.flags |= traits & flags[i].trait ? flags[i].flag : 0;
+    }
     return spec;
 }
 
@@ -36,9 +66,12 @@ static struct line line_draw(uint64_t *random, const struct scenario *scenario, 
     line.not_before = DRAW(random, instants);
     line.awaits_callback = random_below(random, 3) == 0;
     line.target = random_below(random, UINT32_MAX);
-    line.spec = spec_draw(random, scenario->traits);
+    line.spec = spec_draw(random, scenario, 0);
+    line.has_parent = (scenario->traits & GROUP) && random_below(random, 4) != 0;
     line.conditions = line.action == RESET_IF ? DRAW(random, conditions) : 0;
     line.timeout = DRAW(random, timeouts);
+    line.until = random_below(random, 4) * BEAT;
+    line.asks_if_prevented = random_below(random, 4) != 0;
     line.variant = random_below(random, 3) != 0;
     return line;
 }
@@ -55,6 +88,9 @@ void script_draw(struct script *script, const struct scenario *scenario, uint64_
     const int timers = scenario->timers - (int)random_below(random, (scenario->timers + 1) / 2);
     for (int i = 0; i < timers; i++) {
         script->prelude[i] = line_draw(random, scenario, START);
+    }
+    if (scenario->traits & GROUP) {
+        script->prelude[0].spec = spec_draw(random, scenario, GROUP);
     }
     for (int actor = 0; actor < scenario->actors; actor++) {
         for (int i = (int)random_below(random, LINES_MOST); i < LINES_MOST; i++) {

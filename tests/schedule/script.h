@@ -21,8 +21,11 @@ struct line {
     bool awaits_callback; /* Then waits for one to start, for a while. */
     uint32_t target;      /* Modulo the number of timers. */
     tick_spec spec;       /* For a start; `when` and `period` serve other actions too. */
+    bool has_parent;
     unsigned conditions;
     tick_ns timeout;
+    tick_ns until; /* For a drain. */
+    bool asks_if_prevented;
     bool variant; /* A callback acts on its own timer; SIGURG gets a handler. */
 };
 

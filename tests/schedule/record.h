@@ -1,0 +1,83 @@
+/* What a run knows of its timers, for the files that call the service and check what it does. */
+#ifndef TESTS_SCHEDULE_RECORD_H
+#define TESTS_SCHEDULE_RECORD_H
+
+#include "tests/schedule/machine/races.h"
+#include "tests/schedule/script.h"
+
+enum { LANES = 5, ALL_TIMERS = (1 << TIMERS_MOST) - 1 };
+
+#define EACH_TIMER(name)                                                                           \
+    struct timer *(name) = run.timers;                                                             \
+    (name) < run.timers + run.count;                                                               \
+    (name)++
+
+/* Stands for `arg`: freed as soon as the contract says that it may be. */
+struct data {
+    int own;    /* Written by the timer's callback. */
+    int shared; /* Read by its descendants' callbacks and releases. */
+};
+
+struct arming {
+    tick_ns deadline, made_at;
+    bool is_post;
+    int thread, poll;
+    uint32_t rank;
+};
+
+struct timer {
+    uint32_t bit, ancestors;
+    tick_spec spec;
+    tick_timer handle;
+    struct knowledge started;
+    uint32_t starter; /* A bit for the thread that is inside its start. */
+    bool accepted;
+    struct data *data;
+    int calls_begun, calls_ended, firings, releases;
+
+    bool running, blocked, on_urgent_thread;
+    tick_ns fired_for; /* The deadline of its latest firing. */
+
+    struct arming arming;
+    bool undisturbed; /* It is known to be pending for that arming. */
+    bool overdue;     /* It is urgent, and has been left waiting for nothing but its lane. */
+    int overtaken;    /* By so many of that lane since. */
+};
+
+/* A running callback. */
+struct inside {
+    struct timer *timer;
+    const tick_event *event;
+};
+
+extern struct record {
+    const struct script *script;
+    tick_service *service;
+    struct timer timers[TIMERS_MOST];
+    int count, firings;
+    int expiries; /* Firings of groups that have no callback. */
+    struct knowledge fired;
+    int *lanes[LANES]; /* What each lane's callbacks share with no lock. */
+    bool lane_is_busy[LANES];
+    bool stopping, stopped, signal_is_hosts;
+    struct {
+        int started, fired, prevented;
+    } churn;
+} run;
+
+static inline bool timer_is(const struct timer *timer, uint64_t any_of) {
+    return (timer->spec.flags & any_of) != 0;
+}
+
+/* A write that nothing but the service orders. */
+void touch(int *word);
+
+void data_create(struct timer *timer);
+void data_use(const struct timer *timer);
+void data_use_ancestors(const struct timer *timer);
+void data_free(struct timer *timer);
+
+/* The caller has been told that the service is done with the timer and its descendants. */
+void expect_gone(struct timer *timer);
+
+#endif
