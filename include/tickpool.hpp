@@ -19,6 +19,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -467,7 +468,63 @@ private:
 
 /* ---- Callbacks ---- */
 
-/* Belongs to the C timer, whose release deletes it: once, and never while it runs. */
+/* A callback is given the event if it can take it. */
+template <class Function, bool = std::is_invocable_v<Function &, const tick_event &>>
+struct caller {
+    static constexpr bool is_const = std::is_invocable_v<const Function &, const tick_event &>;
+    static constexpr bool is_noexcept = std::is_nothrow_invocable_v<Function &, const tick_event &>;
+
+    static void call(Function &function, const tick_event &event) {
+        (void)std::invoke(function, event);
+    }
+};
+
+template <class Function>
+struct caller<Function, false> {
+    static constexpr bool is_const = std::is_invocable_v<const Function &>;
+    static constexpr bool is_noexcept = std::is_nothrow_invocable_v<Function &>;
+
+    static void call(Function &function, const tick_event & /*event*/) {
+        (void)std::invoke(function);
+    }
+};
+
+/* A callback that travels in the C timer's `arg` itself, and so needs no memory and no release. It
+ * runs from a copy, and cannot reach the service's handler. */
+template <class Function>
+struct packed {
+    /* Nothing that could change itself: so no `mutable` lambda, and no assignable class. */
+    static constexpr bool fits = sizeof(Function) <= sizeof(void *) &&
+                                 std::is_trivially_copyable_v<Function> &&
+                                 caller<Function>::is_const &&
+                                 (std::is_pointer_v<Function> || std::is_empty_v<Function> ||
+                                  !std::is_move_assignable_v<Function>);
+
+    /* Captures that are to last beyond one run keep one address, in a task. */
+    static bool suits(duration period, std::uint64_t flags, const core &owner) noexcept {
+        constexpr std::uint64_t lasting = TICK_REUSABLE | TICK_DISARMED | TICK_GROUP;
+        return period.ns() == 0 && !(flags & lasting) &&
+               (caller<Function>::is_noexcept || !owner.on_exception);
+    }
+
+    static void *pack([[maybe_unused]] Function function) noexcept {
+        void *arg = nullptr;
+        if constexpr (!std::is_empty_v<Function>) {
+            std::memcpy(&arg, std::addressof(function), sizeof function);
+        }
+        return arg;
+    }
+
+    TICKPOOL_ABI static void run(void *arg, const tick_event *event) {
+        alignas(Function) unsigned char bytes[sizeof(Function)];
+        std::memcpy(bytes, &arg, sizeof bytes);
+        Function &function = *std::launder(reinterpret_cast<Function *>(bytes));
+        guard({}, *event, [&] { caller<Function>::call(function, *event); });
+    }
+};
+
+/* Any other callback. Belongs to the C timer, whose release deletes it: once, and never while
+ * it runs. */
 template <class Function>
 struct task {
     Function function;
@@ -503,13 +560,8 @@ struct task {
 
     TICKPOOL_ABI static void run(void *arg, const tick_event *event) {
         task &self = *static_cast<task *>(arg);
-        guard(self.owner->on_exception, *event, [&] {
-            if constexpr (std::is_invocable_v<Function &, const tick_event &>) {
-                (void)std::invoke(self.function, *event);
-            } else {
-                (void)std::invoke(self.function);
-            }
-        });
+        guard(self.owner->on_exception, *event,
+              [&] { caller<Function>::call(self.function, *event); });
     }
 
     static void release(void *arg, tick_end /*why*/) {
@@ -1000,7 +1052,6 @@ private:
     template <class Function>
     TICKPOOL_ABI timer start(tick_ns when, std::uint64_t flags, Function &&function,
                              const options &how, error_sink error) const {
-        using task = detail::task<std::decay_t<Function>>;
         const bool is_valid = core_ != nullptr && !(how.flags & TICK_ABSOLUTE);
         if (!error.check(is_valid ? how.parent.status(core_->service) : -EINVAL,
                          "tickpool::service")) {
@@ -1008,15 +1059,26 @@ private:
         }
         const auto [home, spares] = core_->local();
         detail::ref_ptr core(core_, home);
-        std::unique_ptr<task, typename task::deleter> owned(
-            task::make(std::forward<Function>(function), core_, spares, error));
-        if (!owned) {
-            return {};
+        using packed = detail::packed<std::decay_t<Function>>;
+        using task = detail::task<std::decay_t<Function>>;
+        std::unique_ptr<task, typename task::deleter> owned;
+        tick_callback callback = task::run;
+        void *arg = nullptr;
+        if (!packed::fits || !packed::suits(how.period, how.flags | flags, *core_)) {
+            owned.reset(task::make(std::forward<Function>(function), core_, spares, error));
+            arg = owned.get();
+            if (!owned) {
+                return {};
+            }
+        } else if constexpr (packed::fits) {
+            callback = packed::run;
+            arg = packed::pack(std::forward<Function>(function));
         }
-        tick_spec spec{};
-        spec.callback = task::run;
-        spec.arg = owned.get();
-        spec.release = task::release;
+
+        tick_spec spec{}; /* Filled in at once, or GCC clears it all with a slow `rep stos`. */
+        spec.callback = callback;
+        spec.arg = arg;
+        spec.release = owned ? task::release : nullptr;
         spec.when = when;
         spec.period = how.period.ns();
         spec.jitter = how.jitter.ns();

@@ -23,6 +23,8 @@ Test(failure, an_exception_is_reported_and_every_timer_carries_on) {
     const auto other = timers.every(1s, [&] { others++; });
     timers.advance(3s);
     cr_assert(reports == 3 && others == 3);
+    thrower = timers.after(0s, [] { throw std::system_error(EPIPE, std::generic_category()); });
+    cr_assert(timers.advance(0s) == 1 && reports == 4);
 }
 
 Test(failure, what_no_handler_takes_goes_to_standard_error, .init = cr_redirect_stderr) {
@@ -30,14 +32,17 @@ Test(failure, what_no_handler_takes_goes_to_standard_error, .init = cr_redirect_
     /* A type that restricted.cc uses too, where nothing is caught. */
     plain.after(0s, std::function<void()>([] { throw std::runtime_error("%s broke"); })).detach();
     plain.advance(0s);
+    plain.after(0s, [] { throw std::runtime_error("so did this"); }).detach();
+    plain.advance(0s);
     const tickpool::service rethrowing(
         manual_clock(), [](const std::exception_ptr &e, auto &) { std::rethrow_exception(e); });
     rethrowing.after(0s, [] { throw 1; }).detach();
     rethrowing.advance(0s);
-    char text[128] = {};
+    char text[256] = {};
     (void)std::fclose(stderr);
     cr_assert_gt(std::fread(text, 1, sizeof text - 1, cr_get_redirected_stderr()), 0U);
     cr_assert_str_eq(text, "tickpool: a callback threw: %s broke\n"
+                           "tickpool: a callback threw: so did this\n"
                            "tickpool: a callback threw an unknown exception\n");
 }
 
@@ -71,13 +76,13 @@ Test(failure, errors_carry_their_errno) {
 
 Test(failure, lack_of_memory_throws_bad_alloc_or_sets_the_code) {
     const tickpool::service timers(manual_clock());
-    const auto nothing = [] {};
     std::error_code code;
+    const auto large = [&code, &timers] { (void)timers.stats(code); };
     bool threw = false;
     out_of_memory = true;
-    const auto timer = timers.after(1s, nothing, {}, code);
+    const auto timer = timers.after(1s, large, {}, code);
     try {
-        timers.after(1s, nothing).detach();
+        timers.after(1s, large).detach();
     } catch (const std::bad_alloc &) {
         threw = true;
     }

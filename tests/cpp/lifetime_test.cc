@@ -196,7 +196,7 @@ Test(lifetime, a_thread_keeps_a_few_small_blocks_until_the_service_goes) {
         const auto count_allocations = [&] {
             const long before = allocations;
             for (tickpool::timer &timer : batch)
-                timer = timers.after(1s, [&fired] { fired++; });
+                timer = timers.after(1s, [&fired]() mutable { fired++; });
             timers.advance(1s);
             batch = {};
             return allocations - before;
@@ -207,6 +207,42 @@ Test(lifetime, a_thread_keeps_a_few_small_blocks_until_the_service_goes) {
     }
     const long leaked = allocations - deallocations - at_first;
     cr_assert(fired == 200 && first == 100 && second == 100 - kept && held == kept && leaked == 0);
+}
+
+Test(lifetime, a_one_shot_callback_of_one_word_needs_no_memory) {
+    const tickpool::service plain(manual_clock()), handled(manual_clock(), [](const auto &...) {});
+    static int sum;
+    int fired = 0;
+    void (*const function)() = [] { sum += 1; };
+    const long before = allocations;
+    plain.after(1s, function).detach();
+    plain.after(1s, [] { sum += 10; }).detach();
+    plain.after(1s, [n = short{100}](const tick_event &) { sum += n; }).detach();
+    handled.after(1s, [&fired]() noexcept { fired++; }).detach();
+    const long made = allocations - before;
+    cr_assert(plain.advance(1s) == 3 && handled.advance(1s) == 1);
+    cr_assert(made == 0 && sum == 111 && fired == 1);
+}
+
+Test(lifetime, a_small_callback_keeps_its_state_and_its_address_between_runs) {
+    struct counter {
+        mutable int runs = 0;
+        void operator()(const tick_event &event) const {
+            if (++runs < 3)
+                tick_reset(event.service, event.timer, 1);
+        }
+    };
+    const tickpool::service timers(manual_clock());
+    timers.after(0s, counter{}).detach();
+    timers.after(0s, [runs = 0](const tick_event &e) mutable { counter{runs++}(e); }).detach();
+    cr_assert_eq(timers.advance(10ns), 6);
+
+    static const int *address;
+    const auto publish = [n = 7] { address = &n; };
+    const auto repeating = timers.every(1s, publish);
+    cr_assert(timers.advance(1s) == 1 && *address == 7);
+    const auto reusable = timers.disarmed(publish);
+    cr_assert(reusable.reset(0s) && timers.advance(0s) == 1 && *address == 7);
 }
 
 Test(lifetime, captures_of_any_size_and_alignment_stay_whole) {
