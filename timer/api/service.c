@@ -10,8 +10,8 @@
 #include "timer/core/timers.h"
 
 static const struct driver_kind *const driver_kinds[] = {
-    [TICK_DRIVER_DEFAULT] = &tick_thread_driver, [TICK_DRIVER_TIMERFD] = &tick_thread_driver,
-    [TICK_DRIVER_POLL] = &alarm_driver,          [TICK_DRIVER_ALARM] = &alarm_driver,
+    [TICK_DRIVER_DEFAULT] = &thread_driver, [TICK_DRIVER_TIMERFD] = &thread_driver,
+    [TICK_DRIVER_POLL] = &alarm_driver,     [TICK_DRIVER_ALARM] = &alarm_driver,
     [TICK_DRIVER_MANUAL] = &manual_driver,
 };
 

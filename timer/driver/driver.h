@@ -24,7 +24,7 @@ struct driver_kind {
     void (*poll_end)(struct driver *driver, int64_t budget);
 };
 
-extern const struct driver_kind tick_thread_driver, alarm_driver, manual_driver;
+extern const struct driver_kind thread_driver, alarm_driver, manual_driver;
 
 struct tick_thread {
     struct sleeper *sleeper;

@@ -127,7 +127,7 @@ static void tick_thread_close(struct driver *driver) {
     }
 }
 
-const struct driver_kind tick_thread_driver = {
+const struct driver_kind thread_driver = {
     .has_tick_thread = true,
     .attach = tick_thread_attach,
     .open = tick_thread_open,
