@@ -26,6 +26,7 @@ enum { CACHE_LINE = 64 };
 #define HOT static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

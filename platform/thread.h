@@ -6,6 +6,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "platform/compiler.h"
+
+#if defined(__EXCEPTIONS) && defined(__GLIBC__)
+#define THREAD_GUARD_INLINE 1
+#include <pthread.h>
+#else
+#define THREAD_GUARD_INLINE 0
+#endif
+
 /* Added to a stack, for the frames between a thread's start and the host's code. */
 enum { THREAD_OWN_STACK = 32 * 1024 };
 
@@ -28,7 +37,16 @@ int thread_start(struct thread *thread);
 /* Blocks until `body` has returned. Does nothing if the thread never started. */
 void thread_join(struct thread *thread);
 
-/* Calls `body`, and `cleanup` if the thread ends inside it. Guards nest. */
+/* Calls `body`, and `cleanup` if the thread ends inside it. Guards nest. Under -fexceptions glibc's
+ * is an entry in the unwinding tables, which costs nothing once it is inlined. */
+#if THREAD_GUARD_INLINE
+HOT void thread_guard(void (*body)(void *context), void (*cleanup)(void *context), void *context) {
+    pthread_cleanup_push(cleanup, context);
+    body(context);
+    pthread_cleanup_pop(0);
+}
+#else
 void thread_guard(void (*body)(void *context), void (*cleanup)(void *context), void *context);
+#endif
 
 #endif

@@ -15,7 +15,8 @@ enum {
 
     /* The queues. */
     PAGE_BYTES = 4096,
-    SLAB_PAGES = 8,        /* Taken from the allocator together. */
+    SLAB_PAGES = 32,       /* Taken from the allocator together, */
+    FIRST_SLAB_PAGES = 8,  /* after the first few. */
     SPARE_PAGES = 7,       /* Reserved beyond the timers' own. */
     SEGMENT_ENTRIES = 200, /* On one page. A multiple of the heap's arity. */
     BATCH_ENTRIES = 192,   /* Handed out together. With its job, it fits a page. */

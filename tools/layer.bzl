@@ -15,7 +15,10 @@ def layer(name, users, deps):
         name = name,
         srcs = native.glob(["*.c"]),
         hdrs = native.glob(["*.h"]),
-        copts = COPTS,
+        copts = COPTS + select({
+            "//tools:windows": [],
+            "//conditions:default": ["-fexceptions"],  # For thread_guard.
+        }),
         linkstatic = True,
         visibility = [user + ":__pkg__" for user in users] + ["//tests:__subpackages__"],
         deps = deps,

@@ -112,8 +112,10 @@ void thread_join(struct thread *thread) {
     }
 }
 
+#if !THREAD_GUARD_INLINE
 void thread_guard(void (*body)(void *context), void (*cleanup)(void *context), void *context) {
     pthread_cleanup_push(cleanup, context);
     body(context);
     pthread_cleanup_pop(0);
 }
+#endif

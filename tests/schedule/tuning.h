@@ -14,6 +14,7 @@ enum {
 
     PAGE_BYTES = 256,
     SLAB_PAGES = 1,
+    FIRST_SLAB_PAGES = 1,
     SPARE_PAGES = 1,
     SEGMENT_ENTRIES = 4,
     BATCH_ENTRIES = 4,

@@ -30,7 +30,7 @@ static inline void pages_exhaust(struct pages *pages, struct ledger *ledger) {
 
 /* Every page must have been given back. */
 static inline void pages_close(struct pages *pages) {
-    CHECK_EQ(pages->free, pages->slabs * SLAB_PAGES);
+    CHECK_EQ(pages->free, pages->total);
     pages_destroy(pages);
 }
 

@@ -13,7 +13,7 @@ PUBLIC int tick_after(tick_service *service, tick_ns delay, tick_callback callba
     if (UNLIKELY(service == NULL || callback == NULL || delay < 0)) {
         return -EINVAL;
     }
-    return timer_after(&service->core, delay, callback, arg, timer, NULL);
+    return timer_after(&service->core, delay, callback, arg, timer);
 }
 
 PUBLIC int tick_at(tick_service *service, tick_ns deadline, tick_callback callback, void *arg,
@@ -21,7 +21,7 @@ PUBLIC int tick_at(tick_service *service, tick_ns deadline, tick_callback callba
     if (UNLIKELY(service == NULL || callback == NULL)) {
         return -EINVAL;
     }
-    return timer_at(&service->core, deadline, callback, arg, timer, NULL);
+    return timer_at(&service->core, deadline, callback, arg, timer);
 }
 
 PUBLIC int tick_schedule(tick_service *service, const tick_spec *spec, tick_timer *timer) {
@@ -30,8 +30,7 @@ PUBLIC int tick_schedule(tick_service *service, const tick_spec *spec, tick_time
     }
     struct core *core = &service->core;
     if (spec_is_simple(spec)) {
-        return (spec->flags & TICK_ABSOLUTE ? timer_at : timer_after)(
-            core, spec->when, spec->callback, spec->arg, timer, spec->release);
+        return timer_schedule_simple(core, spec, timer);
     }
     return spec_is_valid(spec) ? timer_schedule(core, spec, timer) : -EINVAL;
 }

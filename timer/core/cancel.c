@@ -6,10 +6,10 @@
 
 /* ---- The shortcut ---- */
 
-static NOINLINE bool cancel_release(struct core *core, struct slot *slot, uint64_t id) {
+static NOINLINE bool cancel_release(struct core *core, struct local *local, struct slot *slot,
+                                    uint64_t id) {
     release_call(core, id, release_numbered(&core->callbacks, slot_callback_number(slot)),
                  slot->arg, TICK_END_CANCELLED);
-    struct local *local = local_known(&core->locals);
     local_set_busy(local);
     if (LIKELY(local_has_room(local) && slot_try_free(slot, id, 0, 0))) {
         local_keep_slot(local, id_index(id));
@@ -21,14 +21,16 @@ static NOINLINE bool cancel_release(struct core *core, struct slot *slot, uint64
     return true;
 }
 
-/* Cancels a timer that is just pending and has no links. False if it has done nothing. A stop that
- * comes after the look at the state counts as later than this. */
-HOT bool cancel_quickly(struct core *core, uint64_t id) {
-    struct slot *slot = table_find(&core->table, id);
+/* Cancels a timer that is just pending and has no links, and otherwise leaves it to `otherwise`. A
+ * stop that comes after the look at the state counts as later than this. */
+HOT bool cancel_quickly(struct core *core, uint64_t id,
+                        bool (*otherwise)(struct core *core, uint64_t id)) {
     struct local *local = local_known(&core->locals);
-    if (UNLIKELY(slot == NULL || local == NULL || core_is(core, UINT32_MAX))) {
-        return false;
+    if (UNLIKELY(local == NULL || id_index(id) >= table_size(&core->table) ||
+                 core_is(core, UINT32_MAX))) {
+        return otherwise(core, id);
     }
+    struct slot *slot = table_slot(&core->table, id_index(id));
     const uint32_t mask = SLOT_PENDING | SLOT_RUNNING | SLOT_RELEASE | SLOT_LINKED;
     if (LIKELY(local_has_room(local) && slot_try_free(slot, id, mask, SLOT_PENDING))) {
         local_keep_slot(local, id_index(id));
@@ -37,9 +39,9 @@ HOT bool cancel_quickly(struct core *core, uint64_t id) {
     }
     if (slot_try_begin_release(slot, id)) {
         local_count(local, COUNT_CANCELLED, 1);
-        return cancel_release(core, slot, id);
+        return cancel_release(core, local, slot, id);
     }
-    return false;
+    return otherwise(core, id);
 }
 
 /* ---- Every case ---- */
@@ -86,8 +88,12 @@ static NOINLINE bool cancel_or_disarm(struct core *core, uint64_t id, bool disar
     return prevented;
 }
 
+static bool cancel_any(struct core *core, uint64_t id) {
+    return cancel_or_disarm(core, id, false);
+}
+
 bool timer_cancel(struct core *core, uint64_t id) {
-    return cancel_quickly(core, id) || cancel_or_disarm(core, id, false);
+    return cancel_quickly(core, id, cancel_any);
 }
 
 bool timer_disarm(struct core *core, uint64_t id) {
@@ -139,9 +145,15 @@ static NOINLINE int cancel_and_wait(struct core *core, uint64_t id, int64_t time
     return error;
 }
 
+static bool cancel_nothing(struct core *core, uint64_t id) {
+    (void)core;
+    (void)id;
+    return false;
+}
+
 /* A release may free what `prevented` points into, so only a caller without takes the shortcut. */
 int timer_cancel_wait(struct core *core, uint64_t id, int64_t timeout, bool *prevented) {
-    return prevented == NULL && cancel_quickly(core, id)
+    return prevented == NULL && cancel_quickly(core, id, cancel_nothing)
                ? 0
                : cancel_and_wait(core, id, timeout, prevented);
 }

@@ -3,7 +3,7 @@
 
 /* The slack is added even where the reading cannot be kept, or equal delays would swap order. */
 int64_t delay_origin_refresh(struct core *core) {
-    struct local *local = local_lookup(&core->locals);
+    struct local *local = local_known(&core->locals);
     if (local == NULL || !core_is_running(core)) {
         return time_add(core_now(core), core->slack.length);
     }

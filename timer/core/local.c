@@ -6,6 +6,7 @@
 #include "platform/process.h"
 
 THREAD_LOCAL struct directory local_directory;
+THREAD_LOCAL struct listing local_latest;
 
 static struct local *local_at(const struct ring *link) {
     return CONTAINER_OF(link, struct local, link);

@@ -55,7 +55,6 @@ struct locals {
     /* From the registry. */
     uint64_t id;
     uint32_t number;
-    uint32_t inline_number; /* The same if it is below DIRECTORY_INLINE, or else any that is. */
     struct memory *memory;
 
     alignas(CACHE_LINE) _Atomic uint64_t sequence_blocks;
@@ -69,8 +68,9 @@ struct locals {
         shared; /* Guarded by shared_lock. For threads that find no memory for their own. */
 };
 
-/* The calling thread's records. */
+/* The calling thread's records, and a copy of the listing that it used last. */
 extern THREAD_LOCAL struct directory local_directory;
+extern THREAD_LOCAL struct listing local_latest;
 
 /* `locals` is zeroed. */
 void locals_init(struct locals *locals, struct memory *memory);
@@ -84,14 +84,16 @@ void locals_destroy(struct locals *locals);
 void locals_sum(const struct locals *locals, uint64_t *sums, uint32_t count);
 
 /* The calling thread's record, or null if it has none. */
-static inline struct local *local_lookup(const struct locals *locals) {
-    return directory_find(&local_directory, locals->number, locals->id);
-}
-
-/* The same, with the first few services of a process quickest. */
 HOT struct local *local_known(const struct locals *locals) {
-    const struct listing *listing = &local_directory.first[locals->inline_number];
-    return LIKELY(listing->id == locals->id) ? listing->item : local_lookup(locals);
+    if (UNLIKELY(local_latest.id != locals->id)) {
+        struct local *local = directory_find(&local_directory, locals->number, locals->id);
+        if (local == NULL) {
+            return NULL;
+        }
+        local_latest = (struct listing){locals->id, local};
+    }
+    ASSUME(local_latest.item != NULL);
+    return local_latest.item;
 }
 
 /* A new record or, without memory, the shared one, locked. */

@@ -13,7 +13,7 @@
 enum {
     TOLERATED_BYTES_PER_TIMER = 8,
     HELPERS_TRIM_FACTOR = 8,
-    SLAB_WORK = PASS_BUDGET / 8, /* Returning a slab, in entries' worth. */
+    SLAB_WORK = PASS_BUDGET / 4, /* Returning a slab, in entries' worth. */
 };
 /* The driver's slices start this far apart, which leaves the processor to a waiting worker. */
 #define SLICE_PACE (100 * TIME_US)

@@ -39,6 +39,7 @@ static void record_retire(struct core *core, struct local *local) {
 
 static void registry_thread_exit(void *unused) {
     (void)unused;
+    local_latest = (struct listing){0};
     for (uint32_t number = 0; number < directory_size(&local_directory); number++) {
         const struct listing own = *directory_at(&local_directory, number);
         *directory_at(&local_directory, number) = (struct listing){0};
@@ -75,7 +76,6 @@ int registry_add(struct core *core) {
     if (listing != NULL) {
         core->locals.id = ++registry.last_id;
         core->locals.number = registry.lowest_free;
-        core->locals.inline_number = registry.lowest_free % DIRECTORY_INLINE;
         *listing = (struct listing){core->locals.id, core};
         registry.count++;
     }

@@ -2,31 +2,10 @@
  * also holds off a destroy while the thread is outside its change. */
 #include "timer/core/release.h"
 
-#include "timer/core/frame.h"
-
-struct release {
-    struct frame frame;
-    release_hook function;
-    void *arg;
-    tick_end why;
-};
-
-static void release_invoke(void *context) {
-    const struct release *release = context;
-    release->function(release->arg, release->why);
-}
-
-static COLD void release_interrupted(void *context) {
+COLD void release_interrupted(void *context) {
     const struct frame *frame = &((const struct release *)context)->frame;
     frame_leave(frame);
     release_finish(frame->core, frame->id);
-}
-
-void release_call(struct core *core, uint64_t id, release_hook function, void *arg, tick_end why) {
-    struct release release = {{core, id, NULL}, function, arg, why};
-    frame_enter(&release.frame);
-    thread_guard(release_invoke, release_interrupted, &release);
-    frame_leave(&release.frame);
 }
 
 /* Frees the locked slot. True if it has locked the parent instead, which may be ready to retire. */

@@ -3,13 +3,34 @@
 #define TIMER_CORE_RELEASE_H
 
 #include "timer/core/change.h"
+#include "timer/core/frame.h"
 
-/* Runs the release of the timer `id`, whose slot shows as ended and running, outside any change. If
- * it ends the thread, the slot is still freed. */
-void release_call(struct core *core, uint64_t id, release_hook release, void *arg, tick_end why);
+struct release {
+    struct frame frame;
+    release_hook function;
+    void *arg;
+    tick_end why;
+};
 
-/* Frees that slot afterwards, and retires the groups that were waiting for it. */
+/* Frees the slot of a timer whose release has run, and retires the groups that were waiting. */
 void release_finish(struct core *core, uint64_t id);
+
+/* The same for a `struct release` that has ended its thread. */
+void release_interrupted(void *context);
+
+static inline void release_invoke(void *context) {
+    const struct release *release = context;
+    release->function(release->arg, release->why);
+}
+
+/* Runs the release of the timer `id`, whose slot shows as ended and running, outside any change. */
+HOT void release_call(struct core *core, uint64_t id, release_hook function, void *arg,
+                      tick_end why) {
+    struct release release = {{core, id, NULL}, function, arg, why};
+    frame_enter(&release.frame);
+    thread_guard(release_invoke, release_interrupted, &release);
+    frame_leave(&release.frame);
+}
 
 /* change_retire's work for a timer with a release or links. Returns the change's new `local`. */
 struct local *release_retire(struct core *core, struct local *local, struct locked_slot locked);

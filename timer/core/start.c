@@ -122,7 +122,8 @@ static void start_post(struct change *change, const struct start *start) {
 
 /* Fills in the locked slot, arms it and unlocks it. */
 static void start_commit(struct change *change, const struct start *start, tick_timer *timer) {
-    slot_open(&change->locked, start->number % CALLBACK_NUMBERS, start->spec->arg, start->traits);
+    slot_open(&change->locked, start->spec->arg, start->traits);
+    slot_set_callback(&change->locked, start->number % CALLBACK_NUMBERS);
     local_count(change->local, COUNT_SCHEDULED, 1);
     if (start->traits & SLOT_OPTIONS) {
         start_options(change, start);
@@ -229,12 +230,12 @@ HOT int start_quickly(struct core *core, int64_t deadline, tick_callback callbac
     local_set_busy(local);
     local->slot_count--;
     local_count(local, COUNT_SCHEDULED, 1);
-    slot_open(&locked, number, arg, release != NULL ? SLOT_RELEASE : 0);
+    slot_open(&locked, arg, release != NULL ? SLOT_RELEASE : 0);
     if (timer != NULL) {
         timer->id = slot_locked_id(&locked);
     }
-    if (slot_arm(&locked, deadline, local->sequence++,
-                 atomic_load(&core->queues.dispatched_until[QUEUE_ORDINARY]))) {
+    if (slot_arm_as(&locked, number, deadline, local->sequence++,
+                    atomic_load(&core->queues.dispatched_until[QUEUE_ORDINARY]))) {
         return start_push(core, local, locked.slot, locked.word, index);
     }
     slot_unlock(&locked);
@@ -243,11 +244,17 @@ HOT int start_quickly(struct core *core, int64_t deadline, tick_callback callbac
 }
 
 int timer_at(struct core *core, int64_t deadline, tick_callback callback, void *arg,
-             tick_timer *timer, release_hook release) {
-    return start_quickly(core, deadline, callback, arg, timer, release);
+             tick_timer *timer) {
+    return start_quickly(core, deadline, callback, arg, timer, NULL);
 }
 
 int timer_after(struct core *core, int64_t delay, tick_callback callback, void *arg,
-                tick_timer *timer, release_hook release) {
-    return start_quickly(core, delay_deadline(core, delay), callback, arg, timer, release);
+                tick_timer *timer) {
+    return start_quickly(core, delay_deadline(core, delay), callback, arg, timer, NULL);
+}
+
+int timer_schedule_simple(struct core *core, const tick_spec *spec, tick_timer *timer) {
+    const int64_t deadline =
+        spec->flags & TICK_ABSOLUTE ? spec->when : delay_deadline(core, spec->when);
+    return start_quickly(core, deadline, spec->callback, spec->arg, timer, spec->release);
 }

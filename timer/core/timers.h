@@ -5,11 +5,12 @@
 
 #include "timer/core/core.h"
 
-/* start.c. The first two are for a timer with nothing but these; `release` may be null. */
+/* start.c. A simple spec has no more than a callback, an argument, a release and a time. */
 int timer_after(struct core *core, int64_t delay, tick_callback callback, void *arg,
-                tick_timer *timer, release_hook release);
+                tick_timer *timer);
 int timer_at(struct core *core, int64_t deadline, tick_callback callback, void *arg,
-             tick_timer *timer, release_hook release);
+             tick_timer *timer);
+int timer_schedule_simple(struct core *core, const tick_spec *spec, tick_timer *timer);
 int timer_schedule(struct core *core, const tick_spec *spec, tick_timer *timer);
 
 /* cancel.c */

@@ -1,68 +1,69 @@
 /* Pages come in slabs, which are large enough for the system to take back under any allocator. */
 #include "timer/queue/pages.h"
 
-enum {
-    SLAB_BYTES = SLAB_PAGES * PAGE_BYTES,
-    ALL_FREE = (1 << SLAB_PAGES) - 1,
-};
-
 struct slab {
     struct ring link;
     char *start;
+    uint32_t pages;
+    uint32_t free_count;
     uint64_t free; /* A bit for each page. */
 };
 
-static size_t slabs_needed(size_t timers) {
-    return (timers / SEGMENT_ENTRIES + SPARE_PAGES + SLAB_PAGES - 1) / SLAB_PAGES;
+static size_t figure_of(const _Atomic size_t *figure) {
+    return atomic_load_explicit(figure, memory_order_relaxed);
 }
 
-static void slabs_count_locked(_Atomic size_t *count, int32_t change) {
-    const size_t old = atomic_load_explicit(count, memory_order_relaxed);
-    atomic_store_explicit(count, old + (size_t)change, memory_order_relaxed);
+static void figure_set_locked(_Atomic size_t *figure, size_t value) {
+    atomic_store_explicit(figure, value, memory_order_relaxed);
 }
 
-static size_t slabs_surplus(const struct pages *pages, size_t timers) {
-    const size_t all = atomic_load_explicit(&pages->slabs, memory_order_relaxed);
-    const size_t unused = atomic_load_explicit(&pages->unused_slabs, memory_order_relaxed);
-    const size_t needed = slabs_needed(timers);
-    const size_t beyond = all > needed ? all - needed : 0;
-    return beyond < unused ? beyond : unused;
+static size_t pages_needed(size_t timers) {
+    return timers / SEGMENT_ENTRIES + SPARE_PAGES;
 }
 
 static void slab_destroy(struct pages *pages, struct slab *slab) {
-    memory_return(pages->memory, slab->start, SLAB_BYTES);
+    memory_return(pages->memory, slab->start, (size_t)slab->pages * PAGE_BYTES);
     memory_free(pages->memory, slab, sizeof *slab);
 }
 
+/* An unused slab goes to the front, since its pages are the likeliest to be resident. */
+static void slab_set_locked(struct pages *pages, struct slab *slab, uint64_t free,
+                            uint32_t free_count) {
+    const bool was_unused = slab->free_count == slab->pages;
+    if (free_count == slab->pages) {
+        ring_remove(&slab->link);
+        ring_append(pages->unused.next, &slab->link);
+        figure_set_locked(&pages->in_unused, figure_of(&pages->in_unused) + slab->pages);
+    } else if (free_count == 0) {
+        ring_move(&pages->full, &slab->link);
+    } else if (slab->free_count == 0 || was_unused) {
+        ring_move(&pages->partial, &slab->link);
+    }
+    if (was_unused) {
+        figure_set_locked(&pages->in_unused, figure_of(&pages->in_unused) - slab->pages);
+    }
+    pages->free = pages->free + free_count - slab->free_count;
+    slab->free = free;
+    slab->free_count = free_count;
+}
+
+/* The first is small, for the sake of a service with few timers. */
 static bool slab_add_locked(struct pages *pages) {
     struct slab *slab = memory_allocate(pages->memory, sizeof *slab, alignof(struct slab));
     if (slab == NULL) {
         return false;
     }
-    *slab = (struct slab){.start = memory_allocate(pages->memory, SLAB_BYTES, PAGE_BYTES),
-                          .free = ALL_FREE};
+    const uint32_t count = figure_of(&pages->total) == 0 ? FIRST_SLAB_PAGES : SLAB_PAGES;
+    *slab = (struct slab){.pages = count};
+    slab->start = memory_allocate(pages->memory, (size_t)count * PAGE_BYTES, PAGE_BYTES);
     if (slab->start == NULL) {
         slab_destroy(pages, slab);
         return false;
     }
-    ring_append(&pages->unused, &slab->link);
-    pages->free += SLAB_PAGES;
-    slabs_count_locked(&pages->slabs, 1);
-    slabs_count_locked(&pages->unused_slabs, 1);
+    ring_init(&slab->link);
+    slab_set_locked(pages, slab, UINT64_MAX >> (WORD_BITS - count), count);
+    figure_set_locked(&pages->total, figure_of(&pages->total) + count);
     return true;
-}
-
-/* An unused slab goes to the front, since its pages are the likeliest to be resident. */
-static void slab_set_locked(struct pages *pages, struct slab *slab, uint64_t free) {
-    slabs_count_locked(&pages->unused_slabs, (free == ALL_FREE) - (slab->free == ALL_FREE));
-    if (free == ALL_FREE) {
-        ring_move(pages->unused.next, &slab->link);
-    } else if (free == 0) {
-        ring_move(&pages->full, &slab->link);
-    } else if (slab->free == 0 || slab->free == ALL_FREE) {
-        ring_move(&pages->partial, &slab->link);
-    }
-    slab->free = free;
 }
 
 void pages_init(struct pages *pages, struct memory *memory) {
@@ -90,8 +91,7 @@ void *page_take(struct pages *pages, enum page_need need) {
         const struct ring *ring = ring_is_empty(&pages->partial) ? &pages->unused : &pages->partial;
         struct slab *slab = CONTAINER_OF(ring->next, struct slab, link);
         page = (void *)(slab->start + (size_t)bit_lowest(slab->free) * PAGE_BYTES);
-        slab_set_locked(pages, slab, slab->free & (slab->free - 1));
-        pages->free--;
+        slab_set_locked(pages, slab, slab->free & (slab->free - 1), slab->free_count - 1);
         page->slab = slab;
     }
     mutex_unlock(&pages->lock);
@@ -102,15 +102,13 @@ void page_give(struct pages *pages, struct page *page) {
     struct slab *slab = page->slab;
     const uint32_t number = (uint32_t)(((char *)page - slab->start) / PAGE_BYTES);
     mutex_lock(&pages->lock);
-    slab_set_locked(pages, slab, slab->free | bit_at(number));
-    pages->free++;
+    slab_set_locked(pages, slab, slab->free | bit_at(number), slab->free_count + 1);
     mutex_unlock(&pages->lock);
 }
 
 bool pages_reserve(struct pages *pages, size_t timers) {
     bool granted = true;
-    while (granted &&
-           atomic_load_explicit(&pages->slabs, memory_order_relaxed) < slabs_needed(timers)) {
+    while (granted && figure_of(&pages->total) < pages_needed(timers)) {
         mutex_lock(&pages->lock);
         granted = slab_add_locked(pages);
         mutex_unlock(&pages->lock);
@@ -118,19 +116,23 @@ bool pages_reserve(struct pages *pages, size_t timers) {
     return granted;
 }
 
+/* Whatever slab goes, enough pages stay. */
 size_t pages_surplus(const struct pages *pages, size_t timers) {
-    return slabs_surplus(pages, timers) * SLAB_BYTES;
+    const size_t kept = pages_needed(timers) + SLAB_PAGES - 1;
+    const size_t total = figure_of(&pages->total);
+    const size_t beyond = total > kept ? total - kept : 0;
+    const size_t unused = figure_of(&pages->in_unused);
+    return (beyond < unused ? beyond : unused) * PAGE_BYTES;
 }
 
 bool pages_trim(struct pages *pages, size_t timers) {
     struct slab *slab = NULL;
     mutex_lock(&pages->lock);
-    if (slabs_surplus(pages, timers) > 0) {
+    if (pages_surplus(pages, timers) > 0) {
         slab = CONTAINER_OF(pages->unused.previous, struct slab, link);
+        slab_set_locked(pages, slab, 0, 0);
         ring_remove(&slab->link);
-        pages->free -= SLAB_PAGES;
-        slabs_count_locked(&pages->slabs, -1);
-        slabs_count_locked(&pages->unused_slabs, -1);
+        figure_set_locked(&pages->total, figure_of(&pages->total) - slab->pages);
     }
     mutex_unlock(&pages->lock);
     if (slab != NULL) {

@@ -20,8 +20,8 @@ enum page_need { NEED_LAST_RESORT = 0, NEED_ORDINARY = 2 };
 struct pages {
     struct memory *memory;
     struct mutex lock; /* Guards the rest. The atomics may be read without it. */
-    size_t free;
-    _Atomic size_t slabs, unused_slabs;
+    size_t free;       /* Pages, as are the next two. */
+    _Atomic size_t total, in_unused;
     struct ring unused, partial, full; /* Slabs, by how many of their pages are taken. */
 };
 

@@ -95,9 +95,9 @@ HOT uint32_t id_index(uint64_t id) {
 
 /* ---- Looking ---- */
 
-/* Whether the word is that of the timer `id`, not yet freed. */
-HOT bool word_names(uint64_t word, uint64_t id) {
-    return (word & (GENERATION_MASK | SLOT_LIVE)) == ((id & GENERATION_MASK) | SLOT_LIVE);
+/* Whether the word has the generation of `id`, and of the bits `mask` just `wanted`. */
+HOT bool word_matches(uint64_t word, uint64_t id, uint32_t mask, uint32_t wanted) {
+    return (word & (GENERATION_MASK | mask)) == ((id & GENERATION_MASK) | wanted);
 }
 
 HOT enum queue_id state_queue(uint32_t state) {
@@ -107,7 +107,7 @@ HOT enum queue_id state_queue(uint32_t state) {
 /* The timer's SLOT_ bits, or 0 once it is freed. */
 HOT uint32_t slot_state(const struct slot *slot, uint64_t id) {
     const uint64_t word = atomic_load(&slot->word);
-    return word_names(word, id) ? (uint32_t)word : 0;
+    return word_matches(word, id, SLOT_LIVE, SLOT_LIVE) ? (uint32_t)word : 0;
 }
 
 /* The id of the slot's timer, or of its next one if it is free. */
@@ -231,16 +231,20 @@ HOT void slot_set_sequence(const struct locked_slot *locked, uint64_t callback, 
                           callback << SEQUENCE_BITS | sequence, memory_order_release);
 }
 
-/* `callback` is a number, and of no account if the options hold the callback. `traits` are SLOT_
- * bits and an address. An entry in another queue is of no use to the new timer. */
-HOT void slot_open(struct locked_slot *locked, uint32_t callback, void *arg, uint32_t traits) {
-    if (UNLIKELY(slot_callback_number(locked->slot) != callback)) {
-        slot_set_sequence(locked, callback, slot_sequence(locked->slot, memory_order_relaxed));
-    }
+/* `callback` is a number, and of no account if the options hold the callback. */
+HOT void slot_set_callback(const struct locked_slot *locked, uint32_t callback) {
+    slot_set_sequence(locked, callback, slot_sequence(locked->slot, memory_order_relaxed));
+}
+
+/* `traits` are SLOT_ bits and an address. An entry in another queue is of no use to the new timer.
+ */
+HOT void slot_open(struct locked_slot *locked, void *arg, uint32_t traits) {
     locked->slot->arg = arg;
-    const bool same_queue = ((locked->word ^ traits) & ADDRESS_QUEUE) == 0;
-    locked->word &= same_queue ? GENERATION_MASK | SLOT_ENTRY : GENERATION_MASK;
-    locked->word |= SLOT_LIVE | traits;
+    if (UNLIKELY((locked->word ^ traits) & ADDRESS_QUEUE)) {
+        locked->word &= GENERATION_MASK;
+    }
+    /* The mask changes nothing else, but tells the compiler what a free slot lacks. */
+    locked->word = (locked->word & (GENERATION_MASK | SLOT_ENTRY)) | SLOT_LIVE | traits;
 }
 
 /* For SLOT_OPTIONS and SLOT_AWAITED. */
@@ -277,30 +281,43 @@ HOT void slot_begin_move(const struct locked_slot *locked) {
     }
 }
 
-/* Makes it pending for `deadline`. True if the caller must now queue slot_entry(). Entries up to
- * `dispatched_until` may have been handed out, and a deadline up to it takes its turn through the
- * inbox. */
-HOT bool slot_arm(struct locked_slot *locked, int64_t deadline, uint64_t sequence,
-                  int64_t dispatched_until) {
-    struct slot *slot = locked->slot;
+/* Whether the slot's entry, which lies `offset` before the new arming, can serve that. */
+HOT bool slot_entry_serves(const struct locked_slot *locked, const struct entry *arming,
+                           int64_t offset, int64_t dispatched_until) {
     const struct entry old = slot_entry(locked);
-    const struct entry new = {.deadline = deadline, .sequence = sequence};
-    const int64_t old_offset = slot_entry_offset(locked);
-    const int64_t offset = old_offset + entry_offset_between(old.deadline, deadline);
-    const bool entry_is_early =
-        entry_before(&old, &new) | ((old_offset < ENTRY_OFFSET_MOST) & (offset > 0));
-    const bool entry_is_queued = slot_is(locked, SLOT_QUEUED) &&
-                                 (!slot_is(locked, SLOT_EXACT) || old.deadline > dispatched_until);
+    if (!slot_is(locked, SLOT_QUEUED) || arming->deadline <= dispatched_until ||
+        (slot_is(locked, SLOT_EXACT) && old.deadline <= dispatched_until)) {
+        return false;
+    }
+    return LIKELY(offset > 0 && slot_entry_offset(locked) < ENTRY_OFFSET_MOST) ||
+           entry_before(&old, arming);
+}
 
-    slot->deadline = deadline;
-    slot_set_sequence(locked, slot_callback_number(locked->slot), sequence);
+/* slot_arm, which also gives a new timer its callback's number. */
+HOT bool slot_arm_as(struct locked_slot *locked, uint32_t callback, int64_t deadline,
+                     uint64_t sequence, int64_t dispatched_until) {
+    const int64_t offset =
+        slot_entry_offset(locked) + entry_offset_between(locked->slot->deadline, deadline);
+    const bool entry_serves =
+        slot_entry_serves(locked, &(struct entry){deadline, sequence, 0}, offset, dispatched_until);
+    locked->slot->deadline = deadline;
+    slot_set_sequence(locked, callback, sequence);
     locked->word |= SLOT_PENDING;
-    if (entry_is_queued && entry_is_early && deadline > dispatched_until) {
+    if (LIKELY(entry_serves)) {
         locked->word &= ~(uint64_t)(SLOT_EXACT | SLOT_ENTRY_OFFSET);
         locked->word |= (uint64_t)time_min(offset, ENTRY_OFFSET_MOST) << ENTRY_OFFSET_SHIFT;
         return false;
     }
     return slot_requeue(locked);
+}
+
+/* Makes it pending for `deadline`. True if the caller must now queue slot_entry(). Entries up to
+ * `dispatched_until` may have been handed out, and a deadline up to it takes its turn through the
+ * inbox. */
+HOT bool slot_arm(struct locked_slot *locked, int64_t deadline, uint64_t sequence,
+                  int64_t dispatched_until) {
+    return slot_arm_as(locked, slot_callback_number(locked->slot), deadline, sequence,
+                       dispatched_until);
 }
 
 /* slot_arm for a new timer whose slot_entry() the caller takes straight to the pool. */
@@ -370,9 +387,9 @@ HOT bool slot_try_claim(struct locked_slot *locked, struct slot *slot, const str
  * not locked, awaited or the slot's last. */
 HOT bool slot_try_free(struct slot *slot, uint64_t id, uint32_t mask, uint32_t wanted) {
     uint64_t word = atomic_load(&slot->word);
-    return (word ^ id) < ONE_GENERATION && word < GENERATION_MASK &&
-           ((uint32_t)word & (mask | SLOT_LOCKED | SLOT_AWAITED)) == wanted &&
-           atomic_compare_exchange_strong(&slot->word, &word, word_freed(word));
+    return LIKELY(word_matches(word, id, mask | SLOT_LOCKED | SLOT_AWAITED, wanted) &&
+                  word < GENERATION_MASK &&
+                  atomic_compare_exchange_strong(&slot->word, &word, word_freed(word)));
 }
 
 /* Cancels the timer `id` and begins the run of its release in one step, if it is just pending, has
@@ -382,8 +399,7 @@ HOT bool slot_try_begin_release(struct slot *slot, uint64_t id) {
                           SLOT_LINKED | SLOT_CURRENT;
     const uint32_t flipped = SLOT_PENDING | SLOT_RUNNING | (TICK_END_CANCELLED + 1) << END_SHIFT;
     uint64_t word = atomic_load(&slot->word);
-    return (word ^ id) < ONE_GENERATION &&
-           ((uint32_t)word & mask) == (SLOT_PENDING | SLOT_RELEASE) &&
+    return word_matches(word, id, mask, SLOT_PENDING | SLOT_RELEASE) &&
            atomic_compare_exchange_strong(&slot->word, &word, word ^ flipped);
 }
 

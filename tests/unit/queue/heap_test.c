@@ -86,7 +86,7 @@ TEST(heap, gives_its_pages_back_as_it_empties_and_keeps_the_entries) {
     while (heap.count > 100) {
         heap_remove(&heap, pages, 0);
     }
-    CHECK_EQ(pages->slabs * SLAB_PAGES - pages->free, 2);
+    CHECK_EQ(pages->total - pages->free, 2);
     check_pops(&heap, pages, sorted + 19900, 100);
     heap_destroy(&heap, pages);
     pages_destroy(pages);

@@ -24,8 +24,8 @@ static bool arm_and_unlock(struct locked_slot *locked, int64_t deadline, int64_t
 static bool start(int64_t deadline, int64_t dispatched_until) {
     struct locked_slot locked;
     slot_lock_free(&locked, &slot, INDEX);
-    slot_open(&locked, (uint32_t)(sequences % CALLBACK_NUMBERS), NULL,
-              address_of(ROUTE_LANE, QUEUE_ORDINARY));
+    slot_open(&locked, NULL, address_of(ROUTE_LANE, QUEUE_ORDINARY));
+    slot_set_callback(&locked, (uint32_t)(sequences % CALLBACK_NUMBERS));
     id = slot_locked_id(&locked);
     return arm_and_unlock(&locked, deadline, dispatched_until);
 }
