@@ -22,8 +22,12 @@ static bool channel_is_idle(const struct channel *channel) {
     return atomic_load(&channel->available) == 0 && !atomic_load(&channel->closed);
 }
 
-/* Yields rather than pauses: the sender may be spinning on the same processor. */
+/* First it stands back for a moment, so that a worker that posts to itself keeps its chain on one
+ * core. Then it yields rather than pauses: the sender may be spinning on the same processor. */
 static void channel_spin(struct channel *channel) {
+    for (uint32_t round = 0; round < IDLE_SPINS; round++) {
+        cpu_relax();
+    }
     while (channel_is_idle(channel) && atomic_load(&channel->expecting)) {
         park_yield();
     }
@@ -66,12 +70,13 @@ void channel_unclaim(struct channel *channel) {
 }
 
 bool channel_await(struct channel *channel) {
-    while (!channel_claim(channel)) {
+    for (bool first = true; !channel_claim(channel); first = false) {
         if (atomic_load(&channel->closed)) {
             channel_notify(channel);
             return false;
         }
-        if (atomic_load(&channel->expecting) && !atomic_exchange(&channel->spinning, true)) {
+        if ((first || atomic_load(&channel->expecting)) &&
+            !atomic_exchange(&channel->spinning, true)) {
             channel_spin(channel);
         } else {
             channel_park(channel);
@@ -92,7 +97,7 @@ struct mpsc_node *channel_pop_locked(struct channel *channel) {
 }
 
 struct mpsc_node *channel_purge(struct channel *channel, size_t budget,
-                                size_t (*weigh)(void *context, const struct mpsc_node *node,
+                                size_t (*weigh)(void *context, struct mpsc_node *node,
                                                 bool *is_stale),
                                 void *context) {
     struct mpsc_node *stale = NULL;

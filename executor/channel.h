@@ -16,7 +16,7 @@ struct channel {
     _Atomic uint32_t sleepers;                     /* Receivers that park, or are about to. */
     _Atomic uint32_t notified; /* 1 while a wake-up is on its way, so that no other is needed. */
     _Atomic bool expecting;    /* One waiting receiver should spin instead of parking. */
-    _Atomic bool spinning;     /* One does. */
+    _Atomic bool spinning;     /* One spins, so a sender need wake nobody. */
     _Atomic bool closed;
 };
 
@@ -41,7 +41,7 @@ struct mpsc_node *channel_pop_locked(struct channel *channel);
 /* Walks on from the last call, until the end or until `weigh` has added up to `budget`, and returns
  * the nodes that it found stale, linked by `next`. */
 struct mpsc_node *channel_purge(struct channel *channel, size_t budget,
-                                size_t (*weigh)(void *context, const struct mpsc_node *node,
+                                size_t (*weigh)(void *context, struct mpsc_node *node,
                                                 bool *is_stale),
                                 void *context);
 

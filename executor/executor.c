@@ -29,6 +29,7 @@ void executor_destroy(struct executor *executor) {
 void executor_submit(struct executor *executor, struct job *job) {
     outstanding_add(executor);
     if (atomic_load(&executor->refusing)) {
+        job_close(job);
         job_dispose(executor, job);
         return;
     }
@@ -39,6 +40,14 @@ void executor_submit(struct executor *executor, struct job *job) {
     } else {
         host_pool_submit(executor, job);
     }
+}
+
+bool executor_extend(struct executor *executor, struct job *job, uint32_t item) {
+    const bool is_open = atomic_compare_exchange_strong(&job->open_count, &item, item + 1);
+    if (is_open) {
+        backlog_add(executor, 1);
+    }
+    return is_open;
 }
 
 static bool waiter_is_stale(void *context, const struct job *job) {

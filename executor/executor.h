@@ -66,6 +66,10 @@ static inline void executor_expect(struct executor *executor, bool expecting) {
 /* Takes over the job until `dispose`. The host's pool may run it inside this call. */
 void executor_submit(struct executor *executor, struct job *job);
 
+/* Adds the item numbered `item` to an open job of the fixed pool that has so many, and publishes
+ * what the caller has written for it. False if the job has been closed. */
+bool executor_extend(struct executor *executor, struct job *job, uint32_t item);
+
 /* Looks at about `budget` waiting items, going on from the last call, and disposes of the stale
  * jobs among them. The host's own queue is out of reach. */
 void executor_purge(struct executor *executor, size_t budget);

@@ -19,6 +19,9 @@ struct job {
      * except that it does not change while the job is in the run queue. */
     bool requeued;
 
+    /* While the job is open, what `count` is to be; otherwise 0. Its submitter may add items until
+     * a worker takes it, which closes it. */
+    _Atomic uint32_t open_count;
     _Atomic uint32_t next;    /* Every item below this has been taken. */
     _Atomic uint32_t helpers; /* Turns at this job, queued or under way, beyond the first. */
     _Atomic uint32_t taken;   /* By finished turns. */
@@ -42,9 +45,17 @@ static inline void job_init(struct job *job, uint32_t count, uint64_t lane,
     job->count = count;
     job->priority = (uint8_t)priority;
     job->requeued = false;
+    atomic_init(&job->open_count, 0);
     atomic_init(&job->next, 0);
     atomic_init(&job->helpers, 0);
     atomic_init(&job->taken, 0);
+}
+
+/* Ends the adding of items. For one thread at a time. */
+static inline void job_close(struct job *job) {
+    if (atomic_load(&job->open_count) != 0) {
+        job->count = atomic_exchange(&job->open_count, 0);
+    }
 }
 
 /* One thread's work on one job. */

@@ -95,7 +95,9 @@ static struct job *job_take(struct executor *executor, enum priority priority) {
     const uint64_t lane = job != NULL ? job->lane : 0;
     if (job == NULL) {
         atomic_store(&executor->notice_is_queued, false);
-    } else if (lane != 0 && !waits && !lanes_join(&executor->lanes, job)) {
+    } else if (lane == 0) {
+        job_close(job);
+    } else if (!waits && !lanes_join(&executor->lanes, job)) {
         job = NULL;
     }
     unjoined_count(executor, priority, lane, -1);
@@ -217,12 +219,13 @@ void workers_join(struct executor *executor) {
     memory_free(executor->config.memory, executor->workers, workers_size(executor));
 }
 
-static size_t job_weigh(void *context, const struct mpsc_node *node, bool *is_stale) {
+static size_t job_weigh(void *context, struct mpsc_node *node, bool *is_stale) {
     const struct executor *executor = context;
     if (node == &executor->urgent_notice) {
         return 1;
     }
-    const struct job *job = (const struct job *)node;
+    struct job *job = (struct job *)node;
+    job_close(job);
     *is_stale = !job->requeued && executor->config.is_stale(executor->config.owner, job);
     return job->count;
 }

@@ -5,6 +5,7 @@
 
 enum {
     MUTEX_SPINS = 32,   /* Tries at a mutex before parking. */
+    IDLE_SPINS = 128,   /* Pauses of a worker that has run out of jobs, before it parks. */
     LANE_ROOT_BITS = 8, /* The table of busy lanes has 2^this trees. */
 
     /* The slot table. */

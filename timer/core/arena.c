@@ -30,19 +30,26 @@ static bool arena_renew(struct arena *arena, struct pages *pages) {
     return true;
 }
 
-bool arena_prepare(struct arena *arena, struct pages *pages) {
-    return arena->page != NULL || arena_renew(arena, pages);
+static uint32_t whole_lines(size_t size) {
+    return (uint32_t)(size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 }
 
-void *arena_allocate(struct arena *arena, struct pages *pages, size_t size) {
-    size = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-    if ((arena->page == NULL || arena->used + size > PAGE_BYTES) && !arena_renew(arena, pages)) {
-        return NULL;
-    }
-    void *block = (char *)arena->page + arena->used;
-    arena->used += (uint32_t)size;
+bool arena_reserve(struct arena *arena, struct pages *pages, size_t size) {
+    return (arena->page != NULL && arena->used + size <= PAGE_BYTES) || arena_renew(arena, pages);
+}
+
+void *arena_allocate(struct arena *arena, size_t size) {
+    arena->last = (char *)arena->page + arena->used;
+    arena->used += whole_lines(size);
     arena->blocks++;
-    return block;
+    return arena->last;
+}
+
+bool arena_extend(struct arena *arena, size_t size, size_t spare) {
+    const uint32_t end = whole_lines((uintptr_t)arena->last % PAGE_BYTES + size);
+    const bool fits = end + spare <= PAGE_BYTES;
+    arena->used = fits ? end : arena->used;
+    return fits;
 }
 
 void arena_free(struct pages *pages, void *block) {

@@ -10,15 +10,22 @@ enum { ARENA_MOST = PAGE_BYTES - CACHE_LINE };
 /* Empty when zeroed. */
 struct arena {
     struct arena_page *page;
+    void *last;      /* The block that was cut last, unless the page has been renewed since. */
     uint32_t used;   /* Bytes of it. */
     uint32_t blocks; /* Cut from it. */
 };
 
-/* Sees to it that the arena has a page, which it keeps. False if there is no memory. */
-bool arena_prepare(struct arena *arena, struct pages *pages);
+/* Sees to it that `size` bytes can be allocated, up to ARENA_MOST. False if there is no memory. The
+ * arena keeps a page from then on. */
+bool arena_reserve(struct arena *arena, struct pages *pages, size_t size);
 
-/* Returns up to ARENA_MOST bytes on a cache line of their own, or null if there is no memory. */
-void *arena_allocate(struct arena *arena, struct pages *pages, size_t size);
+/* Returns what was reserved, on cache lines of its own. */
+void *arena_allocate(struct arena *arena, size_t size);
+
+/* Grows the last block to `size` bytes, if that leaves `spare` reserved. Even once that block has
+ * been freed, it may be read and written while it is `last`. */
+bool arena_extend(struct arena *arena, size_t size, size_t spare);
+
 void arena_free(struct pages *pages, void *block);
 
 /* Its blocks stay valid. */

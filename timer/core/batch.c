@@ -1,20 +1,36 @@
 /* What the executor does with a batch. */
 #include "timer/core/batch.h"
 
+#include <string.h>
+
 #include "timer/core/fire.h"
 #include "timer/core/sweep.h"
 
 _Static_assert(sizeof(struct batch) + BATCH_ENTRIES * sizeof(struct entry) <= ARENA_MOST,
                "a batch fits a page");
 
-struct batch *batch_create(struct core *core, struct arena *arena, uint32_t count, uint64_t lane,
-                           enum queue_id queue) {
-    struct batch *batch =
-        arena_allocate(arena, &core->queues.pages, sizeof *batch + count * sizeof(struct entry));
-    if (batch != NULL) {
-        job_init(&batch->job, count, lane, queue_priority(queue));
-    }
+struct batch *batch_create(struct arena *arena, const struct entry *entries, uint32_t count,
+                           uint64_t lane) {
+    struct batch *batch = arena_allocate(arena, batch_size(count));
+    job_init(&batch->job, count, lane, queue_priority(entry_queue(entries)));
+    memcpy(batch->entries, entries, count * sizeof *entries);
     return batch;
+}
+
+void batch_post(struct core *core, struct arena *arena, const struct entry *entry, uint64_t lane) {
+    const bool may_share = lane == 0 && entry_queue(entry) == QUEUE_ORDINARY;
+    struct batch *batch = arena->last;
+    const uint32_t count = may_share && batch != NULL ? atomic_load(&batch->job.open_count) : 0;
+    /* Room for a new batch stays, in case this one is closed meanwhile. */
+    if (count != 0 && arena_extend(arena, batch_size(count + 1), batch_size(1))) {
+        batch->entries[count] = *entry;
+        if (executor_extend(&core->executor, &batch->job, count)) {
+            return;
+        }
+    }
+    batch = batch_create(arena, entry, 1, lane);
+    atomic_init(&batch->job.open_count, may_share);
+    executor_submit(&core->executor, &batch->job);
 }
 
 /* Sweeping keeps pace with firing, but holds up neither a lane nor an urgent timer. */
@@ -58,7 +74,7 @@ int batches_open(struct core *core, const tick_config *config) {
     if (config->workers == TICK_NO_WORKERS && config->executor.submit == NULL) {
         return 0;
     }
-    if (!arena_prepare(&core->dispatcher.arena, &core->queues.pages)) {
+    if (!arena_reserve(&core->dispatcher.arena, &core->queues.pages, 0)) {
         return -ENOMEM;
     }
     core->has_executor = true;

@@ -16,8 +16,16 @@ static inline enum priority queue_priority(enum queue_id queue) {
     return queue == QUEUE_URGENT ? PRIORITY_URGENT : PRIORITY_ORDINARY;
 }
 
-/* A job for `count` entries of a queue, which the caller fills in. Null if there is no memory. */
-struct batch *batch_create(struct core *core, struct arena *arena, uint32_t count, uint64_t lane,
-                           enum queue_id queue);
+static inline size_t batch_size(uint32_t count) {
+    return sizeof(struct batch) + count * sizeof(struct entry);
+}
+
+/* A job of `count` entries from one queue, in room that the arena has reserved. */
+struct batch *batch_create(struct arena *arena, const struct entry *entries, uint32_t count,
+                           uint64_t lane);
+
+/* Sends a post to the fixed pool, with the thread's previous ones if no worker has taken those yet.
+ * The arena has reserved room for a batch of one. */
+void batch_post(struct core *core, struct arena *arena, const struct entry *entry, uint64_t lane);
 
 #endif

@@ -1,8 +1,6 @@
 /* A pass gathers, and then hands out one batch after another, with the lock given up for each. */
 #include "timer/core/dispatch.h"
 
-#include <string.h>
-
 #include "timer/core/batch.h"
 #include "timer/core/fire.h"
 #include "timer/core/maintenance.h"
@@ -61,11 +59,10 @@ static bool due_submit(struct core *core, const struct queue *queue, uint32_t co
         /* Relaxed: the entry was published after the lane. */
         lane = atomic_load_explicit(&options->lane, memory_order_relaxed);
     }
-    struct batch *batch = batch_create(core, &core->dispatcher.arena, count, lane, queue->id);
-    if (batch == NULL) {
+    if (!arena_reserve(&core->dispatcher.arena, &core->queues.pages, batch_size(count))) {
         return false;
     }
-    memcpy(batch->entries, entries, count * sizeof *entries);
+    struct batch *batch = batch_create(&core->dispatcher.arena, entries, count, lane);
     due_set_next(core, queue, first + count);
     executor_submit(&core->executor, &batch->job);
     return true;

@@ -121,6 +121,12 @@ uint64_t family_leave(struct core *core, uint32_t index) {
     return was_last && slot_is(&parent, SLOT_ENDED) ? slot_locked_id(&parent) : 0;
 }
 
+void family_drop_first(struct table *table, uint32_t group) {
+    struct links *links = table_links(table, group);
+    link_remove(table, LIST_SIBLINGS, &links->first_child, links->first_child);
+    links->children--;
+}
+
 /* ---- Sweeps that are left for later ---- */
 
 void family_set_awaits_sweep(struct core *core, uint32_t index, bool awaits) {

@@ -189,8 +189,13 @@ static COLD void fire_interrupted(void *context) {
 }
 
 uint32_t fire_turn(struct core *core, const struct entry *entries, struct turn *turn) {
-    struct firing firing = {
-        .frame = {.core = core}, .entries = entries, .turn = turn, .event.service = core->service};
+    struct firing firing; /* Each claim fills in the rest, which is slow to zero. */
+    firing.frame = (struct frame){.core = core};
+    firing.entries = entries;
+    firing.turn = turn;
+    firing.count = 0;
+    firing.lateness = (struct lateness){0};
+    firing.event.service = core->service;
     frame_enter(&firing.frame);
     thread_guard(fire_each, fire_interrupted, &firing);
     frame_leave(&firing.frame);

@@ -17,7 +17,7 @@ struct start {
     uint32_t number;
     uint32_t traits; /* For slot_open. */
     int64_t deadline;
-    struct batch *post; /* The job of a timer that goes straight to the pool. */
+    bool skips_queue; /* It is a post, and goes straight to the pool. */
 };
 
 /* With a pool, direct timers have a queue of their own, so that a burst of others cannot hold them
@@ -51,7 +51,7 @@ static bool admit(struct core *core, struct local *local) {
 }
 
 /* Gets all the memory that the timer will need. Its slot is the thread's last free one. */
-static bool start_provide(const struct change *change, struct start *start) {
+static bool start_provide(const struct change *change, const struct start *start) {
     struct core *core = change->core;
     struct table *table = &core->table;
     struct local *local = change->local;
@@ -64,18 +64,12 @@ static bool start_provide(const struct change *change, struct start *start) {
     }
     const uint32_t index = local->slots[local->slot_count - 1];
     const enum queue_id queue = state_queue(start->traits);
-    if (((start->traits & SLOT_OPTIONS) && !table_provide(table, index, EXTRA_OPTIONS)) ||
-        ((start->traits & SLOT_LINKED) && !table_provide(table, index, EXTRA_LINKS)) ||
-        !queues_provide(&core->queues, queue) ||
-        (queue == QUEUE_URGENT && !executor_prepare_urgent(&core->executor))) {
-        return false;
-    }
-    if ((start->spec->flags & TICK_POSTED) && executor_has_workers(&core->executor) &&
-        !core->driver.is_manual) {
-        start->post = batch_create(core, &local->arena, 1, start->spec->lane, queue);
-        return start->post != NULL;
-    }
-    return true;
+    return (!(start->traits & SLOT_OPTIONS) || table_provide(table, index, EXTRA_OPTIONS)) &&
+           (!(start->traits & SLOT_LINKED) || table_provide(table, index, EXTRA_LINKS)) &&
+           (queue == QUEUE_ORDINARY || queues_provide(&core->queues, queue)) &&
+           (queue != QUEUE_URGENT || executor_prepare_urgent(&core->executor)) &&
+           (!start->skips_queue ||
+            arena_reserve(&local->arena, &core->queues.pages, batch_size(1)));
 }
 
 /* Locks that slot and gives it its place in a group, or returns a negative errno. */
@@ -113,10 +107,10 @@ static void start_post(struct change *change, const struct start *start) {
     }
     slot_arm_unqueued(&change->locked, start->deadline,
                       local_next_sequence(&core->locals, change->local));
-    start->post->entries[0] = slot_entry(&change->locked);
+    const struct entry entry = slot_entry(&change->locked);
     change_note_arming(change, start->deadline);
     change_unlock(change);
-    executor_submit(&core->executor, &start->post->job);
+    batch_post(core, &change->local->arena, &entry, start->spec->lane);
     change_count_entry(core, change->local);
 }
 
@@ -131,7 +125,7 @@ static void start_commit(struct change *change, const struct start *start, tick_
     if (timer != NULL) {
         timer->id = slot_locked_id(&change->locked);
     }
-    if (start->post != NULL) {
+    if (start->skips_queue) {
         start_post(change, start);
         return;
     }
@@ -144,12 +138,10 @@ static void start_commit(struct change *change, const struct start *start, tick_
     change_unlock(change);
 }
 
-static int start_admitted(struct change *change, struct start *start, tick_timer *timer) {
+static int start_admitted(struct change *change, const struct start *start, tick_timer *timer) {
     const int error = start_provide(change, start) ? start_lock(change, start) : -ENOMEM;
     if (error == 0) {
         start_commit(change, start, timer);
-    } else if (start->post != NULL) {
-        arena_free(&change->core->queues.pages, start->post);
     }
     return error;
 }
@@ -177,6 +169,8 @@ int timer_schedule(struct core *core, const tick_spec *spec, tick_timer *timer) 
         start.number = callback_number(&core->callbacks, start.callback, spec->release);
     }
     start.traits = traits_of(spec, queue, start.number == NO_CALLBACK_NUMBER);
+    start.skips_queue = (spec->flags & TICK_POSTED) && executor_has_workers(&core->executor) &&
+                        !core->driver.is_manual;
     if (!(spec->flags & (TICK_ABSOLUTE | TICK_DISARMED))) {
         start.deadline = delay_deadline_in(core, queue, spec->when);
     }

@@ -14,6 +14,23 @@ static uint32_t first_child_locked(const struct change *change) {
     return change_is(change, SLOT_LINKED) ? change_links(change)->first_child : NO_INDEX;
 }
 
+/* The shortcut, for a locked group whose slot shows that it has ended: frees its first child
+ * if that is just pending, and has no release and no children. It never waits for the child. */
+static bool sweep_quickly(struct change *change) {
+    struct table *table = &change->core->table;
+    const uint32_t child = first_child_locked(change);
+    if (child == NO_INDEX || table_links(table, child)->is_group ||
+        !local_has_room(change->local) || core_is(change->core, UINT32_MAX) ||
+        !slot_try_free(table_slot(table, child), table_id(table, child),
+                       SLOT_PENDING | SLOT_RUNNING | SLOT_RELEASE, SLOT_PENDING)) {
+        return false;
+    }
+    family_drop_first(table, change->locked.index);
+    local_keep_slot(change->local, child);
+    local_count(change->local, COUNT_CANCELLED, 1);
+    return true;
+}
+
 /* Goes down by first children, ending each, and deals with the timer at the bottom. Begins with the
  * group locked, and ends with nothing locked. */
 static void sweep_step(struct change *change) {
@@ -35,10 +52,14 @@ static void sweep_step(struct change *change) {
 static void sweep_run(void *context) {
     struct sweep *sweep = context;
     struct change *change = sweep->change;
-    while (first_child_locked(change) != NO_INDEX) {
-        if (sweep->budget-- <= 0) {
+    slot_publish(&change->locked);
+    for (; first_child_locked(change) != NO_INDEX; sweep->budget--) {
+        if (sweep->budget <= 0) {
             change_unlock(change);
             return;
+        }
+        if (sweep_quickly(change)) {
+            continue;
         }
         sweep_step(change);
         if (change->local == NULL || !change_lock(change, sweep->group, LOCK_TO_DROP)) {
@@ -85,7 +106,7 @@ void sweep_slice(struct core *core, int64_t budget) {
     }
     struct change change = change_begin(core);
     struct sweep sweep = {&change, .budget = budget};
-    while (change.local != NULL && sweep.budget-- > 0 &&
+    while (change.local != NULL && sweep.budget-- > 1 &&
            (sweep.group = family_next_sweep(core)) != 0) {
         if (change_lock(&change, sweep.group, LOCK_TO_DROP)) {
             sweep_run(&sweep);

@@ -28,7 +28,9 @@ static int64_t alarm_setting(struct core *core, struct instant at, int64_t budge
     struct queues *queues = &core->queues;
     const bool few = timers_pending(core) < FEW_TIMERS;
     queues_lock(queues, few ? budget : time_min(budget, PASS_BUDGET));
-    const bool gathered = queues_gather_locked(queues, ALL_QUEUES, at.now, at.wall);
+    /* One that the pass left incomplete is for the next poll, which comes at once. */
+    const bool gathered =
+        queues->gathering == 0 && queues_gather_locked(queues, ALL_QUEUES, at.now, at.wall);
     for (uint32_t id = 0; id < QUEUE_COUNT && gathered; id++) {
         struct queue *queue = queues_get(queues, id);
         if (queue != NULL && few && compaction_flatten_locked(queue)) {

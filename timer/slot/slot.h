@@ -204,6 +204,11 @@ HOT void slot_unlock(const struct locked_slot *locked) {
     atomic_store_explicit(&locked->slot->word, locked->word, memory_order_release);
 }
 
+/* The same, but keeps the lock. */
+HOT void slot_publish(const struct locked_slot *locked) {
+    atomic_store_explicit(&locked->slot->word, locked->word | SLOT_LOCKED, memory_order_release);
+}
+
 /* A new arming can leave the word as it was, so a claim looks again, and unlocks if there was one.
  */
 HOT bool slot_confirm_claim(const struct locked_slot *locked, const struct entry *entry) {
