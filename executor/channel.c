@@ -64,11 +64,6 @@ bool channel_claim(struct channel *channel) {
     return available > 0;
 }
 
-void channel_unclaim(struct channel *channel) {
-    atomic_fetch_add(&channel->available, 1);
-    channel_notify(channel);
-}
-
 bool channel_await(struct channel *channel) {
     for (bool first = true; !channel_claim(channel); first = false) {
         if (atomic_load(&channel->closed)) {

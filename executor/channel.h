@@ -29,9 +29,6 @@ void channel_send(struct channel *channel, struct mpsc_node *node);
 /* Claims a node for the caller to pop, or returns false if all are spoken for. */
 bool channel_claim(struct channel *channel);
 
-/* Gives a claim back. */
-void channel_unclaim(struct channel *channel);
-
 /* Blocks until it has claimed one. Returns false once the channel is closed. */
 bool channel_await(struct channel *channel);
 

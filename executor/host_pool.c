@@ -38,7 +38,8 @@ static void host_job_submit(struct job *job) {
 /* Returns the job that was waiting for this one, if any. */
 static struct job *host_job_finish(struct job *job) {
     struct executor *executor = job->executor;
-    struct job *successor = job->lane != 0 ? lanes_leave(&executor->lanes, job, false) : NULL;
+    struct job *successor =
+        job->lane != 0 ? lanes_leave(&executor->lanes, job, PRIORITY_ORDINARY) : NULL;
     job_dispose(executor, job);
     return successor;
 }

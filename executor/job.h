@@ -15,9 +15,9 @@ struct job {
     uint64_t lane;  /* Jobs with the same non-zero lane run one at a time, and have one item. */
     uint32_t count; /* Of items. */
     uint8_t priority;
-    /* It has a place in its lane, and is in the run queue for a second time. Guarded by lanes.lock,
-     * except that it does not change while the job is in the run queue. */
-    bool requeued;
+    /* It has a place in its lane, and is in a run queue. Guarded by lanes.lock, except that only
+     * whoever takes it from that queue clears this. */
+    bool queued;
 
     /* While the job is open, what `count` is to be; otherwise 0. Its submitter may add items until
      * a worker takes it, which closes it. */
@@ -44,7 +44,7 @@ static inline void job_init(struct job *job, uint32_t count, uint64_t lane,
     job->lane = lane;
     job->count = count;
     job->priority = (uint8_t)priority;
-    job->requeued = false;
+    job->queued = false;
     atomic_init(&job->open_count, 0);
     atomic_init(&job->next, 0);
     atomic_init(&job->helpers, 0);

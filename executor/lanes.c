@@ -66,37 +66,52 @@ void lanes_init(struct lanes *lanes) {
     ring_init(&lanes->waiting);
 }
 
-bool lanes_join(struct lanes *lanes, struct job *job) {
+/* Puts `job` in front of the one at `link`, which has not started. */
+static void lane_overtake_locked(struct lanes *lanes, struct job **link, struct job *job) {
+    struct job *overtaken = *link;
+    lane_hand_over_locked(link, job);
+    waiter_insert_locked(lanes, job->front.waiting[overtaken->priority].next, overtaken);
+}
+
+static bool lane_join(struct lanes *lanes, struct job *job, bool stays_queued) {
     mutex_lock(&lanes->lock);
     struct job **link = lane_find_locked(lanes, job->lane);
     struct job *front = *link;
-    if (job->requeued) {
-        job->requeued = false;
-    } else if (front == NULL) {
+    if (front == NULL) {
         lane_open_locked(lanes, link, job);
-    } else if (front->requeued && job->priority == PRIORITY_URGENT) {
-        lane_hand_over_locked(link, job);
-        waiter_insert_locked(lanes, job->front.waiting[PRIORITY_ORDINARY].next, front);
-    } else {
+    } else if (!job->queued && front->queued && job->priority > front->priority) {
+        lane_overtake_locked(lanes, link, job);
+    } else if (!job->queued) {
         waiter_insert_locked(lanes, &front->front.waiting[job->priority], job);
     }
-    const bool may_run = *link == job;
+    const bool is_front = *link == job;
+    job->queued = is_front && stays_queued;
     mutex_unlock(&lanes->lock);
-    return may_run;
+    return is_front;
+}
+
+bool lanes_join(struct lanes *lanes, struct job *job) {
+    return lane_join(lanes, job, false);
+}
+
+bool lanes_join_ahead(struct lanes *lanes, struct job *job) {
+    return lane_join(lanes, job, true);
 }
 
 bool lanes_try_join(struct lanes *lanes, struct job *job) {
     mutex_lock(&lanes->lock);
     struct job **link = lane_find_locked(lanes, job->lane);
-    const bool is_free = *link == NULL;
-    if (is_free) {
+    if (*link == NULL) {
         lane_open_locked(lanes, link, job);
+    } else if ((*link)->queued) {
+        lane_overtake_locked(lanes, link, job);
     }
+    const bool is_front = *link == job;
     mutex_unlock(&lanes->lock);
-    return is_free;
+    return is_front;
 }
 
-struct job *lanes_leave(struct lanes *lanes, struct job *job, bool requeue_ordinary) {
+struct job *lanes_leave(struct lanes *lanes, struct job *job, enum priority least) {
     mutex_lock(&lanes->lock);
     struct job **link = lane_find_locked(lanes, job->lane);
     const bool any_urgent = !ring_is_empty(&job->front.waiting[PRIORITY_URGENT]);
@@ -108,10 +123,10 @@ struct job *lanes_leave(struct lanes *lanes, struct job *job, bool requeue_ordin
         successor = CONTAINER_OF(waiting->next, struct job, waiter.in_lane);
         waiter_remove_locked(successor);
         lane_hand_over_locked(link, successor);
-        if (successor->requeued) {
+        if (successor->queued) {
             successor = NULL; /* It is on its way to a worker. */
         } else {
-            successor->requeued = requeue_ordinary && !any_urgent;
+            successor->queued = successor->priority < least;
         }
     }
     mutex_unlock(&lanes->lock);
@@ -124,7 +139,7 @@ void lanes_purge(struct lanes *lanes, size_t most,
     mutex_lock(&lanes->lock);
     for (; most > 0 && !ring_is_empty(&lanes->waiting); most--) {
         struct job *job = CONTAINER_OF(lanes->waiting.next, struct job, waiter.in_all);
-        if (!job->requeued && is_stale(context, job)) {
+        if (!job->queued && is_stale(context, job)) {
             waiter_remove_locked(job);
             dispose(context, job);
         } else {

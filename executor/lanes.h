@@ -16,15 +16,18 @@ struct lanes {
 void lanes_init(struct lanes *lanes);
 
 /* Puts the job in its lane, an urgent one ahead of the ordinary ones that have not started. True if
- * it is at the front, and so may run. A requeued job comes here again, and has kept its place. */
+ * it is at the front, and so may run. A job that is marked as queued has its place already. */
 bool lanes_join(struct lanes *lanes, struct job *job);
 
-/* The same, except that the job stays out of a busy lane. */
+/* The same, but at the front it is marked as queued, and may run only once it has joined again. */
+bool lanes_join_ahead(struct lanes *lanes, struct job *job);
+
+/* Puts the job at the front, unless its lane is running. */
 bool lanes_try_join(struct lanes *lanes, struct job *job);
 
-/* Removes a front job, and returns the one that may run now, or null. If that is an ordinary one
- * and `requeue_ordinary`, it is marked as requeued, and may run only once it has joined again. */
-struct job *lanes_leave(struct lanes *lanes, struct job *job, bool requeue_ordinary);
+/* Removes a front job, and returns the next unless that is in a run queue. If its priority is below
+ * `least`, it is marked as queued. */
+struct job *lanes_leave(struct lanes *lanes, struct job *job, enum priority least);
 
 /* Looks at up to `most` waiting jobs, going on from the last call, and removes each that `is_stale`
  * and passes it to `dispose`. Both are called under the lock. */

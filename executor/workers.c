@@ -1,5 +1,6 @@
-/* The fixed pool. A job joins its lane only when a worker takes it, so a busy lane is one whose job
- * is running, and an urgent job never waits for one that is merely queued. */
+/* The fixed pool. An ordinary job joins its lane only when a worker takes it, and an urgent one as
+ * soon as it is submitted. So an urgent job never waits for an ordinary one that is merely queued.
+ */
 #include "executor/workers.h"
 
 #include <errno.h>
@@ -29,31 +30,18 @@ static void urgent_announce(struct executor *executor) {
     }
 }
 
-static void unjoined_count(struct executor *executor, enum priority priority, uint64_t lane,
-                           int32_t change) {
-    if (priority == PRIORITY_URGENT && lane != 0) {
-        atomic_fetch_add(&executor->urgent_unjoined, (uint32_t)change);
-    }
-}
-
-/* An urgent job joins its lane before any ordinary one that was queued later. This waits for those
- * that other threads are taking, and returns true if there is one for the caller to take. */
-static bool urgent_goes_first(const struct executor *executor) {
-    for (uint32_t round = 0; atomic_load(&executor->urgent_unjoined) != 0; round++) {
-        if (atomic_load(&executor->channels[PRIORITY_URGENT].available) > 0) {
-            return true;
-        }
-        park_backoff(round);
-    }
-    return false;
-}
-
-void workers_submit(struct executor *executor, struct job *job) {
+static void job_send(struct executor *executor, struct job *job) {
     const enum priority priority = job->priority;
-    unjoined_count(executor, priority, job->lane, 1);
     channel_send(&executor->channels[priority], &job->node);
     if (priority == PRIORITY_URGENT) {
         urgent_announce(executor);
+    }
+}
+
+void workers_submit(struct executor *executor, struct job *job) {
+    if (job->lane == 0 || job->priority == PRIORITY_ORDINARY ||
+        lanes_join_ahead(&executor->lanes, job)) {
+        job_send(executor, job);
     }
 }
 
@@ -64,7 +52,7 @@ static void job_share(struct executor *executor, struct job *job) {
     if (job->count - next > 1 &&
         (executor->config.workers > 1 || job->priority == PRIORITY_URGENT)) {
         atomic_fetch_add(&job->helpers, 1);
-        workers_submit(executor, job);
+        job_send(executor, job);
     }
 }
 
@@ -85,11 +73,6 @@ static struct job *job_take(struct executor *executor, enum priority priority) {
     struct channel *channel = &executor->channels[priority];
     const bool waits = executor->config.workers == 1 && priority == PRIORITY_ORDINARY;
     mutex_lock(&channel->consumer);
-    if (priority == PRIORITY_ORDINARY && urgent_goes_first(executor)) {
-        mutex_unlock(&channel->consumer);
-        channel_unclaim(channel);
-        return NULL;
-    }
     struct mpsc_node *node = channel_pop_locked(channel);
     struct job *job = node != &executor->urgent_notice ? (struct job *)node : NULL;
     const uint64_t lane = job != NULL ? job->lane : 0;
@@ -100,7 +83,6 @@ static struct job *job_take(struct executor *executor, enum priority priority) {
     } else if (!waits && !lanes_join(&executor->lanes, job)) {
         job = NULL;
     }
-    unjoined_count(executor, priority, lane, -1);
     mutex_unlock(&channel->consumer);
     if (priority == PRIORITY_URGENT) {
         urgent_announce(executor);
@@ -141,17 +123,16 @@ static bool turn_end(struct executor *executor, struct job *job, uint32_t taken)
     return true;
 }
 
-/* Returns the lane's next job, if this worker is to run it. */
-static struct job *lane_leave(const struct worker *worker, struct job *job) {
-    struct executor *executor = worker->executor;
-    struct job *successor = lanes_leave(&executor->lanes, job, worker->least == PRIORITY_URGENT);
-    if (successor != NULL && successor->priority < worker->least) {
-        workers_submit(executor, successor);
-        return NULL;
-    }
-    if (worker->least == PRIORITY_URGENT && executor->config.workers == 1) {
+/* Returns the lane's next job if its priority is `least` or more, and otherwise queues it. */
+static struct job *lane_leave(struct executor *executor, struct job *job, enum priority least) {
+    struct job *successor = lanes_leave(&executor->lanes, job, least);
+    if (least != PRIORITY_ORDINARY && executor->config.workers == 1) {
         atomic_fetch_add(&executor->urgent_departures, 1);
         park_wake_one(&executor->urgent_departures);
+    }
+    if (successor != NULL && successor->priority < least) {
+        job_send(executor, successor);
+        return NULL;
     }
     return successor;
 }
@@ -168,7 +149,7 @@ static void worker_main(void *context) {
         struct job *job = turn->job;
         const uint32_t taken = atomic_load_explicit(&turn->taken, memory_order_relaxed);
         atomic_store_explicit(&turn->taken, 0, memory_order_relaxed);
-        turn->job = job->lane != 0 ? lane_leave(worker, job) : NULL;
+        turn->job = job->lane != 0 ? lane_leave(executor, job, worker->least) : NULL;
         if (turn_end(executor, job, taken)) {
             job_dispose(executor, job);
         }
@@ -226,7 +207,7 @@ static size_t job_weigh(void *context, struct mpsc_node *node, bool *is_stale) {
     }
     struct job *job = (struct job *)node;
     job_close(job);
-    *is_stale = !job->requeued && executor->config.is_stale(executor->config.owner, job);
+    *is_stale = executor->config.is_stale(executor->config.owner, job);
     return job->count;
 }
 
@@ -237,7 +218,13 @@ void workers_purge(struct executor *executor, size_t budget) {
         while (stale != NULL) {
             struct job *job = (struct job *)stale;
             stale = atomic_load_explicit(&stale->next, memory_order_relaxed);
-            unjoined_count(executor, priority, job->lane, -1);
+            const bool had_place = job->queued;
+            if (had_place && !lanes_join(&executor->lanes, job)) {
+                continue; /* It was overtaken, and now waits in its lane like any other. */
+            }
+            if (had_place) {
+                lane_leave(executor, job, PRIORITIES);
+            }
             if (turn_end(executor, job, 0)) {
                 job_dispose(executor, job);
             }

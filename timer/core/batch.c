@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "timer/core/fire.h"
+#include "timer/core/maintenance.h"
 #include "timer/core/sweep.h"
 
 _Static_assert(sizeof(struct batch) + BATCH_ENTRIES * sizeof(struct entry) <= ARENA_MOST,
@@ -33,11 +34,19 @@ void batch_post(struct core *core, struct arena *arena, const struct entry *entr
     executor_submit(&core->executor, &batch->job);
 }
 
-/* Sweeping keeps pace with firing, but holds up neither a lane nor an urgent timer. */
-static void batch_run(void *core, struct turn *turn) {
+/* Sweeping keeps pace with firing, but holds up neither a lane nor an urgent timer. A job with no
+ * item makes up for the backlog that it waited behind. */
+static void batch_run(void *owner, struct turn *turn) {
+    struct core *core = owner;
     const struct job *job = turn->job;
-    if (job->count > 0) {
-        fire_turn(core, ((const struct batch *)job)->entries, turn);
+    if (job->count == 0) {
+        atomic_store(&core->sweeps.job_is_queued, false);
+        sweep_slice(core, PASS_BUDGET / 2 + (int64_t)executor_backlog_at_most(&core->executor));
+        sweep_request(core);
+        return;
+    }
+    if (fire_turn(core, ((const struct batch *)job)->entries, turn) == 0) {
+        maintenance_notice(core);
     }
     if (job->lane == 0 && job->priority == PRIORITY_ORDINARY) {
         sweep_slice(core, PASS_BUDGET / 2);
@@ -55,14 +64,8 @@ static bool batch_is_stale(void *owner, const struct job *job) {
     return job->count > 0;
 }
 
-static void batch_dispose(void *owner, struct job *job) {
-    struct core *core = owner;
-    if (job == &core->sweeps.job) {
-        atomic_store(&core->sweeps.job_is_out, false);
-        sweep_request(core);
-    } else {
-        arena_free(&core->queues.pages, job);
-    }
+static void batch_dispose(void *core, struct job *job) {
+    arena_free(&((struct core *)core)->queues.pages, job);
 }
 
 static void pool_thread_started(void *core, enum priority least, uint32_t index) {

@@ -37,8 +37,9 @@ COLD void change_tell_drains(struct core *core, uint32_t index, int64_t deadline
         deadline = wall_estimate(deadline, core_now(core), core_wall_now(core));
     }
     struct drains *drains = &core->drains;
-    if (deadline != TIME_NEVER && deadline <= atomic_load(&drains->until) &&
-        frame_is_within(core)) {
+    const struct frame *frame = frame_find(frame_innermost, core);
+    if (deadline != TIME_NEVER && deadline <= atomic_load(&drains->until) && frame != NULL &&
+        frame->repeat_due <= atomic_load(&drains->began)) {
         mutex_lock(&drains->lock);
         const uint64_t stamp = atomic_load(&drains->stamps) + 1;
         atomic_store(&core->table.chunks[index >> CHUNK_BITS]->stamp, stamp);

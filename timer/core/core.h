@@ -26,7 +26,8 @@ struct driver_hooks {
     /* The core needs a pass by `deadline`, which was before `wake_at`. Any thread may call. */
     void (*wake)(void *context, int64_t deadline);
     void *context;
-    int64_t patience; /* How late maintenance may start before it is worth a call of `wake`. */
+    int64_t patience;      /* How late maintenance may start before it is worth a call of `wake`. */
+    bool only_armers_wake; /* No thread that only cancels may call it. */
     bool has_tick_thread;
     bool is_manual; /* The clock moves only when told to. */
 };
@@ -34,7 +35,7 @@ struct driver_hooks {
 /* For dispatch.c. Only the driver writes it. */
 struct dispatcher {
     struct job progress[QUEUE_COUNT]; /* Through each queue's `due`. */
-    uint32_t stalled;   /* A bit for each queue that the last pass could not hand out from. */
+    uint32_t stalled;   /* A bit for each queue, and for sweeps, that the last pass was stuck on. */
     enum queue_id last; /* The queue that had the last turn. */
     int64_t burst;      /* Work on the ordinary queue since it last had nothing due. */
     struct arena arena;
@@ -52,19 +53,18 @@ struct maintenance {
 
 /* For family.c: the ended groups whose descendants are left for later. */
 struct sweeps {
-    struct mutex lock; /* Guards their list. */
-    uint32_t first;
+    struct mutex lock;    /* Guards their list. */
+    uint32_t first, last; /* The newest and the oldest. */
     _Atomic bool any;
-    _Atomic bool job_is_out; /* The pool has `job`, which has no item but ends with a slice. */
-    struct job job;
+    _Atomic bool job_is_queued; /* The pool has a job with no item, which is just for a slice. */
 };
 
 /* For drain.c. */
 struct drains {
     struct mutex lock; /* Held to write the rest, and chunks' stamps. */
     uint32_t count;
-    _Atomic int64_t until;   /* The latest of theirs. */
-    _Atomic uint64_t stamps; /* Counts what callbacks arm for `until` or earlier, or post. */
+    _Atomic int64_t until, began; /* The latest of theirs. */
+    _Atomic uint64_t stamps;      /* Counts what callbacks arm for `until` or earlier, or post. */
 };
 
 /* Atomics are sequentially consistent. Each group that is written often has its own cache line. */

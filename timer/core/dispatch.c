@@ -7,6 +7,7 @@
 #include "timer/core/sweep.h"
 
 enum { TAKE_BUDGET = 2 * BATCH_ENTRIES }; /* Then the other queues get their turn. */
+enum { STALLED_SWEEPS = 1 << QUEUE_COUNT };
 #define STALL_RETRY TIME_MS
 
 static const struct entry no_bound = {.deadline = TIME_NEVER};
@@ -138,6 +139,10 @@ static bool pass_gather(struct core *core, struct pass *pass, uint32_t which, st
         pass->budget < WORK_UNLIMITED / 2 ? (pass->budget + 1) / 2 : pass->budget;
     queues_lock(&core->queues, budget);
     const bool gathered = queues_gather_locked(&core->queues, which, at.now, at.wall);
+    struct queue *wall = queues_get(&core->queues, QUEUE_WALL);
+    if (wall != NULL) { /* What was armed after a step back must not count as found due. */
+        wall->now = time_min(wall->now, core_wall_now(core));
+    }
     pass->budget -= budget - queues_unlock(&core->queues);
     return gathered;
 }
@@ -176,17 +181,22 @@ static bool pass_refresh_urgent(struct core *core, struct pass *pass) {
 }
 
 static void pass_sweep(struct core *core, struct pass *pass) {
+    struct arena *arena = &core->dispatcher.arena;
     if (!sweep_is_wanted(core) || !core_is_running(core)) {
         return;
     }
     pass->found_work = true;
-    if (core->has_executor) {
-        atomic_store(&core->sweeps.job_is_out, true);
-        job_init(&core->sweeps.job, 0, 0, PRIORITY_ORDINARY);
-        executor_submit(&core->executor, &core->sweeps.job);
+    if (!core->has_executor) {
+        /* A batch for each timer that fired, so that sweeping keeps pace with firing. */
+        const int64_t share = time_min((int64_t)pass->count * BATCH_ENTRIES, pass->budget);
+        pass->budget -= sweep_slice(core, time_max(share, BATCH_ENTRIES));
+    } else if (arena_reserve(arena, &core->queues.pages, batch_size(0))) {
+        struct job *job = arena_allocate(arena, batch_size(0));
+        job_init(job, 0, 0, PRIORITY_ORDINARY);
+        atomic_store(&core->sweeps.job_is_queued, true);
+        executor_submit(&core->executor, job);
     } else {
-        sweep_slice(core, BATCH_ENTRIES);
-        pass->budget -= BATCH_ENTRIES;
+        core->dispatcher.stalled |= STALLED_SWEEPS;
     }
 }
 
@@ -214,7 +224,11 @@ bool dispatch_has_leftovers_locked(const struct core *core) {
 }
 
 int64_t dispatch_next_locked(const struct core *core, struct instant at) {
-    int64_t next = core->queues.gathering != 0 || sweep_is_wanted(core) ? at.now : TIME_NEVER;
+    int64_t next = core->queues.gathering != 0 ? at.now : TIME_NEVER;
+    if (sweep_is_wanted(core)) {
+        const int64_t wait = core->dispatcher.stalled & STALLED_SWEEPS ? STALL_RETRY : 0;
+        next = time_min(next, time_add(at.now, wait));
+    }
     for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
         const struct queue *queue = queues_get(&core->queues, id);
         if (queue == NULL) {

@@ -79,11 +79,13 @@ static int drain_walk(const struct drain *drain, uint64_t since) {
     return error;
 }
 
-static void drains_count(struct core *core, int32_t change, int64_t until) {
+static void drains_count(const struct drain *drain, int32_t change) {
+    struct core *core = drain->core;
     struct drains *drains = &core->drains;
     mutex_lock(&drains->lock);
-    atomic_store(&drains->until,
-                 drains->count > 0 ? time_max(atomic_load(&drains->until), until) : until);
+    const int64_t others_until = drains->count > 0 ? atomic_load(&drains->until) : TIME_MIN;
+    atomic_store(&drains->until, time_max(others_until, drain->until));
+    atomic_store(&drains->began, time_max(atomic_load(&drains->began), drain->began));
     drains->count += (uint32_t)change;
     if (drains->count > 0) {
         atomic_fetch_or(&core->state, CORE_DRAINING);
@@ -98,7 +100,7 @@ int timers_drain(struct core *core, int64_t until, int64_t timeout) {
         return -EDEADLK;
     }
     const struct drain drain = {core, until, core_now(core), time_limit(timeout)};
-    drains_count(core, 1, until);
+    drains_count(&drain, 1);
     int error = 0;
     for (uint64_t since = 0; error == 0;) {
         const uint64_t stamps = atomic_load(&core->drains.stamps);
@@ -109,6 +111,6 @@ int timers_drain(struct core *core, int64_t until, int64_t timeout) {
         error = clock_monotonic(NULL) < drain.limit ? 0 : -ETIMEDOUT;
         since = stamps + 1;
     }
-    drains_count(core, -1, until);
+    drains_count(&drain, -1);
     return core_is_running(core) ? error : -ECANCELED;
 }

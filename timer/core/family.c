@@ -135,7 +135,13 @@ void family_set_awaits_sweep(struct core *core, uint32_t index, bool awaits) {
     if (links->awaits_sweep != awaits) {
         links->awaits_sweep = awaits;
         mutex_lock(&sweeps->lock);
-        (awaits ? link_insert : link_remove)(&core->table, LIST_SWEEPS, &sweeps->first, index);
+        if (awaits) {
+            sweeps->last = sweeps->first != NO_INDEX ? sweeps->last : index;
+            link_insert(&core->table, LIST_SWEEPS, &sweeps->first, index);
+        } else {
+            sweeps->last = sweeps->last != index ? sweeps->last : links->in[LIST_SWEEPS].previous;
+            link_remove(&core->table, LIST_SWEEPS, &sweeps->first, index);
+        }
         atomic_store(&sweeps->any, sweeps->first != NO_INDEX);
         mutex_unlock(&sweeps->lock);
     }
@@ -144,7 +150,7 @@ void family_set_awaits_sweep(struct core *core, uint32_t index, bool awaits) {
 uint64_t family_next_sweep(struct core *core) {
     struct sweeps *sweeps = &core->sweeps;
     mutex_lock(&sweeps->lock);
-    const uint64_t id = sweeps->first != NO_INDEX ? table_id(&core->table, sweeps->first) : 0;
+    const uint64_t id = sweeps->first != NO_INDEX ? table_id(&core->table, sweeps->last) : 0;
     mutex_unlock(&sweeps->lock);
     return id;
 }

@@ -33,7 +33,7 @@ void family_drop_first(struct table *table, uint32_t group);
 /* Adds a locked group to the sweeps that are left for later, or removes it. */
 void family_set_awaits_sweep(struct core *core, uint32_t index, bool awaits);
 
-/* The id of such a group, or 0. */
+/* The id of the oldest such group, or 0. */
 uint64_t family_next_sweep(struct core *core);
 
 #endif

@@ -38,6 +38,7 @@ HOT void run_begin(struct firing *firing, struct core *core, struct local *local
     firing->event.deadline = entry->deadline;
     firing->event.missed = 0;
     firing->waits_after = false;
+    firing->frame.repeat_due = 0;
 }
 
 /* A repeating timer is pending again from the moment that its callback starts. */
@@ -48,6 +49,11 @@ static void run_repeat(struct firing *firing, struct change *change, int64_t now
     firing->lateness.left = 0;
     if (options->repeats && firing->callback != family_no_callback) {
         firing->waits_after = options->fixed_delay;
+        firing->frame.repeat_due = firing->event.deadline;
+        if (slot_queue(&change->locked) == QUEUE_WALL && change->core->driver.has_tick_thread) {
+            firing->frame.repeat_due =
+                wall_estimate(firing->event.deadline, core_now(change->core), now);
+        }
         change_arm(change, options_next(options, now, &firing->event.missed));
         local_count(change->local, COUNT_MISSED, (int64_t)firing->event.missed);
     }

@@ -152,7 +152,7 @@ static void queues_help(struct core *core, struct local *local, bool is_last) {
     queues_unlock(queues);
     next = time_max(next, now);
     if (time_add(next, core->driver.patience) < atomic_load(&core->wake_at) &&
-        core_is_running(core)) {
+        core_is_running(core) && (local->sequence != 0 || !core->driver.only_armers_wake)) {
         core_wake_by(core, next);
     }
 }
@@ -183,4 +183,10 @@ void maintenance_help(struct core *core, struct local *local) {
 void maintenance_help_last(struct core *core, struct local *local) {
     queues_help(core, local, true);
     others_help(core);
+}
+
+void maintenance_notice(struct core *core) {
+    if (core_is_running(core) && trim_is_unplanned(core, queues_count(&core->queues))) {
+        core_wake_by(core, core_now(core));
+    }
 }

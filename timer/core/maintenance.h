@@ -22,6 +22,9 @@ void maintenance_help(struct core *core, struct local *local);
 /* The same for a thread that is exiting. Afterwards the queues do not refer to its inbox. */
 void maintenance_help_last(struct core *core, struct local *local);
 
+/* For a thread that has freed pages but no slot: sees to it that the driver knows of the waste. */
+void maintenance_notice(struct core *core);
+
 /* For the driver: opens buckets ahead, compacts and trims, as far as `now` calls for and `budget`
  * allows. Returns what is left of that. */
 int64_t maintenance_run(struct core *core, int64_t now, int64_t budget);

@@ -26,7 +26,7 @@ static inline void release_invoke(void *context) {
 /* Runs the release of the timer `id`, whose slot shows as ended and running, outside any change. */
 HOT void release_call(struct core *core, uint64_t id, release_hook function, void *arg,
                       tick_end why) {
-    struct release release = {{core, id, NULL}, function, arg, why};
+    struct release release = {{.core = core, .id = id}, function, arg, why};
     frame_enter(&release.frame);
     thread_guard(release_invoke, release_interrupted, &release);
     frame_leave(&release.frame);

@@ -100,9 +100,9 @@ void sweep_request(struct core *core) {
     }
 }
 
-void sweep_slice(struct core *core, int64_t budget) {
+int64_t sweep_slice(struct core *core, int64_t budget) {
     if (!atomic_load(&core->sweeps.any) || !core_is_running(core)) {
-        return;
+        return 0;
     }
     struct change change = change_begin(core);
     struct sweep sweep = {&change, .budget = budget};
@@ -113,4 +113,5 @@ void sweep_slice(struct core *core, int64_t budget) {
         }
     }
     change_leave(&change);
+    return budget - sweep.budget;
 }

@@ -15,13 +15,14 @@ static inline void sweep_defer(const struct change *change) {
 
 /* Whether the driver should see to a slice. */
 static inline bool sweep_is_wanted(const struct core *core) {
-    return atomic_load(&core->sweeps.any) && !atomic_load(&core->sweeps.job_is_out);
+    return atomic_load(&core->sweeps.any) && !atomic_load(&core->sweeps.job_is_queued);
 }
 
 /* Wakes the driver if so. */
 void sweep_request(struct core *core);
 
-/* Sweeps up to `budget` of the descendants that were left, outside any change. */
-void sweep_slice(struct core *core, int64_t budget);
+/* Sweeps up to `budget` of the descendants that were left, outside any change. Returns about how
+ * many. */
+int64_t sweep_slice(struct core *core, int64_t budget);
 
 #endif

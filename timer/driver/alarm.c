@@ -81,6 +81,7 @@ static void alarm_attach(struct driver *driver, const tick_config *config) {
     atomic_init(&core->wake_at, TIME_NEVER);
     driver->alarm = (struct alarm){.set = descriptor_alarm_set, .context = driver};
     if (config->driver == TICK_DRIVER_ALARM) {
+        core->driver.only_armers_wake = true;
         core->driver.now = config->alarm.now;
         core->driver.now_context = config->alarm.context;
         driver->alarm = (struct alarm){.set = config->alarm.set, .context = config->alarm.context};

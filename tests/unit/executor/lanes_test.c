@@ -23,7 +23,7 @@ static void check_handed_on(struct lanes *lanes) {
     for (size_t place = 0; place < DEPTH; place++) {
         CHECK_EQ(lanes->count, LANES);
         for (size_t lane = 0; lane < LANES; lane++) {
-            const struct job *successor = lanes_leave(lanes, &jobs[lane][place], false);
+            const struct job *successor = lanes_leave(lanes, &jobs[lane][place], PRIORITY_ORDINARY);
             CHECK(successor == (place + 1 < DEPTH ? &jobs[lane][place + 1] : NULL));
         }
     }
@@ -35,7 +35,7 @@ TEST(lanes, handing_one_on_keeps_the_others_of_its_tree_busy) {
     lanes_init(&lanes);
     fill(&lanes);
     for (size_t lane = 0; lane < LANES; lane += 2) {
-        CHECK(lanes_leave(&lanes, &jobs[lane][0], false) == &jobs[lane][1]);
+        CHECK(lanes_leave(&lanes, &jobs[lane][0], PRIORITY_ORDINARY) == &jobs[lane][1]);
     }
     struct job *latecomers = NEW(struct job, LANES);
     for (size_t lane = 0; lane < LANES; lane++) {
@@ -52,7 +52,7 @@ TEST(lanes, each_keeps_its_order) {
     check_handed_on(&lanes);
 }
 
-TEST(lanes, an_urgent_job_overtakes_those_that_wait_or_are_requeued) {
+TEST(lanes, an_urgent_job_overtakes_those_that_wait_or_are_queued) {
     struct lanes lanes;
     lanes_init(&lanes);
     struct job ordinary[2] = {{.lane = 1}, {.lane = 1}};
@@ -63,10 +63,10 @@ TEST(lanes, an_urgent_job_overtakes_those_that_wait_or_are_requeued) {
     CHECK(lanes_join(&lanes, &urgent[0]));
     CHECK(!lanes_join(&lanes, &ordinary[0]) && !lanes_join(&lanes, &ordinary[1]));
     CHECK(!lanes_join(&lanes, &urgent[1]));
-    CHECK(lanes_leave(&lanes, &urgent[0], true) == &urgent[1]);
-    CHECK(lanes_leave(&lanes, &urgent[1], true) == &ordinary[0]);
+    CHECK(lanes_leave(&lanes, &urgent[0], PRIORITY_URGENT) == &urgent[1]);
+    CHECK(lanes_leave(&lanes, &urgent[1], PRIORITY_URGENT) == &ordinary[0]);
     CHECK(lanes_join(&lanes, &urgent[2]));
-    CHECK(lanes_leave(&lanes, &urgent[2], true) == NULL);
+    CHECK(lanes_leave(&lanes, &urgent[2], PRIORITY_URGENT) == NULL);
     CHECK(lanes_join(&lanes, &ordinary[0]));
-    CHECK(lanes_leave(&lanes, &ordinary[0], false) == &ordinary[1]);
+    CHECK(lanes_leave(&lanes, &ordinary[0], PRIORITY_ORDINARY) == &ordinary[1]);
 }
