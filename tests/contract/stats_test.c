@@ -140,3 +140,51 @@ RIG_TEST(stats, cancels_bring_on_a_compaction, ALL, ONLY(VENUE_NO_WORKERS)) {
     AWAIT(service_stats(service).compactions > before);
     CHECK(tick_next_deadline(service) <= probe_deadline(survivor));
 }
+
+struct slow_work {
+    struct host_alarm *alarm;
+    tick_ns each;
+    uint64_t seen[COUNT((tick_stats){0}.lateness_buckets)];
+};
+
+static void take_time(void *arg, const tick_event *event) {
+    struct slow_work *work = arg;
+    size_t bucket = 0;
+    while (work->alarm->now - event->deadline >= TICK_US(INT64_C(1) << bucket)) {
+        bucket++;
+    }
+    work->seen[bucket]++;
+    work->alarm->now += work->each;
+}
+
+TEST(stats, lateness_counts_every_firing_of_a_burst_in_its_true_share) {
+    const struct {
+        int timers;
+        tick_ns each;
+    } bursts[] = {{10000, TICK_US(2)}, {150, TICK_MS(10)}};
+    for (size_t i = 0; i < COUNT(bursts); i++) {
+        struct host_alarm alarm = {0};
+        struct slow_work work = {.alarm = &alarm};
+        tick_service *service = ALARM_SERVICE(&alarm);
+        const tick_spec spec = {.callback = take_time, .arg = &work};
+        const int total = bursts[i].timers * 3 / 2;
+        for (int punctual = 0; punctual < bursts[i].timers / 2; punctual++) {
+            CHECK_OK(tick_schedule(service, &spec, NULL));
+            CHECK_EQ(tick_poll(service, 0), 1);
+        }
+        work.each = bursts[i].each;
+        start_many(service, bursts[i].timers, spec, 0);
+        CHECK_EQ(tick_poll(service, 0), bursts[i].timers);
+        const tick_stats stats = service_stats(service);
+        int64_t counted = 0;
+        int64_t seen = 0;
+        for (size_t bucket = 0; bucket < COUNT(work.seen); bucket++) {
+            counted += (int64_t)stats.lateness_buckets[bucket];
+            seen += (int64_t)work.seen[bucket];
+            CHECK_BETWEEN(counted, seen - total / 20, seen + total / 20);
+        }
+        CHECK_EQ(counted, total);
+        CHECK_EQ(stats.fired, total);
+        service_close(service);
+    }
+}

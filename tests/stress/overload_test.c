@@ -135,3 +135,113 @@ TEST(overload, ten_thousand_short_lived_threads_lose_no_timer_and_leave_no_memor
     CHECK_EQ(ledger.refusals, 0);
     service_close(visitors.service);
 }
+
+static int churn_near_and_far(void *service) {
+    enum { KEPT = 1000 };
+    uint64_t random = (uint64_t)thread_number();
+    tick_timer timers[KEPT] = {{0}};
+    for (int i = 0; i < SCALED(400000); i++) {
+        tick_cancel(service, timers[i % KEPT]);
+        CHECK_OK(tick_after(service, random_one_in(&random, 2) ? TICK_S(5) : HOUR, do_nothing, NULL,
+                            &timers[i % KEPT]));
+    }
+    return 0;
+}
+
+TEST(overload, threads_that_churn_while_the_driver_is_blocked_stay_under_a_memory_cap) {
+    for (int driver = 0; driver < DRIVERS; driver++) {
+        if (driver_exists(driver)) {
+            struct ledger ledger = {.cap = 5 * MB};
+            struct rig rig;
+            rig_open(&rig, (tick_config){.driver = driver, .allocator = ledger_hooks(&ledger)},
+                     VENUE_NO_WORKERS);
+            struct probe *blocker = START(rig.service, .arg = HELD);
+            AWAIT(blocker->started);
+            run_on_threads(8, churn_near_and_far, rig.service);
+            CHECK_EQ(ledger.refusals, 0);
+            latch_open(&blocker->gate);
+            rig_close(&rig);
+        }
+    }
+}
+
+TEST(overload, cancelled_posts_behind_blocked_workers_stay_under_a_memory_cap) {
+    for (int i = 0; i < 8; i++) {
+        test_case("case %d", i);
+        const int workers = 1 + i % 2;
+        const tick_spec post = {do_nothing, .lane = i / 2 % 2,
+                                .flags = TICK_POSTED | (i < 4 ? 0 : TICK_URGENT)};
+        struct ledger ledger = {.cap = 4 * MB};
+        tick_service *service = SERVICE(.workers = workers, .allocator = ledger_hooks(&ledger));
+        struct probe *blockers[3];
+        const int blocked = post.lane != 0 ? 1 : workers + (i >= 4);
+        for (int k = 0; k < blocked; k++) {
+            blockers[k] = START(service, .arg = HELD, .lane = post.lane, .flags = post.flags);
+            AWAIT(blockers[k]->started);
+        }
+        for (int k = 0; k < SCALED(400000); k++) {
+            tick_timer timer;
+            CHECK_OK(tick_schedule(service, &post, &timer));
+            CHECK(tick_cancel(service, timer));
+        }
+        CHECK_EQ(ledger.refusals, 0);
+        for (int k = 0; k < blocked; k++) {
+            latch_open(&blockers[k]->gate);
+        }
+        service_close(service);
+    }
+}
+
+TEST(overload, a_blocked_pool_of_the_hosts_gets_a_bounded_number_of_cancelled_jobs) {
+    struct host_alarm alarm = {0};
+    struct host_pool pool = {0};
+    struct ledger ledger = {.cap = 4 * MB};
+    tick_service *service = ALARM_SERVICE(&alarm, .executor = host_pool_hooks(&pool),
+                                          .allocator = ledger_hooks(&ledger));
+    for (int batch = 0; batch < 100; batch++) {
+        hand_out_and_cancel(service, 0);
+    }
+    CHECK_BETWEEN(pool.submitted, BATCH, 8 * BATCH);
+    CHECK_EQ(ledger.refusals, 0);
+    const struct probe *held_back = START(service, .when = 0);
+    CHECK_EQ(tick_poll(service, 0), 0);
+    while (host_pool_run_one(&pool)) {
+    }
+    CHECK(alarm.setting <= TICK_MS(1));
+    CHECK_EQ(tick_poll(service, 0), 1);
+    CHECK(host_pool_run_one(&pool) && held_back->finished);
+    service_close(service);
+}
+
+static void outlast_a_beat(void *arg, const tick_event *event) {
+    atomic_int *beats = arg;
+    const int beat = *beats;
+    AWAIT(*beats > beat + 1 || tick_pending_count(event->service) == 0);
+}
+
+static void beat_and_post(void *beats, const tick_event *event) {
+    tick_post(event->service, 0, outlast_a_beat, beats, NULL);
+    ++*(atomic_int *)beats;
+}
+
+/* Each post lasts until the next beat has made another, so there is never a moment with none. */
+SERVICE_TEST(overload, a_drain_ends_although_a_heartbeat_keeps_posting, .workers = 8) {
+    atomic_int *beats = NEW(atomic_int, 1);
+    const tick_spec heartbeat = {beat_and_post, beats, .period = TICK_MS(5), .flags = TICK_URGENT};
+    CHECK_OK(tick_schedule(service, &heartbeat, NULL));
+    AWAIT(*beats > 2);
+    CHECK_OK(tick_service_drain(service, tick_now(service), PATIENCE));
+}
+
+SERVICE_TEST(overload, a_release_that_blocks_in_a_sweep_holds_up_no_other_group, .workers = 3) {
+    struct probe *children[2];
+    for (int i = 0; i < 2; i++) {
+        const struct probe *group = START(service, .when = HOUR, .lane = 1, .flags = TICK_GROUP);
+        children[i] = START(service, .when = 2 * HOUR, .parent = group->timer,
+                            .arg = SCRIPT(.on_release = probe_hold));
+        CHECK_OK(tick_reset(service, group->timer, 0));
+        AWAIT(children[i]->released);
+    }
+    latch_open(&children[0]->gate);
+    latch_open(&children[1]->gate);
+}
