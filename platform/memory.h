@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "platform/sanitizer.h"
+
 struct allocator {
     void *(*allocate)(void *context, size_t size, size_t alignment);
     void (*deallocate)(void *context, void *block, size_t size);
@@ -24,8 +26,11 @@ struct memory {
 
 /* Null if there is none. `size` is a multiple of `alignment`. */
 static inline void *memory_allocate(struct memory *memory, size_t size, size_t alignment) {
+    sanitizer_ignore_begin();
     void *block = memory->allocator.allocate(memory->allocator.context, size, alignment);
+    sanitizer_ignore_end();
     if (block != NULL) {
+        sanitizer_add_root(block, size);
         atomic_fetch_add_explicit(&memory->held, size, memory_order_relaxed);
     }
     return block;
@@ -35,7 +40,10 @@ static inline void *memory_allocate(struct memory *memory, size_t size, size_t a
 static inline void memory_free(struct memory *memory, void *block, size_t size) {
     if (block != NULL) {
         atomic_fetch_sub_explicit(&memory->held, size, memory_order_relaxed);
+        sanitizer_drop_root(block, size);
+        sanitizer_ignore_begin();
         memory->allocator.deallocate(memory->allocator.context, block, size);
+        sanitizer_ignore_end();
     }
 }
 

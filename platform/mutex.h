@@ -4,6 +4,7 @@
 
 #include "platform/clock.h"
 #include "platform/park.h"
+#include "platform/sanitizer.h"
 #include "platform/tuning.h"
 
 enum { MUTEX_FREE, MUTEX_HELD, MUTEX_WANTED };
@@ -12,14 +13,10 @@ struct mutex {
     _Atomic uint32_t state;
 };
 
-static inline bool mutex_try_lock(struct mutex *mutex) {
-    uint32_t expected = MUTEX_FREE;
-    return atomic_compare_exchange_strong(&mutex->state, &expected, MUTEX_HELD);
-}
-
 static inline void mutex_lock(struct mutex *mutex) {
+    sanitizer_ignore_begin();
     for (uint32_t round = 0; round < MUTEX_SPINS; round++) {
-        if (mutex_try_lock(mutex)) {
+        if (atomic_compare_exchange_strong(&mutex->state, &(uint32_t){MUTEX_FREE}, MUTEX_HELD)) {
             return;
         }
         park_backoff(round);
@@ -33,6 +30,7 @@ static inline void mutex_unlock(struct mutex *mutex) {
     if (atomic_exchange(&mutex->state, MUTEX_FREE) == MUTEX_WANTED) {
         park_wake_one(&mutex->state);
     }
+    sanitizer_ignore_end();
 }
 
 #endif
