@@ -34,7 +34,7 @@ use_stand_ins_for_bzlmod() {
 
 # Installs what building the library takes, and sets bazel_version and bazel_flags.
 prepare_bazel() {
-    local packages=(g++ libjemalloc-dev)
+    local packages=(g++ libjemalloc-dev systemtap-sdt-dev)
     command -v bazel >/dev/null || packages+=(bazel-bootstrap bazel-rules-java)
     need_packages "${packages[@]}"
     command -v bazel >/dev/null || die "install Bazel first: https://bazel.build/install"

@@ -3,7 +3,7 @@ source tools/dev/sources.bash
 
 # The headers that the tests, examples and benchmarks include.
 readonly HEADER_PACKAGES=(libjemalloc-dev libcriterion-dev libuv1-dev libcurl4-openssl-dev
-    libevent-dev libev-dev libasio-dev libsqlite3-dev libpq-dev)
+    libevent-dev libev-dev libasio-dev libsqlite3-dev libpq-dev systemtap-sdt-dev)
 
 fix=false
 if [[ ${1:-} == --fix ]]; then
@@ -48,7 +48,7 @@ lint_shell() {
 }
 
 lint_python() {
-    need_packages mypy
+    need_packages mypy python3-typeshed
     mypy --strict --cache-dir=/dev/null --no-error-summary --explicit-package-bases "$@"
 }
 

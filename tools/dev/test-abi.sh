@@ -10,7 +10,8 @@ CC=gcc DESTDIR='' quietly ./dev install "$scratch"
 
 # exports NM_ARGS...: prints the global names that a library defines.
 exports() {
-    nm --defined-only --extern-only "$@" | awk 'NF == 3 { print $3 }' | sort
+    nm --defined-only --extern-only "$@" | awk 'NF == 3 && $3 != "_.stapsdt.base" { print $3 }' |
+        sort
 }
 
 declared=$(gcc -E -P include/tickpool.h | grep -oE '\btick_\w+\([^*]' | cut -d '(' -f 1 | sort)

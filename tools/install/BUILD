@@ -37,7 +37,8 @@ objects(
 )
 
 # objcopy is the compiler's own, which may be a cross compiler. Only jemalloc's profiler, which
-# cannot be turned on, calls the maths library, so users need not link that.
+# cannot be turned on, calls the maths library, so users need not link that. Tracers find all of a
+# program's probes from one _.stapsdt.base, so that weak, hidden name is shared with the host.
 genrule(
     name = "seal",
     srcs = [":objects"],
@@ -52,6 +53,7 @@ genrule(
         object=$(location tickpool.pic.o)
         $(CC) -r -nostdlib -Wl,--force-group-allocation -o $$object $(SRCS) $$allocator
         $$($(CC) -print-prog-name=objcopy) --wildcard --keep-global-symbol='tick_*' \\
+            --keep-global-symbol=_.stapsdt.base \\
             --weaken-symbol=exp --weaken-symbol=log --weaken-symbol=round $$object
         $(AR) rcsD $(location libtickpool.a) $$object
     """,
