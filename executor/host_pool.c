@@ -19,7 +19,9 @@ static void submission_make(void *context) {
 }
 
 static void submission_end(void *context) {
-    outstanding_drop(((struct submission *)context)->executor);
+    struct executor *executor = ((struct submission *)context)->executor;
+    sanitizer_release(executor); /* For whoever waits, and then tears the host's pool down. */
+    outstanding_drop(executor);
 }
 
 static void host_count(const struct job *job, int64_t change) {

@@ -33,10 +33,12 @@ HOT bool cancel_quickly(struct core *core, uint64_t id) {
     if (LIKELY(local_has_room(local) && slot_try_free(slot, id, mask, SLOT_PENDING))) {
         local_keep_slot(local, id_index(id));
         local_count(local, COUNT_CANCELLED, 1);
+        PROBE(cancel, id);
         return true;
     }
     if (slot_try_begin_release(slot, id)) {
         local_count(local, COUNT_CANCELLED, 1);
+        PROBE(cancel, id);
         return cancel_release(core, slot, id);
     }
     return false;
@@ -47,6 +49,7 @@ HOT bool cancel_quickly(struct core *core, uint64_t id) {
 /* Ends the locked timer, or only drops its firing if `disarms` and it can live on. True if that
  * prevented a firing. */
 static bool cancel_locked(struct change *change, bool disarms) {
+    handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
     bool prevented = false;
     if (change_is_doomed(change)) {
         change_end_doomed(change);
@@ -81,6 +84,9 @@ static NOINLINE bool cancel_or_disarm(struct core *core, uint64_t id, bool disar
             sweep_and_retire(&change);
             prevented = prevented && (disarms || !had_children || slot_state(slot, id) == 0);
         }
+    }
+    if (prevented) {
+        handover(core, HANDOVER_TIMER_CANCELLED, id);
     }
     change_leave(&change);
     return prevented;
@@ -125,6 +131,7 @@ static NOINLINE int cancel_and_wait(struct core *core, uint64_t id, int64_t time
         sweep_and_retire(&change);
     }
     if (!found || change.local == NULL || slot_state(slot, id) == 0) {
+        handover(core, HANDOVER_TIMER_CANCELLED, id);
         change_leave(&change);
         return 0;
     }
@@ -134,6 +141,8 @@ static NOINLINE int cancel_and_wait(struct core *core, uint64_t id, int64_t time
         error = -EDEADLK;
     } else if (!slot_await_free(slot, id, time_limit(timeout))) {
         error = -ETIMEDOUT;
+    } else {
+        handover(core, HANDOVER_TIMER_CANCELLED, id);
     }
     atomic_fetch_sub(&core->active_calls, 1);
     return error;

@@ -6,8 +6,10 @@
 #ifndef TIMER_CORE_CHANGE_H
 #define TIMER_CORE_CHANGE_H
 
+#include "platform/probes.h"
 #include "timer/core/core.h"
 #include "timer/core/family.h"
+#include "timer/core/handover.h"
 
 struct change {
     struct core *core;
@@ -110,6 +112,10 @@ HOT void change_arm(struct change *change, int64_t deadline) {
 
 /* Follows an arming that a caller asked for. A post counts for every drain. */
 HOT void change_note_arming(const struct change *change, int64_t deadline) {
+    if (LIKELY(!core_is(change->core, CORE_DRAINING | CORE_SANITIZED))) {
+        return;
+    }
+    handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
     if (core_is(change->core, CORE_DRAINING)) {
         change_tell_drains(change->core, change->locked.index,
                            change_is(change, SLOT_POSTED) ? TIME_MIN : deadline,
@@ -130,7 +136,10 @@ HOT bool change_disarm(struct change *change) {
 /* The same on a caller's behalf. */
 HOT bool change_prevent(struct change *change) {
     const bool prevented = change_disarm(change);
-    local_count(change->local, COUNT_PREVENTED, prevented);
+    if (prevented) {
+        local_count(change->local, COUNT_PREVENTED, 1);
+        PROBE(cancel, slot_locked_id(&change->locked));
+    }
     return prevented;
 }
 
@@ -176,6 +185,7 @@ HOT void change_unlock(struct change *change) {
 HOT void change_free(struct change *change) {
     const bool awaited = change_is(change, SLOT_AWAITED);
     const bool usable = slot_free(&change->locked);
+    change->locked.slot->arg = NULL; /* Or it would hide a leak from LeakSanitizer. */
     if (UNLIKELY(awaited)) {
         slot_unlock_and_wake(change->locked);
     } else {

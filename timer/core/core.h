@@ -16,6 +16,7 @@ enum {
     CORE_INHERITED = 1 << 1, /* Through fork(). */
     CORE_CAPPED = 1 << 2,    /* It has a max_timers. */
     CORE_DRAINING = 1 << 3,
+    CORE_SANITIZED = 1 << 4, /* The program has a sanitizer's runtime. */
 };
 
 /* What the driver gives the core. */
@@ -91,6 +92,7 @@ struct core {
     /* Calls that wait or run callbacks. Destroying waits for them. */
     alignas(CACHE_LINE) _Atomic uint32_t active_calls;
     struct drains drains;
+    int64_t clock_origin; /* For gdb: the wall clock's reading when the system's read 0. */
     struct watchdog watchdog;
     alignas(CACHE_LINE) struct sweeps sweeps;
     alignas(CACHE_LINE) struct maintenance maintenance;

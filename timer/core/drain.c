@@ -2,6 +2,7 @@
  * behind the walk, so it stamps that chunk (change_tell_drains), and the walk is repeated over the
  * stamped chunks until there are no new ones. Timers pay nothing while nobody drains. */
 #include "timer/core/frame.h"
+#include "timer/core/handover.h"
 #include "timer/core/timers.h"
 
 #define NAP_LEAST (50 * TIME_US)
@@ -110,5 +111,6 @@ int timers_drain(struct core *core, int64_t until, int64_t timeout) {
         since = stamps + 1;
     }
     drains_count(core, -1, until);
+    handover(core, HANDOVER_SERVICE_AWAITED, 0);
     return core_is_running(core) ? error : -ECANCELED;
 }

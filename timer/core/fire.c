@@ -1,6 +1,7 @@
 /* A firing is two changes, around the callback: one claims the slot, and one gives it up. */
 #include "timer/core/fire.h"
 
+#include "platform/probes.h"
 #include "timer/core/frame.h"
 #include "timer/core/lateness.h"
 #include "timer/core/release.h"
@@ -19,10 +20,36 @@ struct firing {
     tick_event event;
     bool waits_after; /* The next period starts when the callback returns. */
     struct watch watch;
+    bool is_observed; /* By a sanitizer or a tracer. Then no shortcut is taken. */
+    int64_t started;  /* Only if it is. */
 };
 
 static int64_t entry_now(const struct core *core, const struct entry *entry) {
     return entry_queue(entry) == QUEUE_WALL ? core_wall_now(core) : core_now(core);
+}
+
+/* ---- For sanitizers and tracers ---- */
+
+static bool turn_is_observed(const struct core *core) {
+    return core_is(core, CORE_SANITIZED) || PROBE_IS_ON(fire) || PROBE_IS_ON(done);
+}
+
+static COLD void observe_start(struct firing *firing, const struct entry *entry) {
+    const struct core *core = firing->frame.core;
+    const uint64_t id = firing->frame.id;
+    handover(core, HANDOVER_TIMER_READ, id);
+    if (PROBE_IS_ON(fire)) {
+        const uint64_t lateness = time_between(firing->event.deadline, entry_now(core, entry));
+        PROBE(fire, id, (uintptr_t)firing->callback, lateness);
+    }
+    firing->started = clock_monotonic(NULL);
+}
+
+static COLD void observe_return(struct firing *firing, uint64_t id) {
+    const uint64_t run_time = time_between(firing->started, clock_monotonic(NULL));
+    PROBE(done, id, (uintptr_t)firing->callback, run_time);
+    handover(firing->frame.core, HANDOVER_TIMER_USED, id);
+    firing->arg = NULL; /* Or it would hide a leak from LeakSanitizer. */
 }
 
 /* ---- Claiming ---- */
@@ -80,6 +107,9 @@ static NOINLINE bool claim_any(struct firing *firing, const struct entry *entry)
         change_unlock(&change);
     }
     change_leave(&change);
+    if (UNLIKELY(firing->is_observed) && claimed) {
+        observe_start(firing, entry);
+    }
     return claimed;
 }
 
@@ -107,6 +137,9 @@ static NOINLINE void finish_any(struct firing *firing, uint64_t id) {
     struct core *core = firing->frame.core;
     if (core_check(core) != 0) {
         return; /* The callback forked, and this is the child. */
+    }
+    if (UNLIKELY(firing->is_observed)) {
+        observe_return(firing, id);
     }
     const int64_t now = firing->waits_after ? core_now(core) : 0;
     struct change change = change_begin(core);
@@ -157,7 +190,7 @@ HOT void finish_run(struct firing *firing, struct core *core, struct local *loca
 static void fire_each(void *context) {
     struct firing *firing = context;
     struct core *core = firing->frame.core;
-    struct local *local = local_known(&core->locals);
+    struct local *local = firing->is_observed ? NULL : local_known(&core->locals);
     const struct entry *entries = firing->entries;
     struct turn *turn = firing->turn;
     const uint32_t count = turn->job->count;
@@ -185,14 +218,20 @@ static COLD void fire_interrupted(void *context) {
     if (firing->frame.id != 0) {
         finish_run(firing, firing->frame.core, NULL);
     }
+    handover(firing->frame.core, HANDOVER_TURN_ENDS, firing->turn->job->lane);
     frame_leave(&firing->frame);
 }
 
 uint32_t fire_turn(struct core *core, const struct entry *entries, struct turn *turn) {
-    struct firing firing = {
-        .frame = {.core = core}, .entries = entries, .turn = turn, .event.service = core->service};
+    struct firing firing = {.frame = {.core = core},
+                            .entries = entries,
+                            .turn = turn,
+                            .event.service = core->service,
+                            .is_observed = turn_is_observed(core)};
+    handover(core, HANDOVER_TURN_BEGINS, turn->job->lane);
     frame_enter(&firing.frame);
     thread_guard(fire_each, fire_interrupted, &firing);
     frame_leave(&firing.frame);
+    handover(core, HANDOVER_TURN_ENDS, turn->job->lane);
     return firing.count;
 }

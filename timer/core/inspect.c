@@ -86,6 +86,7 @@ int timer_inspect(const struct core *core, uint64_t id, tick_info *info) {
     if (!live_lock(core, id, &locked)) {
         return -ENOENT;
     }
+    handover(core, HANDOVER_TIMER_READ, id);
     const struct entry entry = slot_entry(&locked);
     const bool pending = slot_is(&locked, SLOT_PENDING);
     *info = (tick_info){
@@ -134,6 +135,7 @@ static void walk_run(void *context) {
 
 static void walk_end(void *context) {
     const struct frame *frame = &((const struct walk *)context)->frame;
+    handover(frame->core, HANDOVER_TURN_ENDS, 0);
     frame_leave(frame);
     atomic_fetch_sub(&frame->core->active_calls, 1);
 }

@@ -5,6 +5,7 @@
 #include "platform/process.h"
 #include "timer/core/batch.h"
 #include "timer/core/frame.h"
+#include "timer/core/handover.h"
 #include "timer/core/maintenance.h"
 #include "timer/core/registry.h"
 
@@ -25,10 +26,14 @@ static int64_t slack_granted(const struct core *core, const tick_config *config)
 }
 
 int core_open(struct core *core, const tick_config *config) {
-    atomic_init(&core->state, config->max_timers != 0 ? CORE_CAPPED : 0);
+    atomic_init(&core->state, (config->max_timers != 0 ? CORE_CAPPED : 0U) |
+                                  (sanitizer_is_present() ? CORE_SANITIZED : 0U));
     core->max_timers = config->max_timers;
     core->seed = config->seed;
     core->thread_hook = config->thread_hook;
+    core->clock_origin =
+        clock_wall(NULL) -
+        (config->clock == TICK_CLOCK_BOOTTIME ? clock_boottime : clock_monotonic)(NULL);
     core->sweeps.first = NO_INDEX;
     slack_init(&core->slack, slack_granted(core, config));
     table_init(&core->table, &core->memory, process_entropy());
@@ -56,6 +61,7 @@ void core_quiesce(struct core *core) {
     locals_quiesce(&core->locals);
     registry_remove(core);
     active_calls_await(core);
+    handover(core, HANDOVER_SERVICE_AWAITED, 0);
 }
 
 void core_close(struct core *core) {

@@ -13,11 +13,14 @@ struct release {
 
 static void release_invoke(void *context) {
     const struct release *release = context;
+    handover(release->frame.core, HANDOVER_RELEASE_BEGINS, release->frame.id);
     release->function(release->arg, release->why);
+    handover(release->frame.core, HANDOVER_TIMER_USED, release->frame.id);
 }
 
 static COLD void release_interrupted(void *context) {
     const struct frame *frame = &((const struct release *)context)->frame;
+    handover(frame->core, HANDOVER_TIMER_USED, frame->id);
     frame_leave(frame);
     release_finish(frame->core, frame->id);
 }

@@ -53,6 +53,7 @@ HOT int reset_to(struct core *core, uint64_t id, int64_t deadline, int64_t delay
         if (conditions != 0) {
             slot_begin_move(&change.locked);
         }
+        PROBE(arm, id, deadline);
         slot_supersede(&change.locked);
         change_arm(&change, deadline);
         change_note_arming(&change, deadline);

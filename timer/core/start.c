@@ -93,6 +93,9 @@ static int start_lock(struct change *change, const struct start *start) {
         slot_unlock(&change->locked);
         return core_is_running(core) ? error : -ECANCELED;
     }
+    if (start->spec->parent.id != 0) {
+        handover(core, HANDOVER_TIMER_USED, start->spec->parent.id);
+    }
     local->slot_count--;
     return 0;
 }
@@ -130,12 +133,16 @@ static void start_commit(struct change *change, const struct start *start, tick_
     if (timer != NULL) {
         timer->id = slot_locked_id(&change->locked);
     }
+    if (!(start->spec->flags & TICK_DISARMED)) {
+        PROBE(arm, slot_locked_id(&change->locked), start->deadline);
+    }
     if (start->post != NULL) {
         start_post(change, start);
         return;
     }
     if (start->spec->flags & TICK_DISARMED) {
         local_count(change->local, COUNT_ARMED, -1);
+        handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
     } else {
         change_set_deadline(change, start->deadline);
         change_note_arming(change, start->deadline);
@@ -230,9 +237,11 @@ HOT int start_quickly(struct core *core, int64_t deadline, tick_callback callbac
     local->slot_count--;
     local_count(local, COUNT_SCHEDULED, 1);
     slot_open(&locked, number, arg, release != NULL ? SLOT_RELEASE : 0);
+    const uint64_t id = slot_locked_id(&locked);
     if (timer != NULL) {
-        timer->id = slot_locked_id(&locked);
+        timer->id = id;
     }
+    PROBE(arm, id, deadline);
     if (slot_arm(&locked, deadline, local->sequence++,
                  atomic_load(&core->queues.dispatched_until[QUEUE_ORDINARY]))) {
         return start_push(core, local, locked.slot, locked.word, index);

@@ -28,6 +28,7 @@ static uint32_t timers_end_all(struct core *core) {
 
 int timers_stop(struct core *core, int64_t timeout) {
     const struct table *table = &core->table;
+    handover(core, HANDOVER_SERVICE_DRIVEN, 0);
     const bool was_running = !(atomic_fetch_or(&core->state, CORE_STOPPED) & CORE_STOPPED);
     executor_refuse(&core->executor);
     if (frame_is_within(core)) {
@@ -48,5 +49,9 @@ int timers_stop(struct core *core, int64_t timeout) {
         }
     }
     const bool on_hosts_pool = core->has_executor && !executor_has_workers(&core->executor);
-    return !on_hosts_pool || executor_await(&core->executor, limit) ? 0 : -ETIMEDOUT;
+    if (on_hosts_pool && !executor_await(&core->executor, limit)) {
+        return -ETIMEDOUT;
+    }
+    handover(core, HANDOVER_SERVICE_AWAITED, 0);
+    return 0;
 }

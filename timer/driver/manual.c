@@ -42,6 +42,10 @@ static int64_t first_deadline_locked(struct core *core, int64_t until) {
 static void run_all_due(struct core *core) {
     while (core_check(core) == 0) {
         const bool was_idle = executor_is_idle(&core->executor);
+        if (was_idle) {
+            handover(core, HANDOVER_SERVICE_AWAITED, 0);
+            handover(core, HANDOVER_SERVICE_DRIVEN, 0);
+        }
         struct pass pass = {dispatch_instant(core), .limit = core->has_executor ? SIZE_MAX : 1,
                             .budget = WORK_UNLIMITED};
         dispatch_run(core, &pass);

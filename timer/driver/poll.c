@@ -30,6 +30,7 @@ int poll_run(struct driver *driver, struct pass pass,
     if (atomic_exchange(&driver->polling, true)) {
         return -EBUSY;
     }
+    handover(driver->core, HANDOVER_SERVICE_DRIVEN, 0);
     struct poll poll = {driver, pass, body, context};
     atomic_fetch_add(&driver->core->active_calls, 1);
     thread_guard(poll_body, poll_cleanup, &poll);

@@ -2,6 +2,7 @@
 #ifndef TIMER_DRIVER_POLL_H
 #define TIMER_DRIVER_POLL_H
 
+#include "timer/core/handover.h"
 #include "timer/driver/driver.h"
 
 /* Runs `body` as the service's one tick_poll, tick_advance or tick_jump, and then the driver's
@@ -11,6 +12,7 @@ int poll_run(struct driver *driver, struct pass pass,
 
 /* Lets the next one begin. */
 static inline void poll_finish(struct driver *driver) {
+    handover(driver->core, HANDOVER_SERVICE_DRIVEN, 0);
     atomic_store(&driver->polling, false);
 }
 
