@@ -43,5 +43,9 @@ done
 for template in tools/install/*.cmake.in; do
     fill_in "$template" "$root/lib/cmake/tickpool"
 done
+install -D -m 644 -t "$root/share/tickpool" tools/gdb/tickpool-gdb.py
+# gdb looks for a library's script under its auto-load folder, by the library's whole path.
+install -D -m 644 tools/gdb/tickpool-gdb.py \
+    "$root/share/gdb/auto-load$prefix/lib/libtickpool.so.$version-gdb.py"
 ! $with_scheduler || install_scheduler "$root" "${options[@]}"
 echo "Installed tickpool $version in $root"

@@ -10,7 +10,6 @@ umask 022
 root=$scratch/debian/tickpool
 DESTDIR=$root ./dev install /usr >&2
 library=$root/usr/lib/libtickpool.so.$(library_version)
-strip --strip-debug "$library" "$root/usr/lib/libtickpool.a"
 install -D -m 644 /usr/share/doc/libjemalloc-dev/copyright \
     "$root/usr/share/doc/tickpool/copyright.jemalloc"
 
@@ -31,7 +30,7 @@ Depends: ${depends#*=}
 Built-Using: $(dpkg-query --show --showformat='${source:Package} (= ${source:Version})' libjemalloc-dev)
 Description: timer service with a worker pool, for multithreaded servers
  The shared and static libraries, the C and C++ headers, and files for
- pkg-config and CMake.
+ pkg-config, CMake and gdb.
 END
 echo "activate-noawait ldconfig" >"$root/DEBIAN/triggers"
 
