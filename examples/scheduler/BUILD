@@ -5,8 +5,8 @@ load("//tools:copts.bzl", "COPTS")
 cc_binary(
     name = "scheduler",
     srcs = glob([
-        "*.c",
-        "*.h",
+        "**/*.c",
+        "**/*.h",
     ]),
     copts = COPTS,
     linkopts = [

@@ -2,10 +2,11 @@
 #ifndef SCHEDULER_INSTANCE_H
 #define SCHEDULER_INSTANCE_H
 
-#include "examples/scheduler/store.h"
+#include "examples/scheduler/store/store.h"
 
 struct options {
     int64_t lease_ms;
+    int64_t memory_mb;
     bool until_empty;
 };
 

@@ -1,25 +1,26 @@
-/* Writes firings to standard output, and notices when that is blocked, closed or full. */
+/* Writes to standard output, and notices when that is blocked, closed, full or torn. */
 #include "examples/scheduler/output.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <locale.h>
-#include <poll.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <wchar.h>
 
 #include "examples/scheduler/support.h"
 
 enum {
     PIPE_CHUNK = 64 * 1024, /* So that a slow reader of a long line still shows progress. */
-    LAST_CODE_POINT = 0x10FFFF,
+    LINE_START = sizeof "{'id':'" - 1, /* A line's first bytes, which occur nowhere else in one. */
 };
 
 static bool is_file;
+static int reader = -1;  /* The file, if it can be read. */
+static bool is_mid_line; /* Whether our last write left its line unfinished. */
+static bool is_broken;   /* Whether another process has written into that line. */
+static off_t last_end;   /* Where our last write ended. */
 static atomic_bool has_failed;
 static _Atomic uint64_t bytes_written;
 
@@ -35,14 +36,14 @@ static bool is_ready(int timeout_ms) {
     return output.revents & (POLLERR | POLLHUP) ? fail(EPIPE) : ready;
 }
 
-/* One write per line, which is what keeps the lines of several processes apart. */
-static bool write_all(const char *text, size_t size) {
-    while (size > 0 && !has_failed) {
-        const size_t chunk = is_file || size < PIPE_CHUNK ? size : PIPE_CHUNK;
-        const ssize_t written = write(STDOUT_FILENO, text, chunk);
+/* A file takes it in one write, which is what keeps the lines of several processes apart. */
+static size_t write_all(const char *text, size_t size) {
+    size_t done = 0;
+    while (done < size && !has_failed) {
+        const size_t chunk = is_file || size - done < PIPE_CHUNK ? size - done : PIPE_CHUNK;
+        const ssize_t written = write(STDOUT_FILENO, text + done, chunk);
         if (written >= 0) {
-            text += written;
-            size -= (size_t)written;
+            done += (size_t)written;
             bytes_written += (uint64_t)written;
         } else if (errno == EAGAIN || errno == EINTR) {
             is_ready(-1);
@@ -50,81 +51,89 @@ static bool write_all(const char *text, size_t size) {
             fail(errno);
         }
     }
-    return size == 0;
+    return done;
+}
+
+/* Every instance holds a read lock on the last byte that a file could have. */
+static struct flock presence(short type) {
+    return (struct flock){.l_type = type, .l_start = INT64_MAX - 1, .l_len = 1};
+}
+
+static bool is_shared(void) {
+    struct flock lock = presence(F_WRLCK);
+    return is_file && (fcntl(reader, F_GETLK, &lock) != 0 || lock.l_type != F_UNLCK);
 }
 
 /* A full disk or a crash can leave part of a line, which must not swallow the next one. */
-static bool ends_in_torn_line(off_t size) {
-    char last = '\n';
-    const int file = open("/dev/stdout", O_RDONLY);
-    if (file < 0)
-        return false;
-    const bool torn = pread(file, &last, 1, size - 1) == 1 && last != '\n';
-    close(file);
-    return torn;
+static bool ends_in_torn_line(void) {
+    char last;
+    return pread(reader, &last, 1, lseek(reader, 0, SEEK_END) - 1) == 1 && last != '\n';
+}
+
+/* So can a peer that is killed while it appends. Only after our own write can that be told from a
+ * peer that is still writing. */
+static bool followed_torn_line(const char *text, size_t size) {
+    const off_t expected = last_end;
+    last_end = lseek(STDOUT_FILENO, 0, SEEK_CUR);
+    const off_t start = last_end - (off_t)size;
+    is_broken |= is_mid_line && start != expected;
+    char seam[1 + LINE_START];
+    return start != expected && !is_mid_line &&
+           pread(reader, seam, sizeof seam, start - 1) == sizeof seam && seam[0] != '\n' &&
+           memcmp(seam + 1, text, LINE_START) == 0;
 }
 
 bool output_open(void) {
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    if (!setlocale(LC_CTYPE, "C.UTF-8"))
-        errx(EXIT_FAILURE, "the C.UTF-8 locale is missing");
     struct stat status;
     if (fstat(STDOUT_FILENO, &status) != 0)
         return fail(errno);
     is_file = S_ISREG(status.st_mode);
-    return !is_file || !ends_in_torn_line(status.st_size) || write_all("\n", 1);
+    if (!is_file)
+        return true;
+    reader = open("/dev/stdout", O_RDONLY);
+    const struct flock lock = presence(F_RDLCK);
+    fcntl(reader, F_SETLK, &lock);
+    /* Asked in this order, a peer that is in the middle of a write has its lock. */
+    return !ends_in_torn_line() || is_shared() || write_all("\n", 1) == 1;
 }
 
 bool output_wait(int timeout_ms) {
     return is_file || is_ready(timeout_ms);
 }
 
-/* Returns the length of the longest prefix that is valid UTF-8. */
-static size_t valid_prefix(const char *text, size_t size) {
-    size_t length = 0;
-    while (length < size) {
-        wchar_t character = 0;
-        const size_t step =
-            (signed char)text[length] >= 0
-                ? 1
-                : mbrtowc(&character, text + length, size - length, &(mbstate_t){0});
-        if (step > size - length || character > LAST_CODE_POINT)
-            break;
-        length += step;
-    }
-    return length;
+size_t output_batch_size(void) {
+    return is_file ? MAX_BATCH : PIPE_BUF;
 }
 
-/* SQLite may hold bytes that are not UTF-8, but JSON may not: each becomes U+FFFD. */
-static bool write_as_utf8(const char *line, size_t size) {
-    if (valid_prefix(line, size) == size)
-        return write_all(line, size);
-    static const char replacement[] = "\xEF\xBF\xBD";
-    char *const mended = must_have(malloc(size * strlen(replacement) + 1));
-    char *end = mended;
-    for (size_t done = 0; done < size; done++) {
-        const size_t valid = valid_prefix(line + done, size - done);
-        end = mempcpy(end, line + done, valid);
-        done += valid;
-        if (done < size)
-            end = stpcpy(end, replacement);
-    }
-    const bool written = write_all(mended, (size_t)(end - mended));
-    free(mended);
-    return written;
+bool output_begin_pieces(void) {
+    if (is_shared())
+        return false;
+    if (is_file)
+        flockfile(stderr); /* It may be the same file. */
+    is_broken = false;
+    return true;
 }
 
-bool output_write(const char *id, int64_t due_ms, int64_t fired_ms, const char *payload) {
-    char *line;
-    const int size = asprintf(
-        &line, "{\"id\":%s,\"due_ms\":%" PRId64 ",\"fired_ms\":%" PRId64 ",\"payload\":%s}\n", id,
-        due_ms, fired_ms, payload);
-    if (size < 0)
-        return fail(ENOMEM);
-    const bool written = write_as_utf8(line, (size_t)size);
-    free(line);
-    return written;
+bool output_end_pieces(void) {
+    if (is_file)
+        funlockfile(stderr);
+    return !is_broken;
+}
+
+size_t output_write(const char *text, size_t size) {
+    const size_t written = write_all(text, size);
+    if (written < size || !is_file)
+        return written;
+    /* Write the line that was swallowed again. If it is still open, close it first. */
+    for (size_t again = size; followed_torn_line(text, again);) {
+        const char *end = memchr(text, '\n', size);
+        again = end ? (size_t)(end + 1 - text) : size;
+        if ((!end && write_all("\n", 1) < 1) || write_all(text, again) < again)
+            return 0;
+    }
+    is_mid_line = text[size - 1] != '\n';
+    return size;
 }
 
 bool output_sync(void) {

@@ -3,12 +3,23 @@
 #define SCHEDULER_SUPPORT_H
 
 #include <err.h>
+#include <poll.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include <tickpool.h>
+
+enum { MS_PER_S = 1000, BYTES_PER_MB = 1000 * 1000 };
+
+static inline int64_t smaller(int64_t left, int64_t right) {
+    return left < right ? left : right;
+}
+
+static inline void sleep_ms(int milliseconds) {
+    poll(NULL, 0, milliseconds);
+}
 
 /* A crash loses no task, so running out of memory or threads simply ends the process. */
 static inline void *must_have(void *memory) {

@@ -1,270 +1,278 @@
-/* Loads tasks into tickpool, fires them and checkpoints them.
+/* Holds tasks as timers, and fires them.
  *
- * A refresh compares the keys in the store with those in memory. It keeps no cursor, so it makes no
- * difference how a task was changed or how late that was committed. */
+ * The tasks of one millisecond share a timer. Whichever timer goes off writes all that is due, from
+ * the front of the queue, so what has fired is always a prefix, which one key can describe. */
 #include "examples/scheduler/window.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
+#include "examples/scheduler/line.h"
 #include "examples/scheduler/output.h"
+#include "examples/scheduler/queue.h"
 #include "examples/scheduler/support.h"
 
 enum {
-    TASKS_PER_SLOT = 512,
-    MAX_BYTES = 16 * 1024 * 1024, /* Of ids and payloads; the last task may overshoot. */
-    FRESH_MS = 1000,              /* How long a refresh is trusted. */
-    RECHECK_MS = 10,              /* How often a firing that is held up looks again. */
-    MAX_KEY = 48,
-};
-
-/*  WAITING -> WRITING -> WRITTEN      in the output lane
- *  WRITTEN -> CHECKPOINTED            in the store lane; it is freed once a scan lacks it
- *  WAITING -> DROPPED                 in the store lane; races with the first, hence the CAS */
-enum state { WAITING, WRITING, WRITTEN, CHECKPOINTED, DROPPED };
-
-struct task {
-    char key[MAX_KEY]; /* First, so that a pointer to a key can stand for a task in a search. */
-    struct window *window;
-    tick_timer timer;
-    int64_t due_ms;
-    char *id, *payload; /* As JSON. Freed by the output lane once written. */
-    _Atomic enum state state;
-    uint8_t slot;
-    bool in_scan;
+    FRESH_MS = 1000,   /* How long the store's word on changes is trusted. */
+    UNSAVED_MS = 1000, /* How much firing a kill may repeat. */
+    LATE_MS = 50,
+    RECHECK_MS = 10,  /* How often a firing that waits for the reader looks up. */
+    TIMER_COST = 128, /* An allowance for what the library keeps for one. */
 };
 
 struct window {
     tick_service *service;
-    struct store *store;
-    struct task **tasks; /* Sorted by key. */
-    size_t count, capacity;
-    bool is_behind;
-    _Atomic tick_ns valid_until; /* Written by the store lane, read by the output lane. */
+    struct positions *positions;
+    tick_timer waker; /* For the tasks whose timers are spent, or that never had one. */
+    _Atomic int64_t bytes;
+    atomic_bool is_closed;
+    char batch_text[MAX_BATCH]; /* The output lane's. */
+
+    pthread_mutex_t lock; /* Guards the rest. Never held while anything blocks. */
+    struct queue queue;
+    uint64_t slots;
+    char *snapshot;
+    tick_ns permit_end;
 };
 
-/* A JSON array of keys. */
-struct key_list {
-    FILE *stream;
-    char *text;
-    size_t size, count;
+/* Tasks that leave the queue to be written together. */
+struct batch {
+    struct task *first, *last;
+    int64_t fired_ms;
+    struct lines lines; /* Empty if there is one task, and its line is too long for it. */
 };
 
-struct refresh {
-    struct window *window;
-    struct key_list missing;
-    int64_t bytes;
-    int64_t wall_ns; /* One instant on both clocks. */
+/* One instant on both clocks. */
+struct instant {
+    int64_t wall_ns;
     tick_ns now;
 };
 
-static void key_list_add(struct key_list *list, const char *key) {
-    if (!list->stream)
-        list->stream = must_have(open_memstream(&list->text, &list->size));
-    fputc(list->count++ ? ',' : '[', list->stream);
-    fputs(key, list->stream);
+static bool shares_timer(const struct task *task, const struct task *neighbour) {
+    return neighbour && neighbour->key.due_ms == task->key.due_ms;
 }
 
-/* Returns the text, which the caller frees, or null if there is no key. */
-static char *key_list_finish(struct key_list *list) {
-    if (!list->stream)
-        return NULL;
-    fputc(']', list->stream);
-    const bool complete = !ferror(list->stream);
-    return must_have(fclose(list->stream) == 0 && complete ? list->text : NULL);
+/* Frees a chain of tasks that have left the queue. The last of each millisecond ends its timer. */
+static void release(struct window *window, struct task *task) {
+    int64_t cost = 0;
+    while (task) {
+        struct task *next = task->next[0];
+        if (task->timer.id && !shares_timer(task, next)) {
+            tick_cancel(window->service, task->timer);
+            cost += TIMER_COST;
+        }
+        cost += task_cost(task);
+        free(task);
+        task = next;
+    }
+    window->bytes -= cost;
 }
 
-static int compare_keys(const void *left, const void *right) {
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
+/* Ends a chain at `last`, and leaves the timer to a neighbour that stays in the queue. */
+static void detach(struct task *last, const struct task *before) {
+    if (shares_timer(last, before) || shares_timer(last, last->next[0]))
+        last->timer = (tick_timer){0};
+    last->next[0] = NULL;
 }
 
-static void task_free_text(struct task *task) {
-    free(task->id);
-    free(task->payload);
-    task->id = task->payload = NULL;
-}
+/* ---- Firing, in the output lane ---- */
 
-static void task_fire(void *arg, const tick_event *event) {
-    struct task *task = arg;
-    /* Wait for the reader, and for a valid lease. Only the output lane is held up meanwhile. */
-    for (;;) {
-        if (!tick_is_current(event))
+/* Takes in the due tasks that fit in one write. Timers run on a clock that does not step, so here
+ * the wall clock has the last word. */
+static void fill_batch(struct batch *batch) {
+    for (struct task *task = batch->first; task && task->key.due_ms <= batch->fired_ms;
+         task = task->next[0]) {
+        if (batch->lines.size + line_size(task) > batch->lines.capacity) {
+            if (!batch->last)
+                batch->last = task;
             return;
-        if (!output_wait(RECHECK_MS) && !output_has_failed())
+        }
+        line_append(&batch->lines, task, batch->fired_ms);
+        batch->last = task;
+    }
+}
+
+static bool take_batch(struct window *window, struct batch *batch) {
+    pthread_mutex_lock(&window->lock);
+    *batch = (struct batch){
+        .first = window->queue.first[0],
+        .fired_ms = wall_clock_ms(),
+        .lines = {.text = window->batch_text, .capacity = output_batch_size()},
+    };
+    fill_batch(batch);
+    /* Asked after the formatting, to leave a pause of the process little room before the write. */
+    const tick_ns now = tick_now(window->service);
+    const bool is_taken = batch->last && now < window->permit_end &&
+                          now - TICK_MS(UNSAVED_MS) < positions_unsaved_since(window->positions);
+    if (is_taken) {
+        queue_pop_through(&window->queue, batch->last->key);
+        detach(batch->last, NULL);
+        positions_begin(window->positions,
+                        (struct position){window->slots, batch->last->key, window->snapshot}, now);
+    }
+    pthread_mutex_unlock(&window->lock);
+    return is_taken;
+}
+
+static void write_batch(struct window *window, struct batch *batch) {
+    if (batch->lines.size)
+        line_flush(&batch->lines);
+    else
+        batch->lines.delivered = line_write_long(batch->first, batch->fired_ms);
+    const struct key *reached = NULL;
+    const struct task *task = batch->first;
+    for (size_t i = 0; task && i < batch->lines.delivered; i++, task = task->next[0])
+        reached = &task->key;
+    positions_end(window->positions, reached);
+    release(window, batch->first);
+}
+
+static void on_due(void *arg, const tick_event *event) {
+    (void)event;
+    struct window *window = arg;
+    while (!window->is_closed && !output_has_failed()) {
+        struct batch batch;
+        if (!output_wait(RECHECK_MS))
             continue;
-        if (tick_now(event->service) < task->window->valid_until)
-            break;
-        nanosleep(&(struct timespec){.tv_nsec = TICK_MS(RECHECK_MS)}, NULL);
-    }
-    const int64_t now_ms = wall_clock_ms();
-    if (now_ms < task->due_ms) { /* The wall clock has stepped back. */
-        tick_reset(event->service, event->timer, TICK_MS(RECHECK_MS));
-        return;
-    }
-    if (atomic_compare_exchange_strong(&task->state, &(enum state){WAITING}, WRITING) &&
-        output_write(task->id, task->due_ms, now_ms, task->payload)) {
-        task_free_text(task);
-        task->state = WRITTEN;
+        if (!take_batch(window, &batch))
+            return;
+        write_batch(window, &batch);
     }
 }
 
-/* Frees the tasks that the scan lacked, except those that a checkpoint has yet to cover. */
-static void sweep(struct window *window) {
-    size_t kept = 0;
-    for (size_t i = 0; i < window->count; i++) {
-        struct task *task = window->tasks[i];
-        enum state state = WAITING;
-        if (!task->in_scan && (atomic_compare_exchange_strong(&task->state, &state, DROPPED) ||
-                               state == CHECKPOINTED)) {
-            must_succeed(tick_cancel_wait(window->service, task->timer, TICK_NEVER, NULL));
-            task_free_text(task);
-            free(task);
-        } else {
-            task->in_scan = false;
-            window->tasks[kept++] = task;
-        }
-    }
-    window->count = kept;
-}
+/* ---- Filling, in the store lane ---- */
 
-static void on_scanned(void *context, const char *const *columns) {
-    enum { KEY, BYTES };
-    struct refresh *refresh = context;
-    const struct window *window = refresh->window;
-    struct task **found =
-        bsearch(&columns[KEY], window->tasks, window->count, sizeof(struct task *), compare_keys);
-    if (found && (*found)->state >= WRITTEN) {
-        (*found)->in_scan = true;
-    } else if (refresh->bytes < MAX_BYTES) {
-        refresh->bytes += column_number(columns[BYTES]);
-        if (found)
-            (*found)->in_scan = true;
-        else
-            key_list_add(&refresh->missing, columns[KEY]);
-    }
-}
-
-static void reserve(struct window *window, size_t capacity) {
-    if (capacity <= window->capacity)
-        return;
-    window->tasks = must_have(reallocarray(window->tasks, capacity, sizeof(struct task *)));
-    window->capacity = capacity;
-}
-
-static void on_fetched(void *context, const char *const *columns) {
-    enum { KEY, SLOT, DUE_MS, ID, PAYLOAD };
-    const struct refresh *refresh = context;
-    struct window *window = refresh->window;
-    struct task *task = must_have(malloc(sizeof *task));
-    *task = (struct task){
-        .window = window,
-        .due_ms = column_number(columns[DUE_MS]),
-        .id = must_have(strdup(columns[ID])),
-        .payload = must_have(strdup(columns[PAYLOAD])),
-        .slot = (uint8_t)column_number(columns[SLOT]),
-    };
-    snprintf(task->key, sizeof task->key, "%s", columns[KEY]);
-    window->tasks[window->count++] = task;
-
-    /* Timers run on a clock that does not step, so task_fire looks at the wall clock again. */
-    const bool overdue = task->due_ms <= refresh->wall_ns / TICK_MS(1);
-    window->is_behind |= overdue;
-    const tick_spec spec = {
-        .callback = task_fire,
-        .arg = task,
-        .when = refresh->now + (overdue ? 0 : TICK_MS(task->due_ms) - refresh->wall_ns),
-        .lane = OUTPUT_LANE,
-        .flags = TICK_ABSOLUTE | TICK_REUSABLE, /* So that stopping makes it not current. */
-    };
+static void start_timer(struct window *window, struct task *task, struct instant instant) {
+    const tick_spec spec = {.callback = on_due,
+                            .arg = window,
+                            .when = instant.now + (TICK_MS(task->key.due_ms) - instant.wall_ns),
+                            .lane = OUTPUT_LANE,
+                            .flags = TICK_ABSOLUTE};
     must_succeed(tick_schedule(window->service, &spec, &task->timer));
+    window->bytes += TIMER_COST;
 }
 
-enum outcome window_refresh(struct window *window, int64_t token, tick_ns lease_end, uint64_t slots,
-                            int64_t horizon_ms) {
-    struct refresh refresh = {.window = window};
-    window->is_behind = false;
-    enum outcome outcome =
-        store_run(window->store,
-                  (struct query){.statement = SQL_SCAN,
-                                 .numbers = {token, (int64_t)slots, horizon_ms, TASKS_PER_SLOT},
-                                 .on_row = on_scanned,
-                                 .context = &refresh});
-    char *missing = key_list_finish(&refresh.missing);
-    if (outcome == STORE_OK) {
-        sweep(window);
-        refresh.wall_ns = wall_clock_ns();
-        refresh.now = tick_now(window->service);
-        const tick_ns fresh_until = refresh.now + TICK_MS(FRESH_MS);
-        window->valid_until = fresh_until < lease_end ? fresh_until : lease_end;
+static void insert_locked(struct window *window, struct task *task, struct instant instant) {
+    struct place place;
+    queue_find(&window->queue, task->key, &place);
+    if (shares_timer(task, place.before))
+        task->timer = place.before->timer;
+    else if (shares_timer(task, place.at))
+        task->timer = place.at->timer;
+    else if (task->key.due_ms > instant.wall_ns / TICK_MS(1))
+        start_timer(window, task, instant);
+    queue_insert(&place, task);
+    window->bytes += task_cost(task);
+}
+
+static void remove_locked(struct window *window, struct key key) {
+    struct place place;
+    queue_find(&window->queue, key, &place);
+    if (!place.at || key_precedes(key, place.at->key))
+        return;
+    queue_remove(&place);
+    detach(place.at, place.before);
+    release(window, place.at);
+}
+
+/* Returns the chain of the tasks after `end`, for release. */
+static struct task *cut_locked(struct window *window, struct key end) {
+    struct place place;
+    queue_find(&window->queue, end, &place);
+    if (place.at && !key_precedes(end, place.at->key))
+        queue_find(&window->queue, (struct key){end.due_ms, end.revision + 1}, &place);
+    queue_truncate(&place);
+    for (struct task *task = place.at; task && shares_timer(task, place.before);
+         task = task->next[0])
+        task->timer = (tick_timer){0};
+    return place.at;
+}
+
+static void cut(struct window *window, struct key end) {
+    pthread_mutex_lock(&window->lock);
+    struct task *dropped = cut_locked(window, end);
+    pthread_mutex_unlock(&window->lock);
+    release(window, dropped);
+}
+
+void window_apply(struct window *window, struct page *page, uint64_t slots, const char *snapshot) {
+    struct instant instant = {.wall_ns = wall_clock_ns()};
+    instant.now = tick_now(window->service); /* Read second, so that no timer is early. */
+    char *copy = must_have(strdup(snapshot));
+
+    pthread_mutex_lock(&window->lock);
+    struct task *dropped = cut_locked(window, page->end);
+    for (struct change *change = page->changes; change < page->changes + page->count; change++) {
+        if (change->task)
+            insert_locked(window, change->task, instant);
+        else
+            remove_locked(window, change->key);
+        change->task = NULL;
     }
-    if (outcome == STORE_OK && missing) {
-        reserve(window, window->count + refresh.missing.count);
-        outcome = store_run(window->store, (struct query){.statement = SQL_FETCH,
-                                                          .text = missing,
-                                                          .on_row = on_fetched,
-                                                          .context = &refresh});
-        qsort(window->tasks, window->count, sizeof(struct task *), compare_keys);
+    window->slots = slots;
+    free(window->snapshot);
+    window->snapshot = copy;
+    pthread_mutex_unlock(&window->lock);
+
+    tick_reset(window->service, window->waker, 0);
+    release(window, dropped);
+}
+
+void window_clear(struct window *window) {
+    cut(window, KEY_BEFORE_ALL);
+}
+
+/* The first task stays, or one that is larger than `bytes` could never fire. */
+void window_shrink(struct window *window, int64_t bytes, struct key *end) {
+    while (window->bytes > bytes) {
+        struct place place;
+        pthread_mutex_lock(&window->lock);
+        queue_find(&window->queue, (struct key){INT64_MAX, INT64_MAX}, &place);
+        const bool may_drop = place.before && place.before != window->queue.first[0];
+        if (may_drop)
+            *end = key_before(place.before->key);
+        pthread_mutex_unlock(&window->lock);
+        if (!may_drop)
+            return;
+        cut(window, *end);
     }
-    free(missing);
-    return outcome;
 }
 
-bool window_is_behind(const struct window *window) {
-    return window->is_behind;
+int64_t window_bytes(const struct window *window) {
+    return window->bytes;
 }
 
-/* Lists every task that has been written and that no scan has shown to be gone. A checkpoint that
- * fails, or skips a locked row, is therefore made up for by the next. */
-static char *take_written(struct window *window) {
-    struct key_list written = {0};
-    for (size_t i = 0; i < window->count; i++) {
-        struct task *task = window->tasks[i];
-        task->in_scan = false; /* A scan that failed may have left it set. */
-        if (task->state >= WRITTEN) {
-            task->state = CHECKPOINTED;
-            key_list_add(&written, task->key);
-        }
-    }
-    return key_list_finish(&written);
+void window_permit(struct window *window, tick_ns followed, tick_ns lease_end) {
+    pthread_mutex_lock(&window->lock);
+    window->permit_end = smaller(followed + TICK_MS(FRESH_MS), lease_end);
+    pthread_mutex_unlock(&window->lock);
+    tick_reset(window->service, window->waker, 0);
 }
 
-enum outcome window_checkpoint(struct window *window, int64_t token) {
-    char *keys = take_written(window);
-    if (!keys)
-        return STORE_OK;
-    const struct query query = {.statement = SQL_CHECKPOINT, .numbers = {token}, .text = keys};
-    const enum outcome outcome = output_sync() ? store_run(window->store, query) : STORE_FAILED;
-    free(keys);
-    return outcome;
+bool window_is_late(struct window *window) {
+    pthread_mutex_lock(&window->lock);
+    const struct task *first = window->queue.first[0];
+    const bool is_late = first && first->key.due_ms < wall_clock_ms() - LATE_MS;
+    pthread_mutex_unlock(&window->lock);
+    return is_late;
 }
 
-void window_abandon(struct window *window) {
-    window->valid_until = 0;
-    window->is_behind = false;
-    for (size_t i = 0; i < window->count; i++)
-        window->tasks[i]->in_scan = window->tasks[i]->state >= WRITTEN;
-    sweep(window);
-}
-
-uint64_t window_slots(const struct window *window) {
-    uint64_t slots = 0;
-    for (size_t i = 0; i < window->count; i++)
-        slots |= SLOT_BIT(window->tasks[i]->slot);
-    return slots;
-}
-
-struct window *window_create(tick_service *service, struct store *store) {
+struct window *window_create(tick_service *service, struct positions *positions) {
     struct window *window = must_have(malloc(sizeof *window));
-    *window = (struct window){.service = service, .store = store};
-    reserve(window, TASKS_PER_SLOT);
+    *window = (struct window){
+        .service = service, .positions = positions, .lock = PTHREAD_MUTEX_INITIALIZER};
+    const tick_spec spec = {
+        .callback = on_due, .arg = window, .lane = OUTPUT_LANE, .flags = TICK_DISARMED};
+    must_succeed(tick_schedule(service, &spec, &window->waker));
     return window;
 }
 
+void window_close(struct window *window) {
+    window->is_closed = true;
+    window_clear(window);
+}
+
 void window_destroy(struct window *window) {
-    for (size_t i = 0; i < window->count; i++) {
-        task_free_text(window->tasks[i]);
-        free(window->tasks[i]);
-    }
-    free(window->tasks);
+    free(window->snapshot);
     free(window);
 }

@@ -1,41 +1,46 @@
-/* The window: the tasks of the next second, held as timers until they are written and checkpointed.
+/* The window: the tasks that wait in memory, and their timers.
  *
- * The timers fire in OUTPUT_LANE. These functions are for one thread at a time. */
+ * The timers fire in OUTPUT_LANE. These functions are for the store lane. */
 #ifndef SCHEDULER_WINDOW_H
 #define SCHEDULER_WINDOW_H
 
-#include <tickpool.h>
-
-#include "examples/scheduler/store.h"
+#include "examples/scheduler/page.h"
+#include "examples/scheduler/position.h"
 
 /* Callbacks in a lane run one at a time, so neither the store nor the output needs a lock. */
 enum { STORE_LANE = 1, OUTPUT_LANE, LANES = OUTPUT_LANE };
 
-enum { LOOKAHEAD_MS = 1000 };
-
 struct window;
 
-struct window *window_create(tick_service *service, struct store *store);
+/* It records its firings in `positions`. */
+struct window *window_create(tick_service *service, struct positions *positions);
+
+/* Drops every task, and makes a firing that waits for the reader give up. Call it before the
+ * service is stopped. */
+void window_close(struct window *window);
 
 /* Only once the service has been destroyed. */
 void window_destroy(struct window *window);
 
-/* Makes the window match the earliest tasks before `horizon_ms` in those of `slots` that `token`
- * holds. Its tasks may then fire for a second, but never after `lease_end`. */
-enum outcome window_refresh(struct window *window, int64_t token, tick_ns lease_end, uint64_t slots,
-                            int64_t horizon_ms);
+/* Takes the page's tasks and drops those that it says are gone, and all after its end, in one step.
+ * The window must then hold every unfired task up to that end, in `slots` as `snapshot` sees them.
+ */
+void window_apply(struct window *window, struct page *page, uint64_t slots, const char *snapshot);
 
-/* Whether the last refresh loaded a task that was already due. */
-bool window_is_behind(const struct window *window);
+/* Drops every task. */
+void window_clear(struct window *window);
 
-/* Deletes from the store the tasks that have been written. */
-enum outcome window_checkpoint(struct window *window, int64_t token);
+/* Drops the latest tasks until it takes at most `bytes`, and lowers *end to before them. */
+void window_shrink(struct window *window, int64_t bytes, struct key *end);
 
-/* Drops the unwritten tasks, which now belong to others. The written ones stay for a checkpoint
- * under the next token, so that even instances that keep evicting each other make progress. */
-void window_abandon(struct window *window);
+/* The memory that its tasks and timers take. */
+int64_t window_bytes(const struct window *window);
 
-/* The slots that it has tasks of. */
-uint64_t window_slots(const struct window *window);
+/* Lets it fire for a second from `followed`, when the store was last asked for changes, but not
+ * after `lease_end`. It also stops a second after a firing whose position has not been saved. */
+void window_permit(struct window *window, tick_ns followed, tick_ns lease_end);
+
+/* Whether a task has waited past its time for more than a moment. */
+bool window_is_late(struct window *window);
 
 #endif

@@ -1,4 +1,5 @@
 # usage: ./dev scheduler-bench [OPTIONS] -- Measure the scheduler's lateness and memory
 source tools/dev/scheduler.bash
 
-run_harness examples.scheduler.tests.measure "$@"
+prepare_harness
+exec python3 -B -m examples.scheduler.tests.measure "$@"

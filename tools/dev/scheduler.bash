@@ -18,9 +18,8 @@ install_scheduler() {
     install -D -m 755 "$SCHEDULER" "$1/bin/tickpool-scheduler" || die "cannot write to $1"
 }
 
-# run_harness MODULE ARGS...: builds the scheduler, then runs a Python module that drives it.
-run_harness() {
+# Builds the scheduler, and installs what the Python modules that drive it need.
+prepare_harness() {
     need_packages python3 postgresql libfaketime
     build_scheduler
-    exec python3 -B -m "$@"
 }

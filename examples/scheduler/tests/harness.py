@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 import unittest
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,8 @@ from typing import NamedTuple
 from .stores import DIE_WITH_PARENT, PATIENCE_S, SqliteStore, Store, scratch_folder, wait_until
 
 SCHEDULER = os.environ["SCHEDULER"]
+NOTICE_S = 1  # After this long, a task's old revision can no longer fire.
+SANITIZED = any(mark in Path(SCHEDULER).read_bytes() for mark in (b"__asan_init", b"__tsan_init"))
 
 
 class Firing(NamedTuple):
@@ -28,6 +31,13 @@ def parse(output: bytes) -> list[Firing]:
     early = [firing for firing in firings if firing.fired_ms < firing.due_ms]
     assert not early, f"fired early: {early[:3]}"
     return firings
+
+
+def is_whole(line: bytes) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except ValueError:
+        return False
 
 
 def ids(firings: Sequence[Firing]) -> list[str]:
@@ -57,8 +67,12 @@ class Process:
     def errors(self) -> str:
         return (self.folder / "errors").read_text()
 
-    def firings(self) -> list[Firing]:
-        return parse(self.output.read_bytes())
+    def firings(self, skip_torn: bool = False) -> list[Firing]:
+        """A kill may cut a line short, and a peer's line may then be joined to it."""
+        output = self.output.read_bytes()
+        if skip_torn:
+            output = b"".join(line for line in output.splitlines(True) if is_whole(line))
+        return parse(output)
 
     def wait_for_firings(self, count: int) -> None:
         wait_until(lambda: self.output.read_bytes().count(b"\n") >= count, f"{count} have fired")
@@ -86,6 +100,14 @@ class Process:
         """None once it has exited."""
         found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
         return int(found[1]) * 1024 / 1e6 if found else None
+
+    def watch_memory_mb(self) -> float:
+        """Waits until it exits, and returns its peak."""
+        memory_mb = 0.0
+        while peak_mb := self.peak_memory_mb():
+            memory_mb = peak_mb
+            time.sleep(0.02)
+        return memory_mb
 
     def close(self) -> None:
         with self.process:

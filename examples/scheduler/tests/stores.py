@@ -52,8 +52,16 @@ class Store(ABC):
         """Runs one statement, and returns its first value, if any."""
 
     @abstractmethod
+    def script(self, statements: str) -> None:
+        """Runs statements that end in semicolons."""
+
+    @abstractmethod
     def transaction(self, *statements: str) -> contextlib.AbstractContextManager[None]:
         """Runs statements on entry, and commits them on exit."""
+
+    @abstractmethod
+    def repeat(self, character: str, count: int) -> str:
+        """SQL for a long text."""
 
     def count(self, rows: str = "task") -> int:
         return int(self.sql(f"SELECT count(*) FROM {rows}"))
@@ -73,6 +81,9 @@ class SqliteStore(Store):
     def __init__(self) -> None:
         self.name = str(scratch_folder() / "tasks.db")
 
+    def repeat(self, character: str, count: int) -> str:
+        return f"printf('%.*c', {count}, char({ord(character)}))"
+
     def connect(self) -> contextlib.closing[sqlite3.Connection]:
         return contextlib.closing(sqlite3.connect(self.name, PATIENCE_S, isolation_level=None))
 
@@ -80,6 +91,10 @@ class SqliteStore(Store):
         with self.connect() as connection:
             row = connection.execute(statement).fetchone()
         return str(row[0]) if row else ""
+
+    def script(self, statements: str) -> None:
+        with self.connect() as connection:
+            connection.executescript(statements)
 
     @contextlib.contextmanager
     def transaction(self, *statements: str) -> Iterator[None]:
@@ -93,10 +108,11 @@ class SqliteStore(Store):
 class PostgresServer:
     """Debian's PostgreSQL with its default settings, on a free loopback port, behind a password."""
 
-    def __init__(self) -> None:
+    def __init__(self, primary: "PostgresServer | None" = None) -> None:
+        """Given a primary, it is a standby that streams from it."""
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
         self.folder = scratch_folder()
-        self.password = secrets.token_hex()
+        self.password: str = primary.password if primary else secrets.token_hex()
         self.numbers = itertools.count()
         self.wrapper = list(DIE_WITH_PARENT)
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
@@ -106,13 +122,18 @@ class PostgresServer:
             self.port: int = probe.getsockname()[1]
         (self.folder / "password").write_text(self.password)
         (self.folder / "password").chmod(0o644)
-        initdb = self.spawn(
-            "initdb", "--username=tester", "--pwfile=password", "--auth=scram-sha-256",
-            "--encoding=UTF8", "--no-locale", "--no-sync",
-        )
-        assert initdb.wait() == 0, (self.folder / "log").read_text()
+        if primary:
+            self.run("pg_basebackup", "-Rcfast", "--no-sync", "--dbname", primary.url("postgres"))
+        else:
+            self.run(
+                "initdb", "--username=tester", "--pwfile=password", "--auth=scram-sha-256",
+                "--encoding=UTF8", "--no-locale", "--no-sync",
+            )
         atexit.register(self.stop)
         self.start()
+
+    def run(self, program: str, *arguments: str) -> None:
+        assert self.spawn(program, *arguments).wait() == 0, (self.folder / "log").read_text()
 
     def spawn(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
         command = [*self.wrapper, str(self.programs / program), "-D", "data", *arguments]
@@ -134,8 +155,9 @@ class PostgresServer:
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait()
 
-    def url(self, database: str) -> str:
-        return f"postgresql://tester:{self.password}@127.0.0.1:{self.port}/{database}"
+    def url(self, database: str, *others: "PostgresServer") -> str:
+        hosts = ",".join(f"127.0.0.1:{server.port}" for server in (self, *others))
+        return f"postgresql://tester:{self.password}@{hosts}/{database}"
 
 
 @functools.cache
@@ -144,12 +166,15 @@ def postgres_server() -> PostgresServer:
 
 
 class PostgresStore(Store):
-    def __init__(self, encoding: str = "UTF8") -> None:
-        self.server = postgres_server()
-        database = f"test{next(self.server.numbers)}"
+    def __init__(self, encoding: str = "UTF8", server: PostgresServer | None = None) -> None:
+        self.server = server or postgres_server()
+        self.database = database = f"test{next(self.server.numbers)}"
         self.name = self.server.url("postgres")
         self.sql(f"CREATE DATABASE {database} TEMPLATE template0 ENCODING '{encoding}'")
         self.name = self.server.url(database)
+
+    def repeat(self, character: str, count: int) -> str:
+        return f"repeat(chr({ord(character)}), {count})"
 
     def psql(self) -> subprocess.Popen[str]:
         command = [str(self.server.programs / "psql"), "-XqAt", "-vON_ERROR_STOP=1", self.name]
@@ -161,6 +186,9 @@ class PostgresStore(Store):
             output, errors = psql.communicate(statement)
         assert psql.returncode == 0, errors
         return output.strip()
+
+    def script(self, statements: str) -> None:
+        self.sql(statements)
 
     @contextlib.contextmanager
     def transaction(self, *statements: str) -> Iterator[None]:

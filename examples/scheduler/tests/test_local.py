@@ -1,14 +1,20 @@
 """The command line, SQLite's files and types, and an output that fails."""
 
+import contextlib
 import json
 import os
+import re
+import resource
 import signal
 import sqlite3
 import subprocess
+import time
 from pathlib import Path
 
 from .harness import SchedulerTest, ids, parse
-from .stores import scratch_folder
+from .stores import PATIENCE_S, now_ms, scratch_folder
+
+CHECKOUT = Path(__file__).resolve().parents[3]
 
 
 class Local(SchedulerTest):
@@ -17,16 +23,32 @@ class Local(SchedulerTest):
         cases: list[list[str]] = [[], ["run"], ["run", ""], ["walk", name], ["run", name, name]]
         cases += [["run", name, "--fast"], ["run", name, "--lease"], ["init", name, "--lease=1"]]
         cases += [["run", name, "--lease", bad] for bad in ("", "0", "-1", "1s", "nan", "1e9")]
+        cases += [["run", name, "--memory", bad] for bad in ("", "31", "-1", "1G", "1e3", "9" * 20)]
         for arguments in cases:
             self.assert_refused("usage:", *arguments, status=2)
 
     def test_dev_takes_a_path_from_where_it_is_called(self) -> None:
-        folder, dev = scratch_folder(), Path(__file__).resolve().parents[3] / "dev"
+        folder, dev = scratch_folder(), CHECKOUT / "dev"
         command = [str(dev), "scheduler", "init", ":memory:"]
         result = subprocess.run(command, cwd=folder, capture_output=True)
         self.assertEqual((result.returncode, result.stdout), (0, b""), result.stderr)
         self.store.name = str(folder / ":memory:")
         self.assertEqual(self.store.count(), 0)
+
+    def test_the_installed_program_needs_nothing_of_the_checkout(self) -> None:
+        prefix = scratch_folder()
+        install = 'set -e; source tools/dev/scheduler.bash; install_scheduler "$1"'
+        command = ["bash", "-c", install, "-", str(prefix)]
+        result = subprocess.run(command, cwd=CHECKOUT, capture_output=True)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        program = prefix / "bin/tickpool-scheduler"
+        self.assertFalse(program.is_symlink())
+        libraries = subprocess.check_output(["ldd", program], text=True, env={"PATH": os.defpath})
+        self.assertEqual(re.findall(r"=> (?!/lib|/usr/lib).*", libraries), [])
+        added = self.store.add(3, "0")
+        command = [str(program), "run", self.store.name, "--until-empty"]
+        output = subprocess.check_output(["env", "-i", *command], cwd="/")
+        self.assert_each_once(parse(output), added)
 
     def test_a_line_has_four_fields_in_a_fixed_form(self) -> None:
         self.store.add(1, "7")
@@ -60,6 +82,46 @@ class Local(SchedulerTest):
             process = self.start("--until-empty")
             process.wait_for_message("database is locked; retrying")
         self.assert_each_once(process.finish(), added | {"late"})
+
+    def test_a_full_disk_at_the_start_is_waited_out(self) -> None:
+        added = self.store.add(3, "0")
+        # No room for the shared-memory file, then room for it but not for the log.
+        for limit in 1000, 32_768:
+            self.store.sql("DELETE FROM scheduler_instance")
+            process = self.start(piped=True, wrapper=["prlimit", f"--fsize={limit}:unlimited"])
+            process.wait_for_message("disk is full")
+            resource.prlimit(process.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+            self.wait_for_rows(0)
+            self.assert_each_once(process.stop(), added)
+            self.store.add(3, "0")
+
+    def test_firing_stops_a_second_after_the_last_checkpoint(self) -> None:
+        first_ms = now_ms()
+        added = self.store.add(2000, f"{first_ms} + i * 2")
+        victim = self.start("--lease", "3600")
+        victim.wait_for_firings(1)
+        with self.store.transaction():
+            time.sleep(2.5)
+            first = victim.stop(signal.SIGKILL)
+        self.store.sql("DELETE FROM scheduler_instance")
+        second = set(ids(self.drain()))
+        self.assertEqual(set(ids(first)) | second, added)
+        repeats_ms = [firing.fired_ms for firing in first if firing.id in second]
+        self.assertLessEqual(max(repeats_ms, default=0) - min(repeats_ms, default=0), 1001)
+
+    def test_tasks_fire_after_a_backup_is_restored_under_a_run(self) -> None:
+        self.store.add(3, "0")
+        with contextlib.closing(sqlite3.connect(":memory:")) as backup:
+            process = self.start()
+            with contextlib.closing(sqlite3.connect(self.store.name, PATIENCE_S)) as store:
+                self.wait_for_rows(0)
+                store.backup(backup)
+                self.store.add(100, "0", prefix="lost")
+                self.wait_for_rows(0)
+                backup.backup(store)
+        added = self.store.add(3, "0", prefix="new")
+        self.wait_for_rows(0)
+        self.assertEqual(set(ids(process.stop()[-3:])), added)
 
     def test_what_was_written_under_a_lost_token_is_checkpointed_under_the_next(self) -> None:
         process, added = self.start_blocked("--until-empty")
@@ -125,3 +187,32 @@ class Local(SchedulerTest):
         whole, torn, *rest = output.read_bytes().lstrip().splitlines(keepends=True)
         self.assertRaises(ValueError, json.loads, torn)
         self.assert_each_once(parse(b"".join([whole, *rest])), added)
+
+    def test_a_line_that_lands_on_a_torn_one_is_written_again(self) -> None:
+        process = self.start()
+        added: set[str] = set()
+        for prefix, size in ("short", 1), ("long", 3_000_000):
+            self.wait_for_rows(1, "scheduler_instance")
+            with open(process.output, "ab") as peer:
+                peer.write(b'{"id":"a peer was killed he')
+            added |= self.store.add(2, "0", prefix, self.store.repeat("x", size))
+            self.wait_for_rows(0)
+        self.assert_each_once(process.firings(skip_torn=True), added)
+
+    def test_a_long_line_that_another_program_breaks_is_written_again(self) -> None:
+        size = 20_000_000
+        self.store.add(1, "0", payload=self.store.repeat("\n", size))
+        process = self.start("--until-empty")
+        with open(process.output, "ab", buffering=0) as other:
+            while process.process.poll() is None:
+                other.write(b"another program\n")
+                time.sleep(0.002)
+        self.assertTrue([f.payload for f in process.firings(skip_torn=True)] == ["\n" * size])
+
+    def test_instances_that_share_a_file_keep_long_lines_whole(self) -> None:
+        output = scratch_folder() / "shared"
+        instances = [self.start(output=output) for _ in range(2)]
+        self.wait_for_rows(2, "(SELECT DISTINCT token FROM scheduler_lease WHERE token > 0)")
+        added = self.store.add(8, str(now_ms() + 1500), payload=self.store.repeat("x", 4_000_000))
+        self.wait_for_rows(0)
+        self.assert_each_once(instances[0].firings(), added)

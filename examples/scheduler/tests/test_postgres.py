@@ -1,8 +1,9 @@
 """What only PostgreSQL offers or suffers: sharing, fencing, open transactions, outages, URLs."""
 
 import signal
+import time
 
-from .harness import Process, SchedulerTest, ids
+from .harness import NOTICE_S, Process, SchedulerTest, ids
 from .stores import PostgresStore, Store, now_ms, postgres_server, scratch_folder
 
 
@@ -65,6 +66,52 @@ class Postgres(SchedulerTest):
             [(firing.id, firing.payload) for firing in process.finish()],
             [("locked0", "p"), ("other0", "p"), ("late", "p"), ("locked0", "new")],
         )
+
+    def test_every_way_of_writing_a_row_is_followed(self) -> None:
+        far = 2**62
+        self.store.add(10, str(now_ms() + 200_000), prefix="truncated")
+        process = self.start()
+        self.wait_for_rows(0, "scheduler_lease WHERE token IS NULL")
+        self.store.script(
+            f"""TRUNCATE task;
+            COPY task FROM STDIN (FORMAT csv);\ncopied,0,\na,{far},\nb,{far},\nc,{far},\n\\.
+            INSERT INTO task VALUES ('a', 0, '') ON CONFLICT (id) DO UPDATE SET due_ms = 0;
+            UPDATE task SET id = 'renamed', due_ms = 0 WHERE id = 'b';
+            BEGIN; SAVEPOINT s; INSERT INTO task VALUES ('nested', 0, ''); RELEASE s; COMMIT;
+            BEGIN; INSERT INTO task VALUES ('undone', 0, ''); ROLLBACK;
+            SET session_replication_role = replica;
+            INSERT INTO task VALUES ('replicated', 0, ''); DELETE FROM task WHERE id = 'c';"""
+        )
+        self.wait_for_rows(0, "scheduler_entry")
+        self.assert_each_once(process.stop(), {"copied", "a", "renamed", "nested", "replicated"})
+        self.assertEqual((self.store.count(), process.errors()), (0, ""))
+
+    def test_a_user_needs_rights_on_the_task_table_alone(self) -> None:
+        self.store.script(
+            "CREATE ROLE app; GRANT INSERT ON task TO app; SET ROLE app; SET search_path = '';"
+            " INSERT INTO public.task VALUES ('a', 0, '');"
+        )
+        self.assertEqual(ids(self.drain()), ["a"])
+
+    def test_a_trigger_of_the_users_may_schedule_a_task_again(self) -> None:
+        self.store.add(1, "-3")
+        self.store.script(
+            "CREATE FUNCTION again() RETURNS trigger LANGUAGE plpgsql AS"
+            " 'BEGIN INSERT INTO task VALUES (OLD.id, OLD.due_ms + 1); RETURN NULL; END';"
+            "CREATE TRIGGER again AFTER DELETE ON task"
+            " FOR EACH ROW WHEN (OLD.due_ms < -1) EXECUTE FUNCTION again();"
+        )
+        self.assertEqual([firing.due_ms for firing in self.drain()], [-3, -2, -1])
+
+    def test_firing_stops_a_second_after_the_store_was_last_asked(self) -> None:
+        self.store.add(2000, f"{now_ms()} + i * 2")
+        process = self.start("--until-empty")
+        process.wait_for_firings(1)
+        with self.store.transaction("LOCK task", "UPDATE task SET payload = 'new'"):
+            locked_ms = now_ms()
+            time.sleep(2)
+        old = [firing.fired_ms for firing in process.finish() if firing.payload == "p"]
+        self.assertLessEqual(max(old), locked_ms + NOTICE_S * 1000)
 
     def test_a_server_that_crashes_and_returns_loses_nothing(self) -> None:
         process, added = self.start_blocked("--until-empty")

@@ -1,0 +1,173 @@
+"""Loading ahead, positions, the memory cap and the order of a backlog, on both stores."""
+
+import random
+import signal
+import time
+import unittest
+
+from .harness import NOTICE_S, SANITIZED, SchedulerTest, ids
+from .stores import PostgresStore, Store, now_ms, scratch_folder, wait_until
+
+PAST_MS = 1_700_000_000_000
+
+
+class OnSqlite(SchedulerTest):
+    def hold_deletions(self) -> None:
+        """Makes the scheduler's deletions do nothing, so that only positions say what has fired."""
+        self.store.script(
+            "CREATE TRIGGER hold_task BEFORE DELETE ON task BEGIN SELECT RAISE(IGNORE); END;"
+            "CREATE TRIGGER hold_entry BEFORE DELETE ON scheduler_entry"
+            " BEGIN SELECT RAISE(IGNORE); END;"
+        )
+
+    def allow_deletions(self) -> None:
+        self.store.script("DROP TRIGGER hold_task; DROP TRIGGER hold_entry;")
+
+    def wait_for_position(self, due_ms: int) -> None:
+        wait_until(lambda: self.store.count(f"scheduler_position WHERE due_ms = {due_ms}"), "saved")
+
+    def test_a_position_outlives_a_kill_and_spares_a_task_behind_it(self) -> None:
+        added = self.store.add(1000, f"{PAST_MS} + i")
+        self.hold_deletions()
+        victim = self.start("--lease", "3600")
+        self.wait_for_position(PAST_MS + 999)
+        added |= self.store.add(1, str(PAST_MS + 10), prefix="running")
+        self.wait_for_position(PAST_MS + 10)
+        self.assert_each_once(victim.stop(signal.SIGKILL), added)
+
+        self.store.add(1, str(PAST_MS + 5), prefix="down")
+        self.assertEqual(self.store.count(), 1002)
+        self.store.sql("DELETE FROM scheduler_instance")
+        successor = self.start("--until-empty")
+        successor.wait_for_firings(1)
+        self.allow_deletions()
+        self.assertEqual(ids(successor.finish()), ["down0"])
+        self.assertEqual(self.store.count("scheduler_position"), 0)
+
+    def test_a_backlog_fires_oldest_first_even_at_the_cap(self) -> None:
+        added = self.store.add(30_000, f"{PAST_MS} + i * 7919 % 600000", payload=f"'{'x' * 500}'")
+        process = self.start("--until-empty", "--memory", "32", piped=True)
+        process.wait_for_message("at the memory cap of 32 MB")
+        firings = process.finish()
+        self.assert_each_once(firings, added)
+        due_ms = [firing.due_ms for firing in firings]
+        self.assertTrue(due_ms == sorted(due_ms))
+
+    def test_at_the_cap_earlier_tasks_displace_later_ones_and_none_is_lost(self) -> None:
+        payload = self.store.repeat("x", 10_000)
+        added = self.store.add(400, f"{PAST_MS} + 10000 + i", "late", payload)
+        process = self.start("--until-empty", "--memory", "32", piped=True)
+        wait_until(lambda: self.store.count() < len(added), "it has checkpointed")
+        for step in range(6):  # Less than a page of changes each, then several pages at once.
+            count = 80 if step < 5 else 1000
+            added |= self.store.add(count, f"{PAST_MS} + {9 - step}000 + i", f"s{step}-", payload)
+            time.sleep(0.25)
+        process.wait_for_message("at the memory cap")
+        self.assert_each_once(process.finish(), added)
+
+    @unittest.skipIf(SANITIZED, "a sanitizer holds on to freed memory")
+    def test_it_loads_minutes_ahead_and_no_more_than_the_cap(self) -> None:
+        self.store.add(4000, f"{now_ms() + 240_000} + i", payload=self.store.repeat("x", 20_000))
+        capped = self.start("--memory", "50")
+        capped.wait_for_message("at the memory cap of 50 MB")
+        self.assertLess(capped.peak_memory_mb() or 50, 50)
+        self.assertEqual(capped.stop(), [])
+        free = self.start()
+        wait_until(lambda: (free.peak_memory_mb() or 0) > 80, "it has loaded all")
+        self.assertEqual((free.stop(), free.errors()), ([], ""))
+
+    @unittest.skipIf(SANITIZED, "a sanitizer holds on to freed memory")
+    def test_a_large_payload_costs_at_most_three_times_its_size(self) -> None:
+        size = 30_000_000  # Six times that as JSON, and more than the cap leaves room for.
+        self.store.add(1, "0", payload=self.store.repeat("\x01", size))
+        process = self.start("--memory", "32")
+        self.wait_for_rows(0)
+        self.assertLess(process.peak_memory_mb() or size, 3 * size / 1e6)
+        (firing,) = process.stop()
+        self.assertTrue(firing.payload == "\x01" * size)
+
+    def test_a_bulk_change_is_followed_within_the_second(self) -> None:
+        process, added = self.start_blocked("--until-empty", "--memory", "32")
+        kept = self.store.add(10_000, "5000 + i", prefix="bulk")
+        self.store.sql("UPDATE task SET payload = 'new' WHERE due_ms >= 5000")
+        self.store.sql("DELETE FROM task WHERE due_ms BETWEEN 3500 AND 3999")
+        time.sleep(NOTICE_S)
+        firings = process.finish()
+        self.assert_each_once(firings, kept | added - {f"t{i}" for i in range(2500, 3000)})
+        self.assertEqual({firing.payload for firing in firings if firing.id in kept}, {"new"})
+
+    def test_the_log_of_removals_is_emptied(self) -> None:
+        self.store.add(5000, str(2**62))
+        self.store.sql("UPDATE task SET payload = 'new'")
+        self.assertEqual(self.store.count("scheduler_removal"), 5000)
+        process = self.start()
+        self.store.sql("DELETE FROM task")
+        self.wait_for_rows(0, "scheduler_removal")
+        self.assertEqual(process.stop(), [])
+
+    def test_random_writes_kills_and_peers_lose_nothing_and_fire_nothing_stale(self) -> None:
+        seed = random.randrange(2**32)
+        chance, output = random.Random(seed), scratch_folder() / "output"
+        forms: dict[str, str] = {}  # By id, the payload that must fire.
+        expiry_ms: dict[str, int] = {}  # By payload, when a form that was replaced may last fire.
+        instances = [self.start("--lease", "1", output=output) for _ in range(2)]
+        for step in range(60):
+            touched = [f"t{i}" for i in chance.sample(range(300), 40)]
+            rows = {id: f"{id}/{step}" for id in touched[:30]}
+            values = [str((id, now_ms() + chance.randint(-3000, 3000), rows[id])) for id in rows]
+            with self.store.transaction(
+                f"DELETE FROM task WHERE id IN {tuple(touched[30:])}",
+                f"INSERT INTO task VALUES {', '.join(values)} ON CONFLICT (id)"
+                " DO UPDATE SET due_ms = excluded.due_ms, payload = excluded.payload",
+            ):
+                time.sleep(0.03)
+            expiry_ms |= {forms.pop(id): now_ms() + NOTICE_S * 1000 for id in touched if id in forms}
+            forms |= rows
+            if step % 20 == 10:
+                instances.pop(0).close()
+                instances.append(self.start("--lease", "1", output=output))
+        self.wait_for_rows(0)
+        firings = instances[0].firings(skip_torn=True)
+        self.assertEqual(set(forms.values()) - {f.payload for f in firings}, set(), f"seed {seed}")
+        stale = [f for f in firings if f.fired_ms > expiry_ms.get(f.payload or "", f.fired_ms)]
+        self.assertEqual(stale, [], f"seed {seed}")
+
+    def test_the_wrong_unit_is_named_once_per_kind(self) -> None:
+        now = now_ms()
+        kinds = {
+            "Unix seconds": now // 1000,
+            "YYYYMMDD,": 20271227,
+            "YYYYMMDDhhmm,": 202712271230,
+            "YYYYMMDDhhmmss,": 20271227123000,
+            "a delay": 5000,
+            "Unix microseconds": now * 1000,
+            "Unix nanoseconds": now * 1_000_000,
+        }
+        for due_ms in 0, -1, now - 86_400_000, now + 50 * 365 * 86_400_000, 2**62, 2**63 - 1:
+            self.store.add(1, str(due_ms), prefix=f"fine{due_ms}-")
+        process = self.start()
+        process.wait_for_firings(3)
+        self.assertEqual(process.errors(), "")
+        for due_ms in kinds.values():
+            self.store.add(3, f"{due_ms} + i", prefix=f"{due_ms}-")
+        for kind in kinds:
+            process.wait_for_message(kind)
+        process.wait_for_firings(3 + 4 * 3)
+        process.stop()
+        self.assertEqual(len(process.errors().splitlines()), len(kinds))
+
+
+class OnPostgres(OnSqlite):
+    def new_store(self) -> Store:
+        return PostgresStore()
+
+    def hold_deletions(self) -> None:
+        self.store.script(
+            "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';"
+            "CREATE TRIGGER hold BEFORE DELETE ON task FOR EACH ROW EXECUTE FUNCTION hold();"
+            "CREATE TRIGGER hold BEFORE DELETE ON scheduler_entry"
+            " FOR EACH ROW EXECUTE FUNCTION hold();"
+        )
+
+    def allow_deletions(self) -> None:
+        self.store.sql("DROP FUNCTION hold CASCADE")
