@@ -44,6 +44,12 @@ def ids(firings: Sequence[Firing]) -> list[str]:
     return [firing.id for firing in firings]
 
 
+def with_faketime(*settings: str) -> list[str]:
+    """A wrapper that gives a command another wall clock."""
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
+    return ["env", f"LD_PRELOAD={library}", "FAKETIME_DONT_FAKE_MONOTONIC=1", *settings]
+
+
 class Process:
     """A scheduler that appends to a file or, if `piped`, writes to a pipe that nobody reads yet."""
 

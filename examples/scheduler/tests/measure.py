@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from .harness import Firing, Process, ids
+from .harness import Firing, Process, ids, with_faketime
 from .stores import PostgresStore, SqliteStore, Store, now_ms, wait_until
 
 RATE = 11_600
@@ -27,7 +27,7 @@ def lateness(firings: Sequence[Firing]) -> str:
 
 
 class Bench:
-    """One run, on a new store. Every load checks that each task fired, and none early."""
+    """One run, on a new store. Loads check that no task is lost or early."""
 
     def __init__(self, store: Store, spike: int, lead_ms: int) -> None:
         self.store, self.spike_size, self.lead_ms = store, spike, lead_ms
@@ -120,17 +120,18 @@ class Bench:
         return f"{overtaken:,} out of order; written after {written_s:.1f} s; {totals}"
 
     def window(self) -> str:
-        """Five minutes of the steady load and a spike, all in memory when the first is due."""
-        first_ms = self.after_inserting(RATE * WINDOW_S + self.spike_size) + self.lead_ms
-        self.add("steady", RATE * WINDOW_S, first_ms, WINDOW_S * 1000)
+        """Five minutes of the steady load and a spike, on a wall clock that stands before them."""
+        first_ms = 2_000_000_000_000
+        self.add("steady", RATE * WINDOW_S, first_ms + 1, WINDOW_S * 1000)
         self.add("spike", self.spike_size, first_ms + WINDOW_S * 500, 1000)
-        self.assert_lead(first_ms, self.lead_ms)
-        process = self.start()
-        sleep_until(first_ms + 2000)
-        memory_mb = process.peak_memory_mb()
-        process.stop()
-        assert "memory cap" not in process.errors()
-        assert memory_mb and memory_mb * 1e6 > len(self.added) * 250, "it had not loaded them all"
+        stopped_clock = with_faketime("FAKETIME_FMT=%s", f"FAKETIME={first_ms // 1000}")
+        process = Process("run", self.store.name, wrapper=stopped_clock)
+        before_mb, memory_mb = -1.0, 0.0
+        while memory_mb > before_mb + 1:
+            time.sleep(5)
+            before_mb, memory_mb = memory_mb, process.peak_memory_mb() or 0
+        assert process.stop() == [] and "memory cap" not in process.errors()
+        assert memory_mb * 1e6 > len(self.added) * 250, "it had not loaded them all"
         return f"{len(self.added):,} tasks loaded; peak memory {memory_mb:.0f} MB"
 
     def payload(self) -> str:

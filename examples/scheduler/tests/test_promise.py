@@ -3,9 +3,8 @@
 import signal
 import time
 import unittest
-from pathlib import Path
 
-from .harness import NOTICE_S, SANITIZED, Process, SchedulerTest, ids, parse
+from .harness import NOTICE_S, SANITIZED, Process, SchedulerTest, ids, parse, with_faketime
 from .stores import PostgresStore, Store, now_ms, scratch_folder
 
 
@@ -99,9 +98,7 @@ class OnSqlite(SchedulerTest):
             offset.with_suffix(".new").replace(offset)
 
         step_to(0)
-        library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
-        faketime = ["env", f"LD_PRELOAD={library}", f"FAKETIME_TIMESTAMP_FILE={offset}"]
-        faketime += ["FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1"]
+        faketime = with_faketime(f"FAKETIME_TIMESTAMP_FILE={offset}", "FAKETIME_NO_CACHE=1")
         added = self.store.add(1, str(now_ms() + 3_600_000), prefix="far")
         process = self.start("--until-empty", wrapper=faketime)
         added |= self.store.add(1000, f"{now_ms()} + i * 2")
