@@ -28,6 +28,8 @@ static int64_t alarm_setting(struct core *core, struct instant at, int64_t budge
     struct queues *queues = &core->queues;
     const bool few = timers_pending(core) < FEW_TIMERS;
     queues_lock(queues, few ? budget : time_min(budget, PASS_BUDGET));
+    /* Completing the pass's gathering misses what was armed since, so another poll must follow. */
+    const int64_t latest = queues->gathering != 0 ? at.now : TIME_NEVER;
     const bool gathered = queues_gather_locked(queues, ALL_QUEUES, at.now, at.wall);
     for (uint32_t id = 0; id < QUEUE_COUNT && gathered; id++) {
         struct queue *queue = queues_get(queues, id);
@@ -39,7 +41,7 @@ static int64_t alarm_setting(struct core *core, struct instant at, int64_t budge
     }
     const int64_t next = time_min(dispatch_next_locked(core, at), maintenance_next_locked(core));
     queues_unlock(queues);
-    return next != TIME_MIN ? next : at.now;
+    return next != TIME_MIN ? time_min(next, latest) : at.now;
 }
 
 /* From the store on, an armer whose entry the gathering may miss queues up for the alarm's lock. */
