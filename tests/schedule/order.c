@@ -7,10 +7,15 @@ static bool share_lane(const struct timer *a, const struct timer *b) {
     return a->spec.lane != 0 && a->spec.lane == b->spec.lane;
 }
 
+/* Lack of memory may delay a timer, and does so in one of the queues at a time. */
+static bool urgent_goes_first(void) {
+    return run.script->scenario->resources == NEVER_REFUSED;
+}
+
 static bool keep_deadline_order(const struct timer *first, const struct timer *second) {
     const enum pool pool = run.script->pool;
     if (timer_is(first, TICK_URGENT) != timer_is(second, TICK_URGENT)) {
-        return pool == NO_WORKERS && timer_is(first, TICK_URGENT);
+        return pool == NO_WORKERS && timer_is(first, TICK_URGENT) && urgent_goes_first();
     }
     const uint64_t apart = TICK_DIRECT | TICK_URGENT;
     return pool == NO_WORKERS || share_lane(first, second) ||
@@ -24,7 +29,8 @@ static bool comes_first(const struct timer *other, const struct timer *timer, ti
     if (other->arming.is_post || timer_is(timer, TICK_POSTED)) {
         return other->arming.is_post && timer_is(timer, TICK_POSTED) && timer->calls_begun == 0 &&
                armed_first && share_lane(other, timer) &&
-               timer_is(other, TICK_URGENT) >= timer_is(timer, TICK_URGENT);
+               (timer_is(other, TICK_URGENT) == timer_is(timer, TICK_URGENT) ||
+                (timer_is(other, TICK_URGENT) && urgent_goes_first()));
     }
     return other->arming.deadline < deadline + (timer->undisturbed && armed_first) &&
            other->arming.made_at < deadline && keep_deadline_order(other, timer);
@@ -64,7 +70,8 @@ uint32_t order_note_idle(void) {
         const bool is_urgent = timer_is(timer, TICK_URGENT);
         const bool has_thread = idle_workers > 0 || (is_urgent && urgent_thread_is_idle);
         unhindered |= has_thread && !run.lane_is_busy[timer->spec.lane] ? timer->bit : 0;
-        timer->overdue |= is_urgent && timer->undisturbed && timer->arming.deadline <= now &&
+        timer->overdue |= is_urgent && urgent_goes_first() && timer->undisturbed &&
+                          timer->arming.deadline <= now &&
                           (has_thread || run.script->pool == HOST_THREADS);
     }
     return unhindered;
