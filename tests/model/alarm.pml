@@ -1,12 +1,13 @@
 /* The host's alarm is never left later than a deadline: change_announce, tick_poll and
- * timer/alarm.c. The host polls when it likes, and a poll spends the alarm.
+ * timer/driver/alarm.c. The host polls when it likes, and a poll spends the alarm.
  *
  * check: -DBUG=0
- * plant: -DBUG=DRAINS_AT_DAWN
- * plant: -DBUG=SETS_BLINDLY */
-#define DRAINS_AT_DAWN 1 /* alarm_poll_end does not raise `wake_at` before it drains. */
-#define SETS_BLINDLY 2   /* alarm_wake does not look at `wake_at` again under the lock. */
-#define UNLISTED_LATE 3
+ * plant: -DBUG=GATHERS_AT_DAWN
+ * plant: -DBUG=SETS_BLINDLY
+ * plant: -DBUG=TRUSTS_OLD_GATHERING */
+#define GATHERS_AT_DAWN 1      /* alarm_poll_end does not raise `wake_at` before it gathers. */
+#define SETS_BLINDLY 2         /* alarm_wake does not look at `wake_at` again under the lock. */
+#define TRUSTS_OLD_GATHERING 3 /* alarm_setting takes the end of the pass's gathering for its own. */
 
 #include "inbox.inc"
 
@@ -24,36 +25,38 @@ end:
     :: inbox_push(own);
         if
         :: deadline < wake_at ->
-            lock();
-            if
-            :: deadline < wake_at || BUG == SETS_BLINDLY -> wake_at = deadline; setting = deadline
-            :: else
-            fi;
-            locked = false
+            d_step {
+                !locked;
+                if
+                :: deadline < wake_at || BUG == SETS_BLINDLY -> wake_at = deadline; setting = deadline
+                :: else
+                fi
+            }
         :: else
         fi;
         d_step { arming--; deadline = 0 }
+        maintenance_help(own)
     od
 }
 
 proctype host() {
-    byte following, draining;
+    byte next, next_inbox;
+    bool gathered, resumes;
     do
     :: d_step { polling = true; setting = NEVER }
-        lock();
-        wake_at = DAWN;
-        locked = false;
-        inbox_drain_all();
-        fire_due();
+        d_step { !locked -> wake_at = DAWN }
+        dispatch_run();
 
-        lock();
-#if BUG != DRAINS_AT_DAWN
-        wake_at = NEVER;
-#endif
-        inbox_drain_all();
-        wake_at = first_of(in_heap);
-        setting = first_of(in_heap);
-        d_step { locked = false; polling = false }
+        d_step { lock(); wake_at = (BUG == GATHERS_AT_DAWN -> DAWN : NEVER) }
+        d_step { queues_lock(); resumes = gathering && BUG != TRUSTS_OLD_GATHERING }
+        queues_gather_locked(true);
+        atomic {
+            next = (resumes -> DAWN : dispatch_next);
+            gathered = false;
+            resumes = false;
+            queues_locked = false
+        }
+        d_step { wake_at = next; setting = next; next = 0; locked = false; polling = false }
     od
 }
 

@@ -1,85 +1,141 @@
-/* Posting and draining, as timer/inbox.c does it, for the two models of waking. Armer 0 posts two
- * hints and armer 1 posts one, each to its own inbox, for deadlines 1 and 2. */
+/* Pushing, draining and gathering, as timer/queue/inbox.c and queues.c do them, for the two models
+ * of waking. Armer 0 pushes three entries through a ring of two, and armer 1 pushes one and exits.
+ * Deadlines are 1 and 2. The lists of inboxes are sets, and a mutex is one guarded step. */
+#define UNLISTED_LATE 11    /* inboxes_next_locked clears `listed` after the drain. */
+#define OWNER_STANDS_BY 12  /* maintenance_help leaves a full inbox to the driver. */
+#define CLOSED_BUT_LISTED 13 /* inbox_close_locked does not collect the announced inboxes. */
+
 #define ARMERS 2
-#define NO_INBOX ARMERS
-#define POSTS 2
-#define DAWN 0
+#define INBOX_ENTRIES 2
+#define DAWN 0 /* TIME_MIN, or the present. */
 #define LATEST 2
 #define NEVER 3
 
 typedef inbox {
-    byte hints[POSTS];
-    byte pushed, drained, next_listed;
-    bool listed
+    byte entries[INBOX_ENTRIES];
+    byte pushed, drained;
+    bool listed, freed
 }
 inbox inboxes[ARMERS];
-byte top = NO_INBOX;
+byte announced, later, draining; /* A bit for each inbox. */
+bool queues_locked, gathering;
 
 byte wake_at;
 byte arming; /* Calls in progress. */
-byte unfired[LATEST + 1], in_heap[LATEST + 1];
+/* A bit for each deadline that has an entry: in a queue, in an inbox, and anywhere. */
+byte queued;
+#define in_inbox(i) (1 << inboxes[i].entries[0] | 1 << inboxes[i].entries[1])
+#define unfired (queued | in_inbox(0) | in_inbox(1))
 
-#define may_post(own) (inboxes[own].pushed < POSTS - own)
-#define first_of(counts) (counts[1] > 0 -> 1 : (counts[2] > 0 -> 2 : NEVER))
+#define may_push(own) (inboxes[own].pushed < (own == 0 -> 3 : 1))
+#define inbox_count(i) (inboxes[i].pushed - inboxes[i].drained)
+#define first_of(deadlines) ((deadlines) & 2 -> 1 : ((deadlines) & 4 -> 2 : NEVER))
+#define dispatch_next (gathering -> DAWN : first_of(queued))
+
+inline queues_lock() {
+    d_step { !queues_locked -> queues_locked = true }
+}
 
 /* Its loop of compare-and-swap is one step, since nothing else depends on the failures. */
 inline inbox_push(own) {
     atomic {
-        may_post(own);
+        may_push(own);
         arming++;
         select (deadline : 1 .. LATEST);
-        unfired[deadline]++;
-        inboxes[own].hints[inboxes[own].pushed] = deadline;
+        assert(inbox_count(own) < INBOX_ENTRIES);
+        inboxes[own].entries[inboxes[own].pushed % INBOX_ENTRIES] = deadline;
         inboxes[own].pushed++
     }
     if
     :: inboxes[own].listed
-    :: atomic { !inboxes[own].listed -> inboxes[own].listed = true }
-        d_step { inboxes[own].next_listed = top; top = own }
+    :: d_step { !inboxes[own].listed -> inboxes[own].listed = true }
+        d_step {
+            assert(!((announced | later | draining) >> own & 1));
+            announced = announced | 1 << own
+        }
     fi
 }
 
-inline inbox_drain() {
+inline inbox_drain_locked(i) {
     d_step {
-        do
-        :: inboxes[draining].drained < inboxes[draining].pushed ->
-            in_heap[inboxes[draining].hints[inboxes[draining].drained]]++;
-            inboxes[draining].hints[inboxes[draining].drained] = 0;
-            inboxes[draining].drained++
-        :: else -> break
-        od;
-        skip
+        assert(!inboxes[i].freed);
+        queued = (queued | in_inbox(i)) & ~1;
+        inboxes[i].entries[0] = 0;
+        inboxes[i].entries[1] = 0;
+        inboxes[i].drained = inboxes[i].pushed
     }
 }
 
-inline inbox_drain_all() {
-    d_step { following = top; top = NO_INBOX }
-    do
-    :: following == NO_INBOX -> break
-    :: d_step {
-            following != NO_INBOX ->
-            draining = following;
-            following = inboxes[draining].next_listed;
-            inboxes[draining].next_listed = 0
-        }
-#if BUG == UNLISTED_LATE
-        inbox_drain();
-        inboxes[draining].listed = false
-#else
-        inboxes[draining].listed = false;
-        inbox_drain()
-#endif
-    od;
-    draining = 0
+inline announced_collect_locked() {
+    later = later | announced;
+    announced = 0
 }
 
-/* The clock may read anything, and a poll may stop at any limit. */
-inline fire_due() {
+/* maintenance_help, which follows each push and its wake, or maintenance_help_last. */
+inline maintenance_help(own) {
+    if
+    :: own == 1 || (inbox_count(own) == INBOX_ENTRIES && BUG != OWNER_STANDS_BY) ->
+        queues_lock();
+        d_step {
+            inbox_drain_locked(own);
+            if
+            :: own == 1 && inboxes[own].listed && BUG != CLOSED_BUT_LISTED ->
+                announced_collect_locked()
+            :: else
+            fi;
+            inboxes[own].freed = own == 1;
+            later = later & ~(inboxes[own].freed << own);
+            draining = draining & ~(inboxes[own].freed << own);
+            queues_locked = false
+        }
+    :: else
+    fi
+}
+
+/* A budget may run out before any inbox. `gathered` says whether it has not. */
+inline queues_gather_locked(any_queue) {
+    d_step {
+        if
+        :: !gathering ->
+            gathering = any_queue;
+            announced_collect_locked();
+            draining = draining | later;
+            later = 0
+        :: else /* It completes the last one instead. */
+        fi
+    }
+    do
+    :: d_step { draining == 0 -> gathering = false; gathered = true }
+        break
+    :: d_step { draining != 0 -> gathered = false }
+        break
+    :: atomic {
+            if
+            :: draining & 1 -> next_inbox = 0
+            :: draining & 2 -> next_inbox = 1
+            fi;
+            draining = draining & ~(1 << next_inbox);
+            inboxes[next_inbox].listed = BUG == UNLISTED_LATE
+        }
+        inbox_drain_locked(next_inbox);
+#if BUG == UNLISTED_LATE
+        inboxes[next_inbox].listed = false;
+#endif
+        next_inbox = 0
+    od
+}
+
+/* The clock may read anything, and a pass may stop at any limit. */
+inline dispatch_run() {
+    queues_lock();
+    queues_gather_locked(true);
     atomic {
-        do
-        :: in_heap[1] > 0 -> unfired[1]--; in_heap[1]--
-        :: in_heap[1] == 0 && in_heap[2] > 0 -> unfired[2]--; in_heap[2]--
-        :: break
-        od
+        if
+        :: gathered -> queued = queued & ~2
+        :: gathered -> queued = 0
+        :: skip
+        fi;
+        gathered = false;
+        queues_locked = false
     }
 }
