@@ -1,4 +1,5 @@
 /* TICK_DRIVER_ALARM: when the host's alarm is set, and for what. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 /* Makes the alarm go off at `now`, and returns what tick_poll does. */

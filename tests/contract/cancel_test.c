@@ -1,4 +1,5 @@
 /* tick_cancel, tick_cancel_wait, tick_disarm, and handles that have gone stale. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 #include <stdlib.h>
@@ -16,6 +17,7 @@ static void check_acts_as_ended(tick_service *service, tick_timer timer) {
 }
 
 MANUAL_TEST(cancel, prevents_a_pending_firing_and_releases_inside_the_call) {
+    probes_need_releases();
     const struct probe *probe = START(service, .when = 10);
     CHECK(tick_cancel(service, probe->timer));
     CHECK_ENDED(probe, TICK_END_CANCELLED, 0);
@@ -94,7 +96,7 @@ RIG_TEST(cancel, while_queued_prevents_the_callback, REAL_CLOCKS, ONLY(VENUE_ONE
     CHECK(tick_cancel(service, queued->timer));
     const struct probe *behind = START(service, .when = 0);
     latch_open(&blocker->gate);
-    AWAIT(behind->released);
+    AWAIT(probe_ended(behind));
     CHECK_ENDED(queued, TICK_END_CANCELLED, 0);
 }
 
@@ -115,6 +117,7 @@ static void fail_to_rearm(struct probe *probe) {
 }
 
 MANUAL_TEST(cancel, a_running_timer_ends_for_good_and_is_released_after_its_callback) {
+    probes_need_releases();
     const tick_spec kinds[] = {{.flags = 0},
                                {.flags = TICK_REUSABLE},
                                {.period = 1},
@@ -196,6 +199,7 @@ static void check_waiters_wait_for(struct probe *probe) {
 }
 
 SERVICE_TEST(cancel_wait, waits_for_the_callback, .workers = 1) {
+    probes_need_releases();
     struct probe *probe = START(service, .arg = HELD);
     AWAIT(probe->started);
     check_waiters_wait_for(probe);
@@ -203,7 +207,7 @@ SERVICE_TEST(cancel_wait, waits_for_the_callback, .workers = 1) {
 
 SERVICE_TEST(cancel_wait, waits_for_the_release_of_a_timer_that_fired, .workers = 1) {
     struct probe *probe = START(service, .arg = SCRIPT(.on_release = probe_hold));
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     check_waiters_wait_for(probe);
     CHECK_ENDED(probe, TICK_END_FIRED, 1);
 }
@@ -212,7 +216,7 @@ MANUAL_TEST(cancel_wait, waits_for_a_release_inside_the_cancel_of_another_thread
     struct probe *probe = START(service, .when = 10, .arg = SCRIPT(.on_release = probe_hold));
     struct task canceller;
     task_start(&canceller, probe_cancel, probe);
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     check_waiters_wait_for(probe);
     CHECK(task_join(&canceller));
 }
@@ -225,7 +229,7 @@ RIG_TEST(cancel_wait, from_its_own_callback_or_release_cancels_but_does_not_wait
     const struct probe *probe =
         START(service, .period = 1,
               .arg = SCRIPT(.on_fire = wait_for_itself, .on_release = wait_for_itself));
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_ENDED(probe, TICK_END_CANCELLED, 1);
     probe = START(service, .when = HOUR, .arg = SCRIPT(.on_release = wait_for_itself));
     CHECK(tick_cancel(service, probe->timer));
@@ -244,6 +248,7 @@ MANUAL_TEST(cancel_wait, knows_its_own_callback_from_a_release_nested_in_it) {
 }
 
 MANUAL_TEST(disarm, ends_a_timer_that_is_not_reusable) {
+    probes_need_releases();
     for (tick_ns period = 0; period <= 1; period++) {
         const struct probe *probe = START(service, .when = 10, .period = period);
         CHECK(tick_disarm(service, probe->timer));

@@ -1,4 +1,5 @@
 /* Several services in one process, and host threads that come and go. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 TEST(services, many_at_once_share_threads_but_nothing_else) {

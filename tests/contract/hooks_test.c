@@ -1,4 +1,5 @@
 /* config.thread_hook and config.watchdog. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 enum { ROLES = TICK_ROLE_WATCHDOG + 1, WORKERS = 3, REPORTS = 4 };
@@ -65,7 +66,7 @@ TEST(thread_hook, runs_on_each_thread_before_its_work_and_creation_does_not_wait
     os_sleep(A_WHILE);
     CHECK(!pooled->started && !direct->started);
     latch_open(&roster.gate);
-    AWAIT(pooled->started && direct->released && logbook.count);
+    AWAIT(pooled->started && probe_ended(direct) && logbook.count);
     latch_open(&pooled->gate);
     service_close(service);
     CHECK_EQ(direct->firings[0].thread, roster.thread[TICK_ROLE_TICK][0]);

@@ -1,4 +1,5 @@
 /* Jitter, which spreads firings out, and leeway, which gathers them. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 #define KEEPALIVE TICK_S(30)

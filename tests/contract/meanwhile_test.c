@@ -1,4 +1,5 @@
 /* What is promised to a call while another call, or a callback, is part of the way through. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 static int stop_without_limit(void *service) {
@@ -14,7 +15,7 @@ TEST(meanwhile, stop_waits_for_whichever_running_callback_returns_last) {
         task_start(&stop, stop_without_limit, service);
         os_sleep(A_WHILE);
         latch_open(&pair[!last]->gate);
-        AWAIT(pair[!last]->released);
+        AWAIT(probe_ended(pair[!last]));
         os_sleep(A_WHILE);
         CHECK(!stop.done);
         latch_open(&pair[last]->gate);

@@ -1,5 +1,6 @@
 /* Random operations on the manual clock, under every tick_queue, against a model: an array of the
  * due timers, sorted by deadline and then by arming. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 #include <stdlib.h>

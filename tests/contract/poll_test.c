@@ -1,7 +1,9 @@
 /* Driving a service that has no tick thread: tick_poll, tick_advance and tick_jump. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 ALARM_TEST(poll, hands_out_no_more_than_the_limit_and_asks_to_be_called_again) {
+    probes_need_releases();
     const struct probe *probes[5];
     for (size_t i = 0; i < COUNT(probes); i++) {
         probes[i] = START(service, .when = 10);
@@ -111,7 +113,7 @@ SERVICE_TEST(advance, from_a_callback_in_the_pool_would_wait_for_itself,
         START(service, .arg = SCRIPT(.hold = true, .on_fire = fail_to_move_the_clock));
     CHECK_EQ(tick_poll(service, 0), 1);
     latch_open(&probe->gate);
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_EQ(tick_now(service), 0);
 }
 

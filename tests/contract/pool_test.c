@@ -1,4 +1,5 @@
 /* Where callbacks run: workers, lanes, TICK_DIRECT and the host's executor. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 SERVICE_TEST(pool, has_exactly_the_workers_asked_for, .workers = 5) {
@@ -24,7 +25,7 @@ TEST(pool, without_workers_callbacks_run_on_one_thread_one_at_a_time) {
     os_sleep(A_WHILE);
     CHECK_EQ(second->started, 0);
     latch_open(&first->gate);
-    AWAIT(second->released);
+    AWAIT(probe_ended(second));
     CHECK_EQ(second->firings[0].thread, first->firings[0].thread);
     CHECK(second->firings[0].thread != thread_number());
     service_close(service);
@@ -93,7 +94,7 @@ RIG_TEST(lane, a_timer_that_waits_in_it_can_be_cancelled_or_moved, REAL_CLOCKS, 
     CHECK(tick_cancel(service, cancelled->timer));
     CHECK_OK(tick_reset(service, moved->timer, HOUR));
     latch_open(&blocker->gate);
-    AWAIT(last->released);
+    AWAIT(probe_ended(last));
     CHECK_ENDED(cancelled, TICK_END_CANCELLED, 0);
     CHECK_EQ(moved->started, 0);
 }

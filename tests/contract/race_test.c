@@ -1,4 +1,5 @@
 /* Calls that race with a firing, with a stop, with the tick thread's sleep, or with each other. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 #include <stdlib.h>
@@ -257,7 +258,7 @@ SERVICE_TEST(race, a_moved_timer_keeps_its_place_while_another_thread_reads_it, 
         const struct probe *next = START(service, .when = start + 2, .flags = TICK_ABSOLUTE);
         const bool in_time = result == 0 && tick_now(service) < start;
         watcher.id = moved->timer.id;
-        AWAIT(moved->released && next->released);
+        AWAIT(probe_ended(moved) && probe_ended(next));
         CHECK(!in_time || moved->firings[0].order < next->firings[0].order);
     }
     watcher.over = true;

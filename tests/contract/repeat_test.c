@@ -1,4 +1,5 @@
 /* Repeating timers: fixed rate, missed periods, fixed delay and tick_set_period. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 /* A service on a clock that callbacks can move, as if they took time. */

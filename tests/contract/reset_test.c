@@ -1,4 +1,5 @@
 /* tick_reset and tick_reset_at, with their conditions, and tick_is_current. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 MANUAL_TEST(reset, replaces_the_pending_firing) {
@@ -175,7 +176,7 @@ SERVICE_TEST(reset, anyone_can_move_a_running_one_shot_that_rearmed_itself, .wor
     AWAIT(probe->started && probe_deadline(probe) == 40);
     CHECK_OK(tick_reset_at(service, probe->timer, 50, TICK_IF_PENDING));
     latch_open(&probe->gate);
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_ENDED(probe, TICK_END_FIRED, 2);
     CHECK_EQ(probe->firings[1].deadline, 50);
 }
@@ -210,6 +211,6 @@ RIG_TEST(reset, to_earlier_wakes_a_service_that_sleeps_toward_the_old_deadline, 
     const struct probe *probe = START(service, .when = HOUR);
     os_sleep(TICK_MS(1));
     CHECK_OK(tick_reset(service, probe->timer, TICK_US(100)));
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_ENDED(probe, TICK_END_FIRED, 1);
 }

@@ -1,4 +1,5 @@
 /* Starting one-shot timers: when they fire, what the callback is told, and the release. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 TEST(start, a_null_config_gives_a_working_service) {
@@ -93,7 +94,7 @@ RIG_TEST(start, no_callback_starts_before_its_deadline, ALL, ALL) {
         probes[i] = START(service, .when = 1 + i * odd_step);
     }
     for (int i = 0; i < TIMERS; i++) {
-        AWAIT(probes[i]->released);
+        AWAIT(probe_ended(probes[i]));
         CHECK_ENDED(probes[i], TICK_END_FIRED, 1);
         CHECK(probes[i]->firings[0].now >= earliest[i]);
     }
@@ -166,6 +167,7 @@ MANUAL_TEST(start, a_disarmed_timer_starts_idle_and_is_reusable) {
 }
 
 RIG_TEST(start, the_release_follows_the_callback_on_its_thread, ALL, ALL) {
+    probes_need_releases();
     const struct probe *probe = fire_one(service, 0);
     CHECK_EQ(probe->release_thread, probe->firings[0].thread);
 }
@@ -194,7 +196,7 @@ RIG_TEST(start, callbacks_and_releases_run_with_no_lock_held, ALL, ALL) {
     const struct probe *probe =
         START(service, .arg = SCRIPT(.on_fire = use_the_service_from_two_threads,
                                      .on_release = use_the_service_from_two_threads));
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_OK(tick_cancel_wait(service, probe->timer, PATIENCE, NULL));
     probe =
         START(service, .when = HOUR, .arg = SCRIPT(.on_release = use_the_service_from_two_threads));

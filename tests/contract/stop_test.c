@@ -1,7 +1,9 @@
 /* tick_service_stop and tick_service_destroy. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 MANUAL_TEST(stop, ends_every_timer_inside_the_call_without_firing_it) {
+    probes_need_releases();
     const struct probe *probes[] = {
         START(service, .when = 0),
         START(service, .when = TICK_NEVER),
@@ -125,7 +127,7 @@ RIG_TEST(stop, ends_timers_that_are_already_queued, REAL_CLOCKS, ONLY(VENUE_ONE_
 
 SERVICE_TEST(stop, waits_for_the_release_that_follows_a_callback, .workers = 1) {
     struct probe *probe = START(service, .arg = SCRIPT(.on_release = probe_hold));
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_EQ(tick_service_stop(service, A_WHILE), -ETIMEDOUT);
     latch_open(&probe->gate);
     CHECK_OK(tick_service_stop(service, -1));
@@ -135,7 +137,7 @@ MANUAL_TEST(stop, waits_for_a_release_inside_the_cancel_of_another_thread) {
     struct probe *probe = START(service, .when = 1, .arg = SCRIPT(.on_release = probe_hold));
     struct task canceller;
     task_start(&canceller, probe_cancel, probe);
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_EQ(tick_service_stop(service, A_WHILE), -ETIMEDOUT);
     latch_open(&probe->gate);
     CHECK_OK(tick_service_stop(service, -1));
@@ -155,7 +157,7 @@ static void stop_from_within(struct probe *probe) {
 RIG_TEST(stop, from_a_callback_stops_without_waiting, ALL, ALL) {
     const struct probe *other = START(service, .when = HOUR);
     const struct probe *probe = START(service, .arg = SCRIPT(.on_fire = stop_from_within));
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_ENDED(other, TICK_END_STOPPED, 0);
     CHECK_ENDED(probe, TICK_END_FIRED, 1);
 }
@@ -174,10 +176,10 @@ RIG_TEST(destroy, from_a_callback_or_release_changes_nothing, ALL, ALL) {
     const struct probe *other = START(service, .when = HOUR);
     const struct probe *probe =
         START(service, .arg = SCRIPT(.on_fire = fail_to_destroy, .on_release = fail_to_destroy));
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_OK(tick_cancel_wait(service, probe->timer, PATIENCE, NULL));
     CHECK_OK(tick_reset(service, other->timer, 0));
-    AWAIT(other->released);
+    AWAIT(probe_ended(other));
     CHECK_ENDED(other, TICK_END_FIRED, 1);
 }
 
@@ -191,6 +193,7 @@ static void use_the_dying_service(struct probe *probe) {
 }
 
 TEST(destroy, stops_the_service_and_waits_for_its_callbacks) {
+    probes_need_releases();
     for (int workers = TICK_NO_WORKERS; workers <= 1; workers++) {
         tick_service *service = SERVICE(.workers = workers);
         const struct probe *waiting =
@@ -200,7 +203,7 @@ TEST(destroy, stops_the_service_and_waits_for_its_callbacks) {
         AWAIT(running->started);
         struct task destroyer;
         task_start(&destroyer, destroy, service);
-        AWAIT(waiting->released);
+        AWAIT(probe_ended(waiting));
         os_sleep(A_WHILE);
         CHECK(!destroyer.done);
         latch_open(&running->gate);
@@ -215,6 +218,7 @@ static void destroy_the_other_service(struct probe *probe) {
 }
 
 MANUAL_TEST(destroy, a_callback_may_destroy_another_service) {
+    probes_need_releases();
     tick_service *other = SERVICE(.workers = 1);
     const struct probe *stranded = START(other, .when = HOUR);
     START(service, .arg = SCRIPT(.on_fire = destroy_the_other_service, .context = other));

@@ -1,4 +1,5 @@
 /* Callbacks that end their thread. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 static void count_start(void *starts, tick_role role, int index) {
@@ -30,7 +31,7 @@ TEST(thread_exit, in_a_callback_finishes_the_timer_and_the_thread_is_replaced) {
             probes[k] = probe_start(service, spec);
         }
         for (size_t k = 0; k < COUNT(probes); k++) {
-            AWAIT(probes[k]->released);
+            AWAIT(probe_ended(probes[k]));
             CHECK_ENDED(probes[k], TICK_END_FIRED, 1);
         }
         AWAIT(starts == threads + 3);
@@ -43,6 +44,7 @@ TEST(thread_exit, in_a_callback_finishes_the_timer_and_the_thread_is_replaced) {
 
 RIG_TEST(thread_exit, a_repeating_timer_goes_on_and_stop_still_returns, TICK_THREADS,
          ~ONLY(VENUE_HOST_POOL)) {
+    probes_need_releases();
     const struct probe *probe =
         START(service, .period = TICK_US(100), .arg = SCRIPT(.on_fire = probe_exit_thread));
     AWAIT(probe->finished >= 10);
@@ -57,7 +59,7 @@ static void exit_from_the_release(struct probe *probe) {
 
 RIG_TEST(thread_exit, in_a_release_still_ends_the_timer, TICK_THREADS, ~ONLY(VENUE_HOST_POOL)) {
     const struct probe *probe = START(service, .arg = SCRIPT(.on_release = exit_from_the_release));
-    AWAIT(probe->released);
+    AWAIT(probe_ended(probe));
     CHECK_OK(tick_cancel_wait(service, probe->timer, PATIENCE, NULL));
     fire_one(service, 0);
     CHECK_ENDED(probe, TICK_END_FIRED, 1);

@@ -1,4 +1,5 @@
 /* The tick thread: its clock, when it wakes, and `spin`. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 static uint64_t wakeups(const tick_service *service) {

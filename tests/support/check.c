@@ -15,11 +15,13 @@ struct block {
 
 static struct block *blocks;
 static char current_case[TEXT_SIZE];
+static const char *current_variant;
 
 void test_fail(const char *what, const char *file, int line) {
     char message[4 * TEXT_SIZE];
-    (void)snprintf(message, sizeof message, "%s:%d: %s%s%s", file, line, what,
-                   current_case[0] ? "; case: " : "", current_case);
+    (void)snprintf(message, sizeof message, "%s:%d: %s%s%s%s%s", file, line, what,
+                   current_case[0] ? "; case: " : "", current_case, current_variant ? "; " : "",
+                   current_variant ? current_variant : "");
     runner_fail(message);
 }
 
@@ -45,6 +47,11 @@ void test_case(const char *format, ...) {
     va_end(arguments);
 }
 
+void test_variant(const char *name) {
+    current_variant = name;
+    current_case[0] = '\0';
+}
+
 void test_log(const char *format, ...) {
     char text[TEXT_SIZE];
     va_list arguments;
@@ -63,7 +70,7 @@ void *test_alloc(size_t count, size_t size) {
 }
 
 void test_run(void (*body)(void)) {
-    current_case[0] = '\0';
+    test_variant(NULL);
     body();
     while (blocks) {
         struct block *next = blocks->next;

@@ -29,6 +29,9 @@ static inline void test_check(int holds, const char *text, const char *file, int
 /* Names the case that a looping test has reached, for the message of a failure. */
 __attribute__((format(printf, 1, 2))) void test_case(const char *format, ...);
 
+/* The same for a test that is run several times over, before each run. `name` must last. */
+void test_variant(const char *name);
+
 /* Prints a line of the test's log. */
 __attribute__((format(printf, 1, 2))) void test_log(const char *format, ...);
 

@@ -60,6 +60,18 @@ bool host_pool_run_one(struct host_pool *pool) {
     return true;
 }
 
+void host_pool_run_all(struct host_pool *pool) {
+    while (host_pool_run_one(pool)) {
+    }
+}
+
+const void *host_pool_next(struct host_pool *pool) {
+    lock_take(&pool->lock);
+    const void *job = pool->first ? pool->first->job : NULL;
+    lock_drop(&pool->lock);
+    return job;
+}
+
 static void inline_submit(void *context, void (*run)(void *job), void *job) {
     (void)context;
     run(job);

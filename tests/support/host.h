@@ -25,6 +25,10 @@ struct host_pool {
 
 tick_executor host_pool_hooks(struct host_pool *pool);
 bool host_pool_run_one(struct host_pool *pool);
+void host_pool_run_all(struct host_pool *pool);
+
+/* The job that would run next, or null. For a test that runs the jobs itself. */
+const void *host_pool_next(struct host_pool *pool);
 
 /* Runs each job inside `submit`. */
 tick_executor host_inline_executor(void);

@@ -17,6 +17,11 @@ struct os_thread *os_thread_start(void (*run)(void *arg), void *arg);
 void os_thread_join(struct os_thread *thread);
 _Noreturn void os_thread_exit(void);
 
+/* Not on Windows. Given what the fork returned, the join ends the child, and in the parent fails
+ * the test unless the child got that far. */
+int os_fork(void);
+void os_fork_join(int process);
+
 bool os_await_readable(int descriptor, int timeout_ms);
 
 #endif

@@ -4,7 +4,9 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "tests/support/check.h"
 
@@ -49,6 +51,21 @@ void os_thread_join(struct os_thread *thread) {
 
 void os_thread_exit(void) {
     pthread_exit(NULL);
+}
+
+int os_fork(void) {
+    const pid_t process = fork();
+    CHECK(process >= 0);
+    return process;
+}
+
+void os_fork_join(int process) {
+    if (process == 0) {
+        _exit(0);
+    }
+    int status = -1;
+    CHECK_EQ(waitpid(process, &status, 0), process);
+    CHECK_EQ(status, 0);
 }
 
 bool os_await_readable(int descriptor, int timeout_ms) {

@@ -82,6 +82,7 @@ void rig_close(struct rig *rig);
 #define REAL_CLOCKS (~ONLY(TICK_DRIVER_MANUAL))
 #define MANY_THREADS (ONLY(VENUE_WORKERS) | ONLY(VENUE_HOST_POOL))
 #define POOLS (MANY_THREADS | ONLY(VENUE_ONE_WORKER))
+#define OWN_WORKERS (ONLY(VENUE_ONE_WORKER) | ONLY(VENUE_WORKERS))
 
 void rig_each(unsigned drivers, unsigned venues, void (*scenario)(tick_service *service));
 

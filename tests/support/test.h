@@ -25,9 +25,19 @@ void test_register(const char *name, void (*body)(void));
     }
 #endif
 
+/* A file that defines EVERY_KIND first has its tests run with each kind of probe: see probe.h. */
+#ifdef EVERY_KIND
+#define TEST_CALL(body) probes_of_every_kind(body)
+#else
+#define TEST_CALL(body) body()
+#endif
+
 #define TEST(suite, name)                                                                          \
     static void suite##_##name(void);                                                              \
-    TEST_ENTRY(suite, name, suite##_##name)                                                        \
+    static void suite##_##name##_call(void) {                                                      \
+        TEST_CALL(suite##_##name);                                                                 \
+    }                                                                                              \
+    TEST_ENTRY(suite, name, suite##_##name##_call)                                                 \
     static void suite##_##name(void)
 
 #endif
