@@ -139,11 +139,14 @@ static bool turn_end(struct executor *executor, struct job *job, uint32_t taken)
     return true;
 }
 
-/* Returns the lane's next job, if this worker is to run it. */
+/* Returns the lane's next job, if this worker is to run it. An ordinary one goes back to the queue
+ * while an urgent job has yet to join its lane, which may be this one. */
 static struct job *lane_leave(const struct worker *worker, struct job *job) {
     struct executor *executor = worker->executor;
-    struct job *successor = lanes_leave(&executor->lanes, job, worker->least == PRIORITY_URGENT);
-    if (successor != NULL && successor->priority < worker->least) {
+    const bool requeues =
+        worker->least == PRIORITY_URGENT || atomic_load(&executor->urgent_unjoined) != 0;
+    struct job *successor = lanes_leave(&executor->lanes, job, requeues);
+    if (successor != NULL && requeues && successor->priority == PRIORITY_ORDINARY) {
         workers_submit(executor, successor);
         return NULL;
     }
