@@ -123,8 +123,9 @@ struct walk {
 static void walk_run(void *context) {
     const struct walk *walk = context;
     const struct table *table = &walk->core->table;
+    const uint32_t size = table_size(table); /* Or visits that start timers might never end. */
     tick_info info;
-    for (uint32_t index = table_next(table, 0); index != NO_INDEX && core_is_running(walk->core);
+    for (uint32_t index = table_next(table, 0); index < size && core_is_running(walk->core);
          index = table_next(table, index + 1)) {
         if (timer_inspect(walk->core, table_id(table, index), &info) == 0 &&
             !walk->visit(walk->context, &info)) {
