@@ -1,4 +1,5 @@
 /* Bad arguments get the documented error and change nothing. */
+#define EVERY_KIND
 #include "tests/support/support.h"
 
 #define UNKNOWN_FLAG (UINT64_C(1) << 40)
@@ -47,6 +48,7 @@ TEST(arguments, a_bad_config_is_refused) {
         {.clock = (tick_clock)(TICK_CLOCK_BOOTTIME + 1)},
         {.queue = (tick_queue)QUEUES},
         {.spin = -1},
+        {.slack = -1},
         {.stack_size = 64 * KB - 1},
         {.driver = TICK_DRIVER_ALARM},
         {.driver = TICK_DRIVER_ALARM, .alarm.now = alarm.now},
@@ -58,6 +60,7 @@ TEST(arguments, a_bad_config_is_refused) {
         /* Fields that do not apply are checked all the same. */
         {.alarm.now = alarm.now},
         {.driver = TICK_DRIVER_MANUAL, .spin = -1},
+        {.driver = TICK_DRIVER_MANUAL, .slack = -1},
         {.driver = TICK_DRIVER_MANUAL, .stack_size = 1},
         {.driver = TICK_DRIVER_MANUAL, .clock = (tick_clock)-1},
         {.executor = host_inline_executor(), .workers = -2},
@@ -79,6 +82,24 @@ TEST(arguments, a_bad_spec_is_refused_and_not_released) {
         {.flags = UNKNOWN_FLAG},
         {.period = 1, .flags = TICK_FIXED_DELAY | TICK_CATCH_UP},
         {.lane = 1, .flags = TICK_DIRECT},
+        {.flags = TICK_WALL_CLOCK << 1},
+        {.flags = TICK_URGENT | TICK_DIRECT},
+        {.when = 1, .flags = TICK_POSTED},
+        {.period = 1, .flags = TICK_POSTED},
+        {.jitter = 1, .flags = TICK_POSTED},
+        {.leeway = 1, .flags = TICK_POSTED},
+        {.flags = TICK_POSTED | TICK_ABSOLUTE},
+        {.flags = TICK_POSTED | TICK_REUSABLE},
+        {.flags = TICK_POSTED | TICK_DISARMED},
+        {.flags = TICK_POSTED | TICK_FIXED_DELAY},
+        {.flags = TICK_POSTED | TICK_CATCH_UP},
+        {.flags = TICK_POSTED | TICK_DIRECT},
+        {.flags = TICK_POSTED | TICK_GROUP},
+        {.flags = TICK_POSTED | TICK_WALL_CLOCK},
+        {.when = -1, .flags = TICK_WALL_CLOCK},
+        {.flags = TICK_WALL_CLOCK | TICK_URGENT},
+        {.period = 1, .flags = TICK_WALL_CLOCK | TICK_CATCH_UP},
+        {.period = 1, .flags = TICK_WALL_CLOCK | TICK_FIXED_DELAY},
         /* Fields that do not apply are checked all the same. */
         {.when = -1, .flags = TICK_DISARMED},
         {.flags = TICK_FIXED_DELAY | TICK_CATCH_UP},
@@ -205,4 +226,33 @@ TEST(arguments, structs_are_copied) {
     CHECK_EQ(tick_advance(service, 30), 3);
     CHECK_EQ(fired, 3);
     service_close(service);
+}
+
+static bool never_visits(void *context, const tick_info *info) {
+    (void)context;
+    (void)info;
+    test_fail("a timer was visited that must not be", __FILE__, __LINE__);
+}
+
+MANUAL_TEST(arguments, groups_posts_and_listings_refuse_null_pointers) {
+    const tick_timer group = probe_group(service, NULL)->timer;
+    tick_info info;
+    const int results[] = {
+        tick_group(NULL, group, never_released, NULL, NULL),
+        tick_schedule(service, &(tick_spec){.parent = group}, NULL),
+        tick_schedule(service, &(tick_spec){.flags = TICK_POSTED}, NULL),
+        tick_post(NULL, 0, never_fires, NULL, NULL),
+        tick_post(service, 0, NULL, NULL, NULL),
+        tick_service_drain(NULL, 0, 0),
+        tick_set_wall_clock(NULL, 0),
+        tick_inspect(NULL, group, &info),
+        tick_inspect(service, group, NULL),
+        tick_for_each(NULL, never_visits, NULL),
+        tick_for_each(service, NULL, NULL),
+    };
+    for (size_t i = 0; i < COUNT(results); i++) {
+        test_case("call %d", (int)i);
+        CHECK_EQ(results[i], -EINVAL);
+    }
+    CHECK_EQ(service_stats(service).scheduled, 1);
 }
