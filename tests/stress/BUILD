@@ -5,7 +5,13 @@ load("//tools:copts.bzl", "COPTS")
 cc_library(
     name = "stress",
     testonly = True,
-    srcs = ["stress.c"],
+    srcs = [
+        "calls.c",
+        "record.h",
+        "streams.c",
+        "stress.c",
+        "watchers.c",
+    ],
     hdrs = ["stress.h"],
     copts = COPTS,
     visibility = ["//tests/linux:__pkg__"],
