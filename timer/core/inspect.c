@@ -86,6 +86,7 @@ int timer_inspect(const struct core *core, uint64_t id, tick_info *info) {
     if (!live_lock(core, id, &locked)) {
         return -ENOENT;
     }
+    handover(core, HANDOVER_TIMER_READ, id);
     const struct entry entry = slot_entry(&locked);
     const bool pending = slot_is(&locked, SLOT_PENDING);
     *info = (tick_info){
@@ -122,8 +123,9 @@ struct walk {
 static void walk_run(void *context) {
     const struct walk *walk = context;
     const struct table *table = &walk->core->table;
+    const uint32_t size = table_size(table); /* Or visits that start timers might never end. */
     tick_info info;
-    for (uint32_t index = table_next(table, 0); index != NO_INDEX && core_is_running(walk->core);
+    for (uint32_t index = table_next(table, 0); index < size && core_is_running(walk->core);
          index = table_next(table, index + 1)) {
         if (timer_inspect(walk->core, table_id(table, index), &info) == 0 &&
             !walk->visit(walk->context, &info)) {
@@ -134,6 +136,7 @@ static void walk_run(void *context) {
 
 static void walk_end(void *context) {
     const struct frame *frame = &((const struct walk *)context)->frame;
+    handover(frame->core, HANDOVER_TURN_ENDS, 0);
     frame_leave(frame);
     atomic_fetch_sub(&frame->core->active_calls, 1);
 }

@@ -4,6 +4,7 @@
 
 COLD void release_interrupted(void *context) {
     const struct frame *frame = &((const struct release *)context)->frame;
+    handover(frame->core, HANDOVER_TIMER_USED, frame->id);
     frame_leave(frame);
     release_finish(frame->core, frame->id);
 }

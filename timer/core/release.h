@@ -20,7 +20,9 @@ void release_interrupted(void *context);
 
 static inline void release_invoke(void *context) {
     const struct release *release = context;
+    handover(release->frame.core, HANDOVER_RELEASE_BEGINS, release->frame.id);
     release->function(release->arg, release->why);
+    handover(release->frame.core, HANDOVER_TIMER_USED, release->frame.id);
 }
 
 /* Runs the release of the timer `id`, whose slot shows as ended and running, outside any change. */

@@ -19,12 +19,14 @@ static uint32_t first_child_locked(const struct change *change) {
 static bool sweep_quickly(struct change *change) {
     struct table *table = &change->core->table;
     const uint32_t child = first_child_locked(change);
-    if (child == NO_INDEX || table_links(table, child)->is_group ||
-        !local_has_room(change->local) || core_is(change->core, UINT32_MAX) ||
-        !slot_try_free(table_slot(table, child), table_id(table, child),
-                       SLOT_PENDING | SLOT_RUNNING | SLOT_RELEASE, SLOT_PENDING)) {
+    const uint64_t id = table_id(table, child);
+    if (table_links(table, child)->is_group || !local_has_room(change->local) ||
+        core_is(change->core, UINT32_MAX) ||
+        !slot_try_free(table_slot(table, child), id, SLOT_PENDING | SLOT_RUNNING | SLOT_RELEASE,
+                       SLOT_PENDING)) {
         return false;
     }
+    PROBE(cancel, id);
     family_drop_first(table, change->locked.index);
     local_keep_slot(change->local, child);
     local_count(change->local, COUNT_CANCELLED, 1);
