@@ -56,7 +56,7 @@ static bool start_provide(const struct change *change, const struct start *start
     struct table *table = &core->table;
     struct local *local = change->local;
     if (local->slot_count == 0 &&
-        pages_reserve(&core->queues.pages, table_used(table) + LOCAL_SLOT_BATCH)) {
+        queues_reserve(&core->queues, table_used(table) + LOCAL_SLOT_BATCH)) {
         local->slot_count = table_take(table, local->slots, LOCAL_SLOT_BATCH);
     }
     if (local->slot_count == 0) {

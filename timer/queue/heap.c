@@ -79,11 +79,12 @@ void heap_destroy(struct heap *heap, struct pages *pages) {
     memory_free(pages->memory, heap->segments, heap->segment_capacity * sizeof(struct segment *));
 }
 
-void heap_expect(struct heap *heap, struct pages *pages, size_t count) {
+bool heap_expect(struct heap *heap, struct pages *pages, size_t count) {
     const uint32_t needed = segments_for(count) + 1;
     if (needed > heap->segment_capacity || heap->segment_capacity > 4 * needed + DIRECTORY_LEAST) {
         directory_resize(heap, pages, 2 * needed);
     }
+    return needed <= heap->segment_capacity;
 }
 
 bool heap_push(struct heap *heap, struct pages *pages, const struct entry *entry) {

@@ -25,8 +25,9 @@ bool heap_init(struct heap *heap, struct pages *pages);
 /* Leaves its pages to pages_destroy. */
 void heap_destroy(struct heap *heap, struct pages *pages);
 
-/* Tries to size its directory so that it could take `count` entries, given only pages. */
-void heap_expect(struct heap *heap, struct pages *pages, size_t count);
+/* Sizes its directory so that it could take `count` entries, given only pages. False if it cannot.
+ */
+bool heap_expect(struct heap *heap, struct pages *pages, size_t count);
 
 bool heap_push(struct heap *heap, struct pages *pages, const struct entry *entry);
 void heap_replace(struct heap *heap, size_t position, struct entry entry);

@@ -31,11 +31,36 @@ static struct queue *queue_create_locked(struct queues *queues, enum queue_id id
     return queue;
 }
 
+/* Sizes the heaps' directories for all the timers there are, and some more. True if it could. */
+static bool heaps_expect_locked(struct queues *queues) {
+    const size_t timers = table_used(queues->table) * 3 / 2 + LOCAL_SLOTS;
+    bool granted = true;
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        struct queue *queue = queues_get(queues, id);
+        const size_t entries = queue != NULL ? queue_count_locked(queue) : 0;
+        granted &= queue == NULL ||
+                   heap_expect(&queue->heap, &queues->pages, entries > timers ? entries : timers);
+    }
+    atomic_store_explicit(&queues->expected, granted ? timers : 0, memory_order_relaxed);
+    return granted;
+}
+
+bool queues_reserve(struct queues *queues, size_t timers) {
+    bool granted = pages_reserve(&queues->pages, timers);
+    if (granted && timers > atomic_load_explicit(&queues->expected, memory_order_relaxed)) {
+        queues_lock(queues, 0);
+        granted = heaps_expect_locked(queues);
+        queues_unlock(queues);
+    }
+    return granted;
+}
+
 bool queues_provide(struct queues *queues, enum queue_id id) {
     if (queues_get(queues, id) == NULL) {
         queues_lock(queues, 0);
         if (queues_get(queues, id) == NULL) {
             atomic_store(&queues->by_id[id], queue_create_locked(queues, id));
+            heaps_expect_locked(queues);
         }
         queues_unlock(queues);
     }
@@ -97,15 +122,6 @@ static void entries_accept_locked(void *context, const struct entry *entries, ui
         }
     }
     queues->budget.spent += count;
-}
-
-static void heaps_expect_locked(struct queues *queues) {
-    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        struct queue *queue = queues_get(queues, id);
-        if (queue != NULL) {
-            heap_expect(&queue->heap, &queues->pages, queue_count_locked(queue));
-        }
-    }
 }
 
 void queues_drain_locked(struct queues *queues, struct inbox *inbox, int64_t now) {

@@ -20,6 +20,7 @@ struct queues {
     /* Written under `lock`. */
     alignas(CACHE_LINE) _Atomic int64_t dispatched_until[QUEUE_COUNT];
     alignas(CACHE_LINE) _Atomic size_t count; /* Of entries, when the lock was last given up. */
+    _Atomic size_t expected;                  /* How many timers the heaps are ready for. */
 
     alignas(CACHE_LINE) struct pages pages;
 
@@ -33,6 +34,9 @@ struct queues {
 /* `queues` is zeroed. False if there is no memory; either way queues_destroy is due. */
 bool queues_init(struct queues *queues, struct table *table, tick_queue kind, bool has_tick_thread);
 void queues_destroy(struct queues *queues);
+
+/* Gets the memory that so many timers' entries need. False if there is none. */
+bool queues_reserve(struct queues *queues, size_t timers);
 
 /* Sees to it that the queue exists. False if there is no memory. */
 bool queues_provide(struct queues *queues, enum queue_id id);

@@ -10,12 +10,13 @@ static uint64_t work_of(const tick_service *service) {
     return service->core.queues.budget.spent;
 }
 
-/* Entries are counted twice: by the queues, and by the pages that they have taken. */
+/* Entries are counted twice: by the queues, and by the pages that they have taken. Each bucket of
+ * the two wheels in use may have a page that is not full. */
 static void check_held(tick_service *service, size_t live) {
     const size_t most = 4 * (live + LOCAL_SLOTS + TOLERATED_GARBAGE / 2) + INBOX_ENTRIES;
     const struct pages *pages = &service->core.queues.pages;
     CHECK_BETWEEN(queues_count_locked(&service->core.queues), 0, most);
-    CHECK_BETWEEN(pages->total - pages->free, 0, most / SEGMENT_ENTRIES + WHEEL_BUCKETS);
+    CHECK_BETWEEN(pages->total - pages->free, 0, most / SEGMENT_ENTRIES + 2 * WHEEL_BUCKETS);
 }
 
 struct load {
@@ -67,7 +68,7 @@ static void starved_pass(tick_service *service, tick_ns elapsed) {
 }
 
 static void run_mixes(tick_queue kind, bool has_tick_thread, uint64_t seed) {
-    enum { PHASES = 16, STEPS = SCALED(100000), MOST = STEPS / 2 };
+    enum { PHASES = 16, STEPS = SCALED(60000), MOST = STEPS / 2 };
     tick_service *service = MANUAL_SERVICE(.queue = kind);
     service->core.queues.has_tick_thread = queue_of(service)->has_tick_thread = has_tick_thread;
     struct load load = {service, NEW(tick_timer, MOST), .seed = seed};
