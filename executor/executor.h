@@ -33,7 +33,7 @@ struct executor {
     _Atomic bool has_urgent_thread; /* Written under urgent_lock. */
     struct mpsc_node urgent_notice; /* In the ordinary queue, it wakes a worker for the other. */
     _Atomic bool notice_is_queued;
-    _Atomic uint32_t urgent_departures; /* From lanes. A lone worker parks on it. */
+    _Atomic uint32_t urgent_events; /* Jobs queued, and lanes left. A lone worker parks on it. */
 
     /* Jobs not yet disposed of, and calls of host_submit in progress, above a bit for waiters. */
     alignas(CACHE_LINE) _Atomic uint32_t outstanding;

@@ -66,13 +66,6 @@ void lanes_init(struct lanes *lanes) {
     ring_init(&lanes->waiting);
 }
 
-/* Puts `job` in front of the one at `link`, which has not started. */
-static void lane_overtake_locked(struct lanes *lanes, struct job **link, struct job *job) {
-    struct job *overtaken = *link;
-    lane_hand_over_locked(link, job);
-    waiter_insert_locked(lanes, job->front.waiting[overtaken->priority].next, overtaken);
-}
-
 static bool lane_join(struct lanes *lanes, struct job *job, bool stays_queued) {
     mutex_lock(&lanes->lock);
     struct job **link = lane_find_locked(lanes, job->lane);
@@ -80,7 +73,8 @@ static bool lane_join(struct lanes *lanes, struct job *job, bool stays_queued) {
     if (front == NULL) {
         lane_open_locked(lanes, link, job);
     } else if (!job->queued && front->queued && job->priority > front->priority) {
-        lane_overtake_locked(lanes, link, job);
+        lane_hand_over_locked(link, job);
+        waiter_insert_locked(lanes, job->front.waiting[front->priority].next, front);
     } else if (!job->queued) {
         waiter_insert_locked(lanes, &front->front.waiting[job->priority], job);
     }
@@ -101,12 +95,10 @@ bool lanes_join_ahead(struct lanes *lanes, struct job *job) {
 bool lanes_try_join(struct lanes *lanes, struct job *job) {
     mutex_lock(&lanes->lock);
     struct job **link = lane_find_locked(lanes, job->lane);
-    if (*link == NULL) {
+    const bool is_front = *link == NULL;
+    if (is_front) {
         lane_open_locked(lanes, link, job);
-    } else if ((*link)->queued) {
-        lane_overtake_locked(lanes, link, job);
     }
-    const bool is_front = *link == job;
     mutex_unlock(&lanes->lock);
     return is_front;
 }

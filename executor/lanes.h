@@ -22,7 +22,7 @@ bool lanes_join(struct lanes *lanes, struct job *job);
 /* The same, but at the front it is marked as queued, and may run only once it has joined again. */
 bool lanes_join_ahead(struct lanes *lanes, struct job *job);
 
-/* Puts the job at the front, unless its lane is running. */
+/* Puts the job at the front, unless its lane is busy. */
 bool lanes_try_join(struct lanes *lanes, struct job *job);
 
 /* Removes a front job, and returns the next unless that is in a run queue. If its priority is below

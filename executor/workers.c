@@ -12,6 +12,9 @@ struct worker {
     alignas(CACHE_LINE) struct turn turn; /* Outlives the thread: its replacement goes on. */
     struct executor *executor;
     enum priority least; /* Of the jobs that it runs. */
+    /* A lone worker keeps the order between lanes too. So instead of setting aside a job whose lane
+     * is busy with urgent ones, it holds that job, and takes no other ordinary one. */
+    struct job *held;
     struct thread thread;
 };
 
@@ -30,11 +33,19 @@ static void urgent_announce(struct executor *executor) {
     }
 }
 
+static void lone_worker_wake(struct executor *executor) {
+    if (executor->config.workers == 1) {
+        atomic_fetch_add(&executor->urgent_events, 1);
+        park_wake_one(&executor->urgent_events);
+    }
+}
+
 static void job_send(struct executor *executor, struct job *job) {
     const enum priority priority = job->priority;
     channel_send(&executor->channels[priority], &job->node);
     if (priority == PRIORITY_URGENT) {
         urgent_announce(executor);
+        lone_worker_wake(executor);
     }
 }
 
@@ -56,53 +67,49 @@ static void job_share(struct executor *executor, struct job *job) {
     }
 }
 
-/* A lone worker keeps the order between lanes too, so it waits instead of setting a job aside. */
-static void lane_await(struct executor *executor, struct job *job) {
-    for (;;) {
-        const uint32_t departures = atomic_load(&executor->urgent_departures);
-        if (lanes_try_join(&executor->lanes, job)) {
-            return;
-        }
-        park_wait(&executor->urgent_departures, departures, TIME_NEVER);
-    }
-}
-
 /* Takes a job that the caller has claimed. Returns null if it is not to run now. Joining is part of
  * taking, so a lane's jobs join in the queue's order. */
-static struct job *job_take(struct executor *executor, enum priority priority) {
+static struct job *job_take(struct worker *worker, enum priority priority) {
+    struct executor *executor = worker->executor;
     struct channel *channel = &executor->channels[priority];
-    const bool waits = executor->config.workers == 1 && priority == PRIORITY_ORDINARY;
     mutex_lock(&channel->consumer);
     struct mpsc_node *node = channel_pop_locked(channel);
     struct job *job = node != &executor->urgent_notice ? (struct job *)node : NULL;
-    const uint64_t lane = job != NULL ? job->lane : 0;
     if (job == NULL) {
         atomic_store(&executor->notice_is_queued, false);
-    } else if (lane == 0) {
+    } else if (job->lane == 0) {
         job_close(job);
-    } else if (!waits && !lanes_join(&executor->lanes, job)) {
+    } else if (executor->config.workers == 1 && priority == PRIORITY_ORDINARY) {
+        worker->held = job;
+        job = NULL;
+    } else if (!lanes_join(&executor->lanes, job)) {
         job = NULL;
     }
     mutex_unlock(&channel->consumer);
     if (priority == PRIORITY_URGENT) {
         urgent_announce(executor);
     }
-    if (job != NULL && lane != 0 && waits) {
-        lane_await(executor, job);
-    }
     return job;
 }
 
 /* Blocks for a job to run. Returns null once the pool is closed. */
-static struct job *job_await(struct executor *executor, enum priority least) {
+static struct job *job_await(struct worker *worker) {
+    struct executor *executor = worker->executor;
     struct job *job = NULL;
     while (job == NULL) {
+        const uint32_t urgent_events = atomic_load(&executor->urgent_events);
         if (channel_claim(&executor->channels[PRIORITY_URGENT])) {
-            job = job_take(executor, PRIORITY_URGENT);
-        } else if (channel_await(&executor->channels[least])) {
-            job = job_take(executor, least);
+            job = job_take(worker, PRIORITY_URGENT);
+        } else if (worker->held == NULL) {
+            if (!channel_await(&executor->channels[worker->least])) {
+                return NULL;
+            }
+            job = job_take(worker, worker->least);
+        } else if (lanes_try_join(&executor->lanes, worker->held)) {
+            job = worker->held;
+            worker->held = NULL;
         } else {
-            return NULL;
+            park_wait(&executor->urgent_events, urgent_events, TIME_NEVER);
         }
     }
     job_share(executor, job);
@@ -126,9 +133,8 @@ static bool turn_end(struct executor *executor, struct job *job, uint32_t taken)
 /* Returns the lane's next job if its priority is `least` or more, and otherwise queues it. */
 static struct job *lane_leave(struct executor *executor, struct job *job, enum priority least) {
     struct job *successor = lanes_leave(&executor->lanes, job, least);
-    if (least != PRIORITY_ORDINARY && executor->config.workers == 1) {
-        atomic_fetch_add(&executor->urgent_departures, 1);
-        park_wake_one(&executor->urgent_departures);
+    if (least != PRIORITY_ORDINARY) {
+        lone_worker_wake(executor);
     }
     if (successor != NULL && successor->priority < least) {
         job_send(executor, successor);
@@ -144,7 +150,7 @@ static void worker_main(void *context) {
     struct turn *turn = &worker->turn;
     config->thread_started(config->owner, worker->least,
                            (uint32_t)(worker - executor->workers) % config->workers);
-    while (turn->job != NULL || (turn->job = job_await(executor, worker->least)) != NULL) {
+    while (turn->job != NULL || (turn->job = job_await(worker)) != NULL) {
         config->run(config->owner, turn);
         struct job *job = turn->job;
         const uint32_t taken = atomic_load_explicit(&turn->taken, memory_order_relaxed);
