@@ -70,9 +70,10 @@ uint32_t order_note_idle(void) {
         const bool is_urgent = timer_is(timer, TICK_URGENT);
         const bool has_thread = idle_workers > 0 || (is_urgent && urgent_thread_is_idle);
         unhindered |= has_thread && !run.lane_is_busy[timer->spec.lane] ? timer->bit : 0;
-        timer->overdue |= is_urgent && urgent_goes_first() && timer->undisturbed &&
-                          timer->arming.deadline <= now &&
-                          (has_thread || run.script->pool == HOST_THREADS);
+        timer->overdue |=
+            is_urgent && urgent_goes_first() && timer->undisturbed &&
+            timer->arming.deadline <= now &&
+            (has_thread || (run.script->pool & (TWO_WORKERS | THREE_WORKERS | HOST_THREADS)));
     }
     return unhindered;
 }

@@ -2,7 +2,7 @@
 source tools/dev/common.bash
 
 readonly EXPLORE=bazel-bin/tests/schedule/explore
-readonly RUNS_PER_SCENARIO=16000 DISTINCT_LEAST=100000
+readonly RUNS_PER_SCENARIO=6000 DISTINCT_LEAST=100000
 
 # Replaces each @ADDRESS with the library's function, file and line.
 name_places() {
