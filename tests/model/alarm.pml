@@ -7,7 +7,7 @@
  * plant: -DBUG=TRUSTS_OLD_GATHERING */
 #define GATHERS_AT_DAWN 1      /* alarm_poll_end does not raise `wake_at` before it gathers. */
 #define SETS_BLINDLY 2         /* alarm_wake does not look at `wake_at` again under the lock. */
-#define TRUSTS_OLD_GATHERING 3 /* alarm_setting takes the end of the pass's gathering for its own. */
+#define TRUSTS_OLD_GATHERING 3 /* alarm_setting takes the pass's gathering for its own. */
 
 #include "inbox.inc"
 
@@ -28,7 +28,9 @@ end:
             d_step {
                 !locked;
                 if
-                :: deadline < wake_at || BUG == SETS_BLINDLY -> wake_at = deadline; setting = deadline
+                :: deadline < wake_at || BUG == SETS_BLINDLY ->
+                    wake_at = deadline;
+                    setting = deadline
                 :: else
                 fi
             }

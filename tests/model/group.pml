@@ -161,12 +161,19 @@ inline change_retire() {
 /* sweep_and_retire, with sweep_step inside it. */
 inline sweep_run(group) {
     do
-    :: d_step { locked != 0 && first_child(self) == NONE -> awaits_sweep = awaits_sweep & ~(1 << self) }
+    :: d_step {
+            locked != 0 && first_child(self) == NONE ->
+            awaits_sweep = awaits_sweep & ~(1 << self)
+        }
         break
     :: locked == 0 -> break
     :: locked != 0 && first_child(self) != NONE ->
         do
-        :: d_step { locked != 0 && first_child(self) != NONE -> up = first_child(self); change_unlock() }
+        :: d_step {
+                locked != 0 && first_child(self) != NONE ->
+                up = first_child(self);
+                change_unlock()
+            }
             d_step { change_lock(up); up = NONE }
             if
             :: locked != 0 -> change_end_doomed()

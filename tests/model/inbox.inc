@@ -1,8 +1,8 @@
 /* Pushing, draining and gathering, as timer/queue/inbox.c and queues.c do them, for the two models
  * of waking. Armer 0 pushes three entries through a ring of two, and armer 1 pushes one and exits.
  * Deadlines are 1 and 2. The lists of inboxes are sets, and a mutex is one guarded step. */
-#define UNLISTED_LATE 11    /* inboxes_next_locked clears `listed` after the drain. */
-#define OWNER_STANDS_BY 12  /* maintenance_help leaves a full inbox to the driver. */
+#define UNLISTED_LATE 11     /* inboxes_next_locked clears `listed` after the drain. */
+#define OWNER_STANDS_BY 12   /* maintenance_help leaves a full inbox to the driver. */
 #define CLOSED_BUT_LISTED 13 /* inbox_close_locked does not collect the announced inboxes. */
 
 #define ARMERS 2

@@ -9,7 +9,7 @@
  *
  * check: -DCALLERS=1 -DCALLS=2 -DLATEST=4 -DWORKERS=1 -DBUG=0
  * check: -DCALLERS=1 -DCALLS=3 -DLATEST=2 -DWORKERS=1 -DTRIMS -DBUG=0
- * check: -DCALLERS=2 -DCALLS=2 -DLATEST=1 -DWORKERS=1 -DRELEASES -DTRIMS -DBUG=0
+ * check: -DCALLERS=2 -DCALLS=3 -DLATEST=1 -DWORKERS=1 -DRELEASES -DBUG=0
  * check: -DCALLERS=2 -DCALLS=2 -DLATEST=1 -DWORKERS=2 -DBUG=0
  * plant: -DCALLERS=1 -DCALLS=2 -DLATEST=4 -DWORKERS=1 -DBUG=LOOKS_BEFORE_MOVE
  * plant: -DCALLERS=1 -DCALLS=2 -DLATEST=2 -DWORKERS=1 -DBUG=CLAIM_LOOKS_ONCE
@@ -18,7 +18,7 @@
  * plant: -DCALLERS=2 -DCALLS=2 -DLATEST=1 -DWORKERS=1 -DRELEASES -DBUG=FREES_AWAITED
  * plant: -DCALLERS=1 -DCALLS=2 -DLATEST=1 -DWORKERS=1 -DRELEASES -DBUG=RELEASES_RUNNING
  * plant: -DCALLERS=1 -DCALLS=2 -DLATEST=1 -DWORKERS=1 -DTRIMS -DBUG=WIPES_UNLOCKED */
-#define LOOKS_BEFORE_MOVE 1  /* A conditional reset loads `dispatched_until` with EXACT still set. */
+#define LOOKS_BEFORE_MOVE 1  /* A conditional reset loads `dispatched_until` while still EXACT. */
 #define CLAIM_LOOKS_ONCE 2   /* There is no slot_confirm_claim. */
 #define STOP_CHECKED_EARLY 3 /* A start looks for a stop only before it locks its slot. */
 #define REFUSER_PASSED 4     /* A conditional reset locks with LOCK_TO_DROP. */
@@ -86,7 +86,8 @@ inline slot_lock_if(mask, wanted, mode) {
         :: (word & (mask)) != (wanted) -> locked = 0
         :: (word & (mask | LOCKED)) == (wanted) ->
             locked = word;
-            word = (word | LOCKED | (mode == LOCK_TO_KEEP) * KEEPING) & ~((mode == LOCK_TO_MOVE) * EXACT)
+            word = (word | LOCKED | (mode == LOCK_TO_KEEP) * KEEPING) &
+                   ~((mode == LOCK_TO_MOVE) * EXACT)
         fi
     }
 }
@@ -122,8 +123,9 @@ inline slot_arm() {
     atomic {
         select (when : 1 .. LATEST);
         offset = offset_of(locked) + unit(when) - unit(deadline);
-        keeps_entry = is(QUEUED) && (!is(EXACT) || deadline > dispatched_until) && when > dispatched_until &&
-                     (deadline <= when || (offset_of(locked) < OFFSET_MOST && offset > 0))
+        keeps_entry = is(QUEUED) && (!is(EXACT) || deadline > dispatched_until) &&
+                      when > dispatched_until &&
+                      (deadline <= when || (offset_of(locked) < OFFSET_MOST && offset > 0))
     }
     d_step {
         offset = offset_of(locked) + unit(when) - unit(deadline);
@@ -134,7 +136,8 @@ inline slot_arm() {
         sequence = last_sequence;
         locked = locked | PENDING;
         if
-        :: keeps_entry -> locked = locked & ~(EXACT | OFFSET) | min(offset, OFFSET_MOST) << OFFSET_SHIFT
+        :: keeps_entry ->
+            locked = locked & ~(EXACT | OFFSET) | min(offset, OFFSET_MOST) << OFFSET_SHIFT
         :: else -> slot_requeue()
         fi;
         keeps_entry = false;
@@ -436,7 +439,12 @@ end:
         if
         :: loaded == 0
         :: d_step { loaded != 0 && word != loaded -> loaded = 0; entry = 0 }
-        :: d_step { loaded != 0 && word == loaded -> locked = word; word = word | LOCKED; loaded = 0 }
+        :: d_step {
+                loaded != 0 && word == loaded ->
+                locked = word;
+                word = word | LOCKED;
+                loaded = 0
+            }
             atomic { slot_inspect_locked(); slot_unlock(); entry = 0 }
         fi
     od
