@@ -43,7 +43,9 @@ def constant(name: str) -> int:
 
 
 def pointer_to(tag: str, address: gdb.Value) -> gdb.Value:
-    return address.cast(library_symbol(tag, gdb.SYMBOL_STRUCT_DOMAIN).type.pointer())
+    pointee = library_symbol(tag, gdb.SYMBOL_STRUCT_DOMAIN).type
+    assert pointee is not None
+    return address.cast(pointee.pointer())
 
 
 def function_name(pointer: gdb.Value) -> str:
