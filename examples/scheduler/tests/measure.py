@@ -126,7 +126,7 @@ class Bench:
         self.add("spike", self.spike_size, first_ms + WINDOW_S * 500, 1000)
         stopped_clock = with_faketime("FAKETIME_FMT=%s", f"FAKETIME={first_ms // 1000}")
         process = Process("run", self.store.name, wrapper=stopped_clock)
-        before_mb, memory_mb = -1.0, 0.0
+        before_mb, memory_mb = float("-inf"), 0.0
         while memory_mb > before_mb + 1:
             time.sleep(5)
             before_mb, memory_mb = memory_mb, process.peak_memory_mb() or 0
