@@ -77,7 +77,7 @@ TEST(meanwhile, an_alarm_that_goes_off_as_a_poll_sets_it_is_not_turned_away) {
     service_close(alarm.service);
 }
 
-/* So many that arming them sets off the service's upkeep. */
+/* So many that arming them sets off the service's maintenance. */
 enum { FLOOD = 4 * CROWD };
 
 static void start_a_flood(void *fired, const tick_event *event) {
