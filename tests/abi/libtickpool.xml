@@ -9,38 +9,112 @@
     <elf-symbol name='tick_disarm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_every' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_fd' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_for_each' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_format_prometheus' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_get_stats' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_group' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_inspect' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_is_current' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_is_pending' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_job_is_urgent' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_job_lane' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_jump' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_next_deadline' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_now' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_pending_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_poll' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_post' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_reset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_reset_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_schedule' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_service_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_service_destroy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_service_drain' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_service_stop' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_set_period' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_set_wall_clock' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_version' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_wall_now' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
-  <abi-instr address-size='64' path='timer/alarm.c' language='LANG_C11'>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <typedef-decl name='tick_service' type-id='858e4fb8' id='ed234ba1'/>
-    <qualified-type-def type-id='ed234ba1' const='yes' id='3e81fad1'/>
-    <pointer-type-def type-id='3e81fad1' size-in-bits='64' id='619e1921'/>
-    <class-decl name='tick_service' is-struct='yes' visibility='default' is-declaration-only='yes' id='858e4fb8'/>
-    <function-decl name='tick_fd' mangled-name='tick_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_fd'>
-      <parameter type-id='619e1921'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='timer/cancel.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='timer/api/calls.c' language='LANG_C11'>
     <type-decl name='bool' size-in-bits='8' id='c894953d'/>
+    <enum-decl name='tick_end' id='40ebefa3'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='TICK_END_FIRED' value='0'/>
+      <enumerator name='TICK_END_CANCELLED' value='1'/>
+      <enumerator name='TICK_END_STOPPED' value='2'/>
+    </enum-decl>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <class-decl name='tick_event' size-in-bits='256' is-struct='yes' visibility='default' id='962c35c3'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='service' type-id='c0d644ce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='timer' type-id='088882cb' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='deadline' type-id='ddac4a7d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='missed' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tick_info' size-in-bits='1280' is-struct='yes' visibility='default' id='bf7f4e11'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='timer' type-id='088882cb' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='spec' type-id='e110b6bd' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='deadline' type-id='ddac4a7d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='pending' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='968'>
+        <var-decl name='running' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tick_spec' size-in-bits='832' is-struct='yes' visibility='default' id='e0cc6eaa'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='callback' type-id='0e15eb9d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='arg' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='release' type-id='fb79c81c' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='when' type-id='ddac4a7d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='period' type-id='ddac4a7d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='jitter' type-id='ddac4a7d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='leeway' type-id='ddac4a7d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='lane' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='parent' type-id='088882cb' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='tick_timer' size-in-bits='64' is-struct='yes' visibility='default' id='ff8cf6f6'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='id' type-id='9c313c2d' visibility='default'/>
@@ -49,15 +123,71 @@
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
     <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <typedef-decl name='tick_callback' type-id='814bd307' id='0e15eb9d'/>
+    <typedef-decl name='tick_end' type-id='40ebefa3' id='bdc86fa7'/>
+    <typedef-decl name='tick_event' type-id='962c35c3' id='f4db6b56'/>
+    <typedef-decl name='tick_info' type-id='bf7f4e11' id='1deee5e2'/>
     <typedef-decl name='tick_ns' type-id='9da381c4' id='ddac4a7d'/>
+    <typedef-decl name='tick_service' type-id='858e4fb8' id='ed234ba1'/>
+    <typedef-decl name='tick_spec' type-id='e0cc6eaa' id='e110b6bd'/>
     <typedef-decl name='tick_timer' type-id='ff8cf6f6' id='088882cb'/>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='256' id='85c64d26'>
+      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
+    </array-type-def>
+    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
     <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <pointer-type-def type-id='0924b79d' size-in-bits='64' id='9e239431'/>
     <pointer-type-def type-id='c894953d' size-in-bits='64' id='d8e6b335'/>
+    <qualified-type-def type-id='f4db6b56' const='yes' id='f36ea4e6'/>
+    <pointer-type-def type-id='f36ea4e6' size-in-bits='64' id='032d6d24'/>
+    <qualified-type-def type-id='1deee5e2' const='yes' id='84454e52'/>
+    <pointer-type-def type-id='84454e52' size-in-bits='64' id='b11a86e8'/>
+    <qualified-type-def type-id='ed234ba1' const='yes' id='3e81fad1'/>
+    <pointer-type-def type-id='3e81fad1' size-in-bits='64' id='619e1921'/>
+    <qualified-type-def type-id='e110b6bd' const='yes' id='8312846d'/>
+    <pointer-type-def type-id='8312846d' size-in-bits='64' id='9d263bc5'/>
+    <pointer-type-def type-id='1deee5e2' size-in-bits='64' id='cc569169'/>
+    <pointer-type-def type-id='ddac4a7d' size-in-bits='64' id='4aea81c0'/>
     <pointer-type-def type-id='ed234ba1' size-in-bits='64' id='c0d644ce'/>
-    <function-decl name='tick_service_stop' mangled-name='tick_service_stop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_service_stop'>
+    <pointer-type-def type-id='088882cb' size-in-bits='64' id='a7b978dc'/>
+    <pointer-type-def type-id='25b1acfb' size-in-bits='64' id='814bd307'/>
+    <pointer-type-def type-id='58d2d20a' size-in-bits='64' id='fb79c81c'/>
+    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
+    <type-decl name='void' id='48b5725f'/>
+    <class-decl name='tick_service' is-struct='yes' visibility='default' is-declaration-only='yes' id='858e4fb8'/>
+    <function-decl name='tick_after' mangled-name='tick_after' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_after'>
       <parameter type-id='c0d644ce'/>
       <parameter type-id='ddac4a7d'/>
+      <parameter type-id='0e15eb9d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='a7b978dc'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_at' mangled-name='tick_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_at'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='ddac4a7d'/>
+      <parameter type-id='0e15eb9d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='a7b978dc'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_every' mangled-name='tick_every' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_every'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='ddac4a7d'/>
+      <parameter type-id='0e15eb9d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='a7b978dc'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_schedule' mangled-name='tick_schedule' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_schedule'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='9d263bc5'/>
+      <parameter type-id='a7b978dc'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='tick_cancel' mangled-name='tick_cancel' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_cancel'>
@@ -77,9 +207,98 @@
       <parameter type-id='088882cb'/>
       <return type-id='c894953d'/>
     </function-decl>
+    <function-decl name='tick_reset' mangled-name='tick_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_reset'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='088882cb'/>
+      <parameter type-id='ddac4a7d'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_reset_at' mangled-name='tick_reset_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_reset_at'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='088882cb'/>
+      <parameter type-id='ddac4a7d'/>
+      <parameter type-id='f0981eec'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_set_period' mangled-name='tick_set_period' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_set_period'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='088882cb'/>
+      <parameter type-id='ddac4a7d'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_is_pending' mangled-name='tick_is_pending' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_is_pending'>
+      <parameter type-id='619e1921'/>
+      <parameter type-id='088882cb'/>
+      <parameter type-id='4aea81c0'/>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='tick_is_current' mangled-name='tick_is_current' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_is_current'>
+      <parameter type-id='032d6d24'/>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='tick_group' mangled-name='tick_group' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_group'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='088882cb'/>
+      <parameter type-id='fb79c81c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='a7b978dc'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_post' mangled-name='tick_post' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_post'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='0e15eb9d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='a7b978dc'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_inspect' mangled-name='tick_inspect' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_inspect'>
+      <parameter type-id='619e1921'/>
+      <parameter type-id='088882cb'/>
+      <parameter type-id='cc569169'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_for_each' mangled-name='tick_for_each' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_for_each'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='9e239431'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='0924b79d'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b11a86e8'/>
+      <return type-id='c894953d'/>
+    </function-type>
+    <function-type size-in-bits='64' id='25b1acfb'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='032d6d24'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='58d2d20a'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='bdc86fa7'/>
+      <return type-id='48b5725f'/>
+    </function-type>
   </abi-instr>
-  <abi-instr address-size='64' path='timer/drive.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='timer/api/driving.c' language='LANG_C11'>
     <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
+    <function-decl name='tick_job_lane' mangled-name='tick_job_lane' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_job_lane'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='9c313c2d'/>
+    </function-decl>
+    <function-decl name='tick_job_is_urgent' mangled-name='tick_job_is_urgent' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_job_is_urgent'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='tick_set_wall_clock' mangled-name='tick_set_wall_clock' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_set_wall_clock'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='ddac4a7d'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_fd' mangled-name='tick_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_fd'>
+      <parameter type-id='619e1921'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
     <function-decl name='tick_poll' mangled-name='tick_poll' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_poll'>
       <parameter type-id='c0d644ce'/>
       <parameter type-id='b59d7dce'/>
@@ -89,8 +308,6 @@
       <parameter type-id='c0d644ce'/>
       <return type-id='ddac4a7d'/>
     </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='timer/manual.c' language='LANG_C11'>
     <function-decl name='tick_advance' mangled-name='tick_advance' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_advance'>
       <parameter type-id='c0d644ce'/>
       <parameter type-id='ddac4a7d'/>
@@ -102,7 +319,7 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='timer/prometheus.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='timer/api/prometheus.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <class-decl name='tick_stats' size-in-bits='3904' is-struct='yes' visibility='default' id='aaf89e28'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -174,57 +391,7 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='timer/reset.c' language='LANG_C11'>
-    <class-decl name='tick_event' size-in-bits='256' is-struct='yes' visibility='default' id='962c35c3'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='service' type-id='c0d644ce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='timer' type-id='088882cb' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='deadline' type-id='ddac4a7d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='missed' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='tick_event' type-id='962c35c3' id='f4db6b56'/>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
-    <qualified-type-def type-id='f4db6b56' const='yes' id='f36ea4e6'/>
-    <pointer-type-def type-id='f36ea4e6' size-in-bits='64' id='032d6d24'/>
-    <pointer-type-def type-id='ddac4a7d' size-in-bits='64' id='4aea81c0'/>
-    <function-decl name='tick_reset' mangled-name='tick_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_reset'>
-      <parameter type-id='c0d644ce'/>
-      <parameter type-id='088882cb'/>
-      <parameter type-id='ddac4a7d'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tick_reset_at' mangled-name='tick_reset_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_reset_at'>
-      <parameter type-id='c0d644ce'/>
-      <parameter type-id='088882cb'/>
-      <parameter type-id='ddac4a7d'/>
-      <parameter type-id='f0981eec'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tick_set_period' mangled-name='tick_set_period' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_set_period'>
-      <parameter type-id='c0d644ce'/>
-      <parameter type-id='088882cb'/>
-      <parameter type-id='ddac4a7d'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tick_is_pending' mangled-name='tick_is_pending' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_is_pending'>
-      <parameter type-id='619e1921'/>
-      <parameter type-id='088882cb'/>
-      <parameter type-id='4aea81c0'/>
-      <return type-id='c894953d'/>
-    </function-decl>
-    <function-decl name='tick_is_current' mangled-name='tick_is_current' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_is_current'>
-      <parameter type-id='032d6d24'/>
-      <return type-id='c894953d'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='timer/service.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='timer/api/service.c' language='LANG_C11'>
     <enum-decl name='tick_clock' id='7aa44438'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='TICK_CLOCK_MONOTONIC' value='0'/>
@@ -249,6 +416,7 @@
       <enumerator name='TICK_ROLE_TICK' value='0'/>
       <enumerator name='TICK_ROLE_WORKER' value='1'/>
       <enumerator name='TICK_ROLE_WATCHDOG' value='2'/>
+      <enumerator name='TICK_ROLE_URGENT' value='3'/>
     </enum-decl>
     <class-decl name='tick_alarm' size-in-bits='192' is-struct='yes' visibility='default' id='afbde626'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -313,7 +481,10 @@
         <var-decl name='watchdog' type-id='70847275' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='1216'>
-        <var-decl name='reserved' type-id='af07be37' visibility='default'/>
+        <var-decl name='slack' type-id='ddac4a7d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1280'>
+        <var-decl name='reserved' type-id='81ce959f' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tick_executor' size-in-bits='128' is-struct='yes' visibility='default' id='53ca3d48'>
@@ -345,7 +516,6 @@
     </class-decl>
     <typedef-decl name='tick_alarm' type-id='afbde626' id='ffba2127'/>
     <typedef-decl name='tick_allocator' type-id='68048186' id='9287dfa3'/>
-    <typedef-decl name='tick_callback' type-id='814bd307' id='0e15eb9d'/>
     <typedef-decl name='tick_clock' type-id='7aa44438' id='bbccef94'/>
     <typedef-decl name='tick_config' type-id='0efd5d1b' id='f35cd4d4'/>
     <typedef-decl name='tick_driver' type-id='2aa7ef78' id='314d1564'/>
@@ -354,30 +524,38 @@
     <typedef-decl name='tick_role' type-id='18b20bae' id='5c8e91da'/>
     <typedef-decl name='tick_thread_hook' type-id='e3431ea1' id='1935733c'/>
     <typedef-decl name='tick_watchdog' type-id='0372d8ae' id='70847275'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='640' id='af07be37'>
-      <subrange length='10' type-id='f0981eeb' id='487da03a'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='576' id='81ce959f'>
+      <subrange length='9' type-id='f0981eeb' id='12e4273c'/>
     </array-type-def>
-    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
     <qualified-type-def type-id='f35cd4d4' const='yes' id='00723204'/>
     <pointer-type-def type-id='00723204' size-in-bits='64' id='e1c4fe6a'/>
     <pointer-type-def type-id='c0d644ce' size-in-bits='64' id='754e72ec'/>
+    <pointer-type-def type-id='c346d1f9' size-in-bits='64' id='0b53b34e'/>
     <pointer-type-def type-id='9efbfb11' size-in-bits='64' id='b9b212f5'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
-    <pointer-type-def type-id='25b1acfb' size-in-bits='64' id='814bd307'/>
     <pointer-type-def type-id='2922fb19' size-in-bits='64' id='1ed1e4cd'/>
     <pointer-type-def type-id='cd206e0a' size-in-bits='64' id='5215d4c4'/>
     <pointer-type-def type-id='98599330' size-in-bits='64' id='0f8200ca'/>
     <pointer-type-def type-id='80a0d3f5' size-in-bits='64' id='8e5496a9'/>
     <pointer-type-def type-id='65c9a2a8' size-in-bits='64' id='1f6ac5aa'/>
-    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <pointer-type-def type-id='372c10fc' size-in-bits='64' id='71b26e6e'/>
-    <type-decl name='void' id='48b5725f'/>
     <function-decl name='tick_version' mangled-name='tick_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_version'>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='tick_service_create' mangled-name='tick_service_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_service_create'>
       <parameter type-id='e1c4fe6a'/>
       <parameter type-id='754e72ec'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_service_drain' mangled-name='tick_service_drain' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_service_drain'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='ddac4a7d'/>
+      <parameter type-id='ddac4a7d'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_service_stop' mangled-name='tick_service_stop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_service_stop'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='ddac4a7d'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='tick_service_destroy' mangled-name='tick_service_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_service_destroy'>
@@ -393,6 +571,19 @@
       <parameter type-id='ddac4a7d'/>
       <return type-id='ddac4a7d'/>
     </function-decl>
+    <function-decl name='tick_wall_now' mangled-name='tick_wall_now' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_wall_now'>
+      <parameter type-id='619e1921'/>
+      <return type-id='ddac4a7d'/>
+    </function-decl>
+    <function-decl name='tick_pending_count' mangled-name='tick_pending_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_pending_count'>
+      <parameter type-id='619e1921'/>
+      <return type-id='b59d7dce'/>
+    </function-decl>
+    <function-decl name='tick_get_stats' mangled-name='tick_get_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_get_stats'>
+      <parameter type-id='619e1921'/>
+      <parameter type-id='0b53b34e'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
     <function-type size-in-bits='64' id='9efbfb11'>
       <parameter type-id='eaa32e2f'/>
       <return type-id='ddac4a7d'/>
@@ -406,11 +597,6 @@
       <parameter type-id='088882cb'/>
       <parameter type-id='0e15eb9d'/>
       <parameter type-id='ddac4a7d'/>
-      <return type-id='48b5725f'/>
-    </function-type>
-    <function-type size-in-bits='64' id='25b1acfb'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='032d6d24'/>
       <return type-id='48b5725f'/>
     </function-type>
     <function-type size-in-bits='64' id='cd206e0a'>
@@ -442,101 +628,5 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='eaa32e2f'/>
     </function-type>
-  </abi-instr>
-  <abi-instr address-size='64' path='timer/start.c' language='LANG_C11'>
-    <enum-decl name='tick_end' id='40ebefa3'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='TICK_END_FIRED' value='0'/>
-      <enumerator name='TICK_END_CANCELLED' value='1'/>
-      <enumerator name='TICK_END_STOPPED' value='2'/>
-    </enum-decl>
-    <class-decl name='tick_spec' size-in-bits='832' is-struct='yes' visibility='default' id='e0cc6eaa'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='callback' type-id='0e15eb9d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='arg' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='release' type-id='fb79c81c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='when' type-id='ddac4a7d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='period' type-id='ddac4a7d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='jitter' type-id='ddac4a7d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='leeway' type-id='ddac4a7d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='lane' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='tick_end' type-id='40ebefa3' id='bdc86fa7'/>
-    <typedef-decl name='tick_spec' type-id='e0cc6eaa' id='e110b6bd'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='256' id='85c64d26'>
-      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
-    </array-type-def>
-    <qualified-type-def type-id='e110b6bd' const='yes' id='8312846d'/>
-    <pointer-type-def type-id='8312846d' size-in-bits='64' id='9d263bc5'/>
-    <pointer-type-def type-id='088882cb' size-in-bits='64' id='a7b978dc'/>
-    <pointer-type-def type-id='58d2d20a' size-in-bits='64' id='fb79c81c'/>
-    <function-decl name='tick_after' mangled-name='tick_after' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_after'>
-      <parameter type-id='c0d644ce'/>
-      <parameter type-id='ddac4a7d'/>
-      <parameter type-id='0e15eb9d'/>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='a7b978dc'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tick_at' mangled-name='tick_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_at'>
-      <parameter type-id='c0d644ce'/>
-      <parameter type-id='ddac4a7d'/>
-      <parameter type-id='0e15eb9d'/>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='a7b978dc'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tick_every' mangled-name='tick_every' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_every'>
-      <parameter type-id='c0d644ce'/>
-      <parameter type-id='ddac4a7d'/>
-      <parameter type-id='0e15eb9d'/>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='a7b978dc'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tick_schedule' mangled-name='tick_schedule' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_schedule'>
-      <parameter type-id='c0d644ce'/>
-      <parameter type-id='9d263bc5'/>
-      <parameter type-id='a7b978dc'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='58d2d20a'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='bdc86fa7'/>
-      <return type-id='48b5725f'/>
-    </function-type>
-  </abi-instr>
-  <abi-instr address-size='64' path='timer/stats.c' language='LANG_C11'>
-    <pointer-type-def type-id='c346d1f9' size-in-bits='64' id='0b53b34e'/>
-    <function-decl name='tick_pending_count' mangled-name='tick_pending_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_pending_count'>
-      <parameter type-id='619e1921'/>
-      <return type-id='b59d7dce'/>
-    </function-decl>
-    <function-decl name='tick_get_stats' mangled-name='tick_get_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_get_stats'>
-      <parameter type-id='619e1921'/>
-      <parameter type-id='0b53b34e'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
   </abi-instr>
 </abi-corpus>
