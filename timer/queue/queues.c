@@ -134,22 +134,32 @@ void queues_drain_locked(struct queues *queues, struct inbox *inbox, int64_t now
     heaps_expect_locked(queues);
 }
 
-static bool gathering_complete_locked(struct queues *queues) {
-    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        if ((queues->gathering & 1U << id) && !queue_readmit_locked(queues_get(queues, id))) {
-            return false;
-        }
-    }
+static bool inboxes_drain_locked(struct queues *queues) {
     for (; !ring_is_empty(&queues->inboxes.draining); queues->budget.spent++) {
         if (!budget_remains(&queues->budget)) {
             return false;
         }
         inbox_drain_locked(inboxes_next_locked(&queues->inboxes), entries_accept_locked, queues);
     }
+    return true;
+}
+
+static bool gathering_complete_locked(struct queues *queues) {
     for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        if (queues->gathering & 1U << id) {
-            recovery_run_locked(queues_get(queues, id));
+        if ((queues->gathering & 1U << id) && !queue_readmit_locked(queues_get(queues, id))) {
+            return false;
         }
+    }
+    if (!inboxes_drain_locked(queues)) {
+        return false;
+    }
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        if ((queues->gathering & 1U << id) && recovery_run_locked(queues_get(queues, id))) {
+            inboxes_begin_locked(&queues->inboxes);
+        }
+    }
+    if (!inboxes_drain_locked(queues)) {
+        return false;
     }
     heaps_expect_locked(queues);
     queues->gathering = 0;

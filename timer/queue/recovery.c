@@ -45,10 +45,11 @@ static void recovery_read_step_locked(struct queue *queue) {
     recovery->active = recovery->index != NO_INDEX;
 }
 
-void recovery_run_locked(struct queue *queue) {
+bool recovery_run_locked(struct queue *queue) {
     if (!queue->recovery.active && recovery_is_due_locked(queue)) {
         recovery_begin_locked(queue);
     }
+    const bool was_active = queue->recovery.active;
     for (; queue->recovery.active && budget_remains(queue->budget); queue->budget->spent++) {
         if (queue->recovery.index == NO_INDEX) {
             recovery_free_step_locked(queue);
@@ -56,4 +57,5 @@ void recovery_run_locked(struct queue *queue) {
             recovery_read_step_locked(queue);
         }
     }
+    return was_active && !queue->recovery.active;
 }

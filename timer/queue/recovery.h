@@ -6,8 +6,9 @@
 
 #include "timer/queue/queue.h"
 
-/* Does as much as is due and the budget allows. It also finds what was armed since the gathering
- * began, so no callback may have run meanwhile. */
-void recovery_run_locked(struct queue *queue);
+/* Does as much as is due and the budget allows, and returns true if it has just finished. It also
+ * finds some of what was armed since the gathering began. So no callback may have run meanwhile,
+ * and the inboxes must be drained again, or those timers could overtake the ones that it missed. */
+bool recovery_run_locked(struct queue *queue);
 
 #endif

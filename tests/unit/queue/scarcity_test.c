@@ -60,3 +60,17 @@ TEST(scarcity, a_due_entry_that_cannot_be_set_aside_is_found_again) {
     CHECK(mover.slot == NULL);
     service_close(service);
 }
+
+/* Both are armed in the middle of a gathering, and another thread's lost entry lies between them.
+ */
+MANUAL_TEST(scarcity, a_timer_that_recovery_finds_does_not_overtake_one_that_is_in_an_inbox) {
+    CHECK_EQ(tick_advance(service, 10), 0);
+    service->core.queues.gathering = 1U << QUEUE_ORDINARY;
+    tick_ns next = 1;
+    CHECK_OK(tick_at(service, 1, expect_deadline, &next, NULL));
+    CHECK_OK(tick_at(service, 2, expect_deadline, &next, NULL));
+    queue_of(service)->lost = (struct entry){.deadline = 2};
+    while (next <= 2) {
+        CHECK(tick_poll(service, 1) >= 0);
+    }
+}
