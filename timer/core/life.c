@@ -35,7 +35,8 @@ int core_open(struct core *core, const tick_config *config) {
         clock_wall(NULL) -
         (config->clock == TICK_CLOCK_BOOTTIME ? clock_boottime : clock_monotonic)(NULL);
     core->sweeps.first = NO_INDEX;
-    slack_init(&core->slack, slack_granted(core, config));
+    const uint64_t cycles = cycles_read();
+    slack_init(&core->slack, slack_granted(core, config), cycles, clock_monotonic(NULL));
     table_init(&core->table, &core->memory, process_entropy());
     locals_init(&core->locals, &core->memory);
     maintenance_init(&core->maintenance);

@@ -6,8 +6,9 @@
 #define READINGS_LAST (100 * TIME_MS)
 #define CHECK_LEAST (10 * TIME_US) /* Over less, reading the counter is itself too coarse. */
 
-void slack_init(struct slack *slack, int64_t length) {
+void slack_init(struct slack *slack, int64_t length, uint64_t cycles, int64_t now) {
     slack->length = length;
+    slack->first = (struct reading){.bound = time_add(now, length), .cycles = cycles};
     atomic_init(&slack->window, (uint64_t)length / CYCLE_NS_MOST);
     atomic_init(&slack->expiry, TIME_NEVER);
 }
@@ -15,9 +16,13 @@ void slack_init(struct slack *slack, int64_t length) {
 void slack_refresh(struct slack *slack, struct reading *reading, uint64_t before, int64_t now,
                    uint64_t after) {
     const int64_t bound = time_add(now, slack->length);
-    const int64_t elapsed = time_subtract(bound, reading->bound);
-    if (reading->expiry != 0 && elapsed >= CHECK_LEAST &&
-        (int64_t)(after - reading->cycles) < elapsed / CYCLE_NS_MOST) {
+    const struct reading last = reading->expiry != 0 ? *reading : slack->first;
+    const int64_t elapsed = time_subtract(bound, last.bound);
+    if (elapsed < CHECK_LEAST && reading->expiry == 0) {
+        reading->bound = bound; /* Good for this once, since the counter is unchecked. */
+        return;
+    }
+    if (elapsed >= CHECK_LEAST && (int64_t)(after - last.cycles) < elapsed / CYCLE_NS_MOST) {
         atomic_store_explicit(&slack->window, 0, memory_order_relaxed);
     }
     int64_t expiry = atomic_load(&slack->expiry);

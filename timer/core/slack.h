@@ -9,7 +9,7 @@
  *   jumps back, or stands still      it is not past its last value
  *   stops in suspend                 so does the clock
  *   restarts in suspend              every reading expires long before it is back in the window
- *   runs too slowly                  the next reading shows that, and closes the window for good */
+ *   runs too slowly                  a check against the last reading closes the window for good */
 #ifndef TIMER_CORE_SLACK_H
 #define TIMER_CORE_SLACK_H
 
@@ -19,15 +19,6 @@
 #include "platform/clock.h"
 #include "platform/compiler.h"
 
-/* A service's. Relaxed atomics: a late look costs only a late end of reuse. */
-struct slack {
-    int64_t length; /* 0 if there is none. */
-    _Atomic uint64_t window;
-    /* Every reading expires when this changes, which the driver sees to at that time. Never while
-     * there is no reading. */
-    _Atomic int64_t expiry;
-};
-
 /* A thread's. Expired when zeroed. */
 struct reading {
     int64_t bound;   /* The clock, plus the slack. */
@@ -36,7 +27,18 @@ struct reading {
     uint64_t age;    /* In cycles, at its last use. */
 };
 
-void slack_init(struct slack *slack, int64_t length);
+/* A service's. Relaxed atomics: a late look costs only a late end of reuse. */
+struct slack {
+    int64_t length; /* 0 if there is none. */
+    _Atomic uint64_t window;
+    struct reading first; /* What a thread's first reading is checked against. */
+    /* Every reading expires when this changes, which the driver sees to at that time. Never while
+     * there is no reading. */
+    _Atomic int64_t expiry;
+};
+
+/* `now` was read after `cycles`. */
+void slack_init(struct slack *slack, int64_t length, uint64_t cycles, int64_t now);
 
 /* Whether the clock is still no later than the reading's bound. */
 HOT bool slack_reuse(const struct slack *slack, struct reading *reading, uint64_t cycles) {

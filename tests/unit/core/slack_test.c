@@ -13,11 +13,11 @@ static uint64_t cycles;
 static int clock_reads;
 
 static void begin(void) {
-    slack_init(&slack, SLACK);
     reading = (struct reading){0};
     now = HOUR;
     cycles = UINT64_MAX - 100000; /* It wraps round early on. */
     last_origin = clock_reads = 0;
+    slack_init(&slack, SLACK, cycles - TICK_S(3), now - TICK_S(1));
 }
 
 /* Lets time pass, with the tick thread on time, and then arms: never early, never later than the
@@ -75,4 +75,16 @@ TEST(slack, a_counter_that_is_caught_out_is_never_used_again) {
         arm_after(100, 300);
     }
     CHECK_EQ(clock_reads, 102);
+}
+
+/* As under a wrapper that speeds the clock up. */
+TEST(slack, a_counter_that_is_too_slow_from_the_start_is_never_used) {
+    for (int64_t step = 100; step <= SLACK; step *= 10) {
+        begin();
+        slack_init(&slack, SLACK, cycles, now);
+        for (int i = 0; i < 1000; i++) {
+            arm_after(step, step / 50);
+        }
+        CHECK_EQ(clock_reads, 1000);
+    }
 }
