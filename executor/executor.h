@@ -18,6 +18,7 @@ struct executor_config {
     void (*thread_started)(void *owner, enum priority least, uint32_t index);
     void (*run)(void *owner, struct turn *turn);
     bool (*is_stale)(void *owner, const struct job *job); /* Running it would do nothing. */
+    void (*compact)(void *owner, struct job *job);        /* Drops its stale items, but for one. */
     void (*dispose)(void *owner, struct job *job);
     void *owner;
 };
@@ -69,8 +70,8 @@ void executor_submit(struct executor *executor, struct job *job);
  * what the caller has written for it. False if the job has been closed. */
 bool executor_extend(struct executor *executor, struct job *job, uint32_t item);
 
-/* Looks at about `budget` waiting items, going on from the last call, and disposes of the stale
- * jobs among them. The host's own queue is out of reach. */
+/* Looks at about `budget` waiting items, going on from the last call, and drops the stale ones.
+ * The host's own queue is out of reach. */
 void executor_purge(struct executor *executor, size_t budget);
 
 /* From now on, disposes of submitted jobs without running them. */

@@ -106,6 +106,7 @@ bool lanes_try_join(struct lanes *lanes, struct job *job) {
 struct job *lanes_leave(struct lanes *lanes, struct job *job, enum priority least) {
     mutex_lock(&lanes->lock);
     struct job **link = lane_find_locked(lanes, job->lane);
+    ASSUME(*link == job);
     const bool any_urgent = !ring_is_empty(&job->front.waiting[PRIORITY_URGENT]);
     struct ring *waiting = &job->front.waiting[any_urgent ? PRIORITY_URGENT : PRIORITY_ORDINARY];
     struct job *successor = NULL;

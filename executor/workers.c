@@ -8,6 +8,8 @@
 #include "executor/outstanding.h"
 #include "platform/thread.h"
 
+#define HELD_RECHECK (10 * TIME_MS) /* Nobody announces that a job has gone stale. */
+
 struct worker {
     alignas(CACHE_LINE) struct turn turn; /* Outlives the thread: its replacement goes on. */
     struct executor *executor;
@@ -92,6 +94,17 @@ static struct job *job_take(struct worker *worker, enum priority priority) {
     return job;
 }
 
+/* A stale job runs nothing, so it needs no lane. */
+static bool held_may_run(struct executor *executor, struct job *job) {
+    if (lanes_try_join(&executor->lanes, job)) {
+        return true;
+    }
+    if (executor->config.is_stale(executor->config.owner, job)) {
+        job->lane = 0;
+    }
+    return job->lane == 0;
+}
+
 /* Blocks for a job to run. Returns null once the pool is closed. */
 static struct job *job_await(struct worker *worker) {
     struct executor *executor = worker->executor;
@@ -105,11 +118,11 @@ static struct job *job_await(struct worker *worker) {
                 return NULL;
             }
             job = job_take(worker, worker->least);
-        } else if (lanes_try_join(&executor->lanes, worker->held)) {
+        } else if (held_may_run(executor, worker->held)) {
             job = worker->held;
             worker->held = NULL;
         } else {
-            park_wait(&executor->urgent_events, urgent_events, TIME_NEVER);
+            park_wait(&executor->urgent_events, urgent_events, time_limit(HELD_RECHECK));
         }
     }
     job_share(executor, job);
@@ -143,6 +156,12 @@ static struct job *lane_leave(struct executor *executor, struct job *job, enum p
     return successor;
 }
 
+/* A busy lane keeps its thread only while no urgent job waits for one. */
+static enum priority successor_least(const struct worker *worker) {
+    const struct channel *urgent = &worker->executor->channels[PRIORITY_URGENT];
+    return atomic_load(&urgent->available) > 0 ? PRIORITIES : worker->least;
+}
+
 static void worker_main(void *context) {
     struct worker *worker = context;
     struct executor *executor = worker->executor;
@@ -155,7 +174,7 @@ static void worker_main(void *context) {
         struct job *job = turn->job;
         const uint32_t taken = atomic_load_explicit(&turn->taken, memory_order_relaxed);
         atomic_store_explicit(&turn->taken, 0, memory_order_relaxed);
-        turn->job = job->lane != 0 ? lane_leave(executor, job, worker->least) : NULL;
+        turn->job = job->lane != 0 ? lane_leave(executor, job, successor_least(worker)) : NULL;
         if (turn_end(executor, job, taken)) {
             job_dispose(executor, job);
         }
@@ -206,15 +225,25 @@ void workers_join(struct executor *executor) {
     memory_free(executor->config.memory, executor->workers, workers_size(executor));
 }
 
+/* For a queued job. In this order: a turn takes an item before it stops counting as a helper's. */
+static bool job_is_untouched(const struct job *job) {
+    return atomic_load(&job->helpers) == 0 && atomic_load(&job->next) == 0;
+}
+
 static size_t job_weigh(void *context, struct mpsc_node *node, bool *is_stale) {
-    const struct executor *executor = context;
+    struct executor *executor = context;
     if (node == &executor->urgent_notice) {
         return 1;
     }
     struct job *job = (struct job *)node;
     job_close(job);
+    const uint32_t count = job->count;
     *is_stale = executor->config.is_stale(executor->config.owner, job);
-    return job->count;
+    if (!*is_stale && count > 1 && job_is_untouched(job)) {
+        executor->config.compact(executor->config.owner, job);
+        backlog_add(executor, (int64_t)job->count - count);
+    }
+    return count;
 }
 
 void workers_purge(struct executor *executor, size_t budget) {

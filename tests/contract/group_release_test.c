@@ -186,6 +186,27 @@ TEST(group_release, they_come_in_slices_between_other_work_and_make_room_as_they
     service_close(service);
 }
 
+static void hold_the_first(void *arg, tick_end why) {
+    struct brood *brood = arg;
+    CHECK_EQ(why, TICK_END_CANCELLED);
+    if (brood->ends++ == 0) {
+        AWAIT(brood->ends == brood->size);
+    }
+}
+
+SERVICE_TEST(group_release, one_that_blocks_holds_up_no_other_while_a_worker_is_idle,
+             .workers = 2) {
+    struct brood *brood = NEW(struct brood, 1);
+    brood->size = 10;
+    tick_timer group;
+    const tick_spec spec = {do_nothing, .when = HOUR, .lane = 1, .flags = TICK_GROUP};
+    CHECK_OK(tick_schedule(service, &spec, &group));
+    start_many(service, brood->size,
+               (tick_spec){never_fires, brood, hold_the_first, .when = HOUR, .parent = group}, 0);
+    CHECK_OK(tick_reset(service, group, 0));
+    AWAIT(brood->ends == brood->size);
+}
+
 static void forbid_the_urgent_thread(void *context, tick_role role, int index) {
     (void)index;
     if (role == TICK_ROLE_URGENT) {
@@ -363,6 +384,21 @@ RIG_TEST(group_exit, a_release_that_ends_the_cancelling_thread_leaves_the_rest_t
     for (size_t i = 0; i < COUNT(probes); i++) {
         CHECK_ENDED(probes[i], TICK_END_CANCELLED, 0);
     }
+}
+
+static int run_the_hosts_jobs(void *pool) {
+    host_pool_run_all(pool);
+    return 0;
+}
+
+TEST(group_exit, releases_that_end_threads_of_the_hosts_pool_leave_none_out) {
+    struct host_pool pool = {0};
+    struct brood brood = {.size = 20, .exit_every = 5};
+    tick_service *service = SERVICE(.executor = host_pool_hooks(&pool));
+    CHECK_OK(tick_reset(service, start_brood(service, &brood, 0), 0));
+    AWAIT(run_on_threads(1, run_the_hosts_jobs, &pool) >= 0 && brood.groups_ended);
+    AWAIT(run_the_hosts_jobs(&pool) == 0 && tick_service_stop(service, 0) == 0);
+    service_close(service);
 }
 
 static int stop(void *service) {

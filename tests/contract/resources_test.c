@@ -77,7 +77,8 @@ TEST(allocator, lends_what_the_stats_say_and_gets_it_all_back) {
     }
 }
 
-/* Timers outlive their thread's inbox, so their entries reach the queue before they are cancelled. */
+/* Timers outlive their thread's inbox, so their entries reach the queue before they are cancelled.
+ */
 static void churn(tick_service *service, tick_timer *window, int size, int count) {
     for (int i = 0; i < count; i++) {
         tick_cancel(service, window[i % size]);

@@ -331,6 +331,32 @@ RIG_TEST(urgent, with_one_worker_it_runs_beside_other_callbacks_but_not_those_of
     CHECK(same[1]->firings[0].thread != held->firings[0].thread);
 }
 
+RIG_TEST(urgent, one_worker_does_not_wait_for_the_lane_of_a_cancelled_timer, REAL_CLOCKS,
+         ONLY(VENUE_ONE_WORKER)) {
+    struct probe *held = hold_the_urgent_thread(service, 1, 1);
+    const struct probe *same = START(service, .lane = 1, .flags = TICK_POSTED);
+    os_sleep(A_WHILE / 4);
+    CHECK(tick_cancel(service, same->timer));
+    fire_one(service, 0);
+    latch_open(&held->gate);
+}
+
+static void post_to_own_lane(void *done, const tick_event *event) {
+    const tick_spec spec = {post_to_own_lane, done, .lane = 1, .flags = TICK_POSTED | TICK_URGENT};
+    CHECK(*(atomic_bool *)done || tick_schedule(event->service, &spec, NULL) == 0);
+}
+
+SERVICE_TEST(urgent, a_lane_that_is_never_idle_starves_no_other_urgent_timer, .workers = 2) {
+    struct latch *gate = block_workers(service, 2);
+    atomic_bool done = false;
+    post_to_own_lane(&done, &(tick_event){.service = service});
+    const struct probe *urgent = START(service, .when = TICK_MS(1), .flags = TICK_URGENT);
+    AWAIT(probe_ended(urgent));
+    done = true;
+    latch_open(gate);
+    AWAIT(service_stats(service).live == 0);
+}
+
 RIG_TEST(urgent, a_worker_takes_it_before_its_backlog_while_the_urgent_thread_is_blocked,
          REAL_CLOCKS, ONLY(VENUE_ONE_WORKER)) {
     struct tally *tally = NEW(struct tally, 1);

@@ -192,6 +192,21 @@ TEST(overload, cancelled_posts_behind_blocked_workers_stay_under_a_memory_cap) {
     }
 }
 
+SERVICE_TEST(overload, a_post_that_survives_keeps_none_of_its_cancelled_neighbours, .workers = 1) {
+    enum { SURVIVORS = 1000, NEIGHBOURS = 150 };
+    struct probe *blocker = START(service, .arg = HELD);
+    AWAIT(blocker->started);
+    atomic_int fired = 0;
+    for (int i = 0; i < SURVIVORS * NEIGHBOURS; i++) {
+        tick_timer timer;
+        CHECK_OK(tick_post(service, 0, count_firing, &fired, &timer));
+        CHECK(i % NEIGHBOURS == 0 || tick_cancel(service, timer));
+    }
+    CHECK_BETWEEN(service_stats(service).backlog, SURVIVORS, 20 * SURVIVORS);
+    latch_open(&blocker->gate);
+    AWAIT(fired == SURVIVORS && service_stats(service).backlog == 0);
+}
+
 TEST(overload, a_blocked_pool_of_the_hosts_gets_a_bounded_number_of_cancelled_jobs) {
     struct host_alarm alarm = {0};
     struct host_pool pool = {0};

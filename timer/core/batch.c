@@ -35,14 +35,15 @@ void batch_post(struct core *core, struct arena *arena, const struct entry *entr
 }
 
 /* Sweeping keeps pace with firing, but holds up neither a lane nor an urgent timer. A job with no
- * item makes up for the backlog that it waited behind. */
+ * item makes up for the backlog that it waited behind, and first asks for the next, since a release
+ * may block. */
 static void batch_run(void *owner, struct turn *turn) {
     struct core *core = owner;
     const struct job *job = turn->job;
     if (job->count == 0) {
         atomic_store(&core->sweeps.job_is_queued, false);
-        sweep_slice(core, PASS_BUDGET / 2 + (int64_t)executor_backlog_at_most(&core->executor));
         sweep_request(core);
+        sweep_slice(core, PASS_BUDGET / 2 + (int64_t)executor_backlog_at_most(&core->executor));
         return;
     }
     if (fire_turn(core, ((const struct batch *)job)->entries, turn) == 0) {
@@ -53,15 +54,29 @@ static void batch_run(void *owner, struct turn *turn) {
     }
 }
 
-static bool batch_is_stale(void *owner, const struct job *job) {
-    const struct table *table = &((const struct core *)owner)->table;
+static bool entry_is_stale(const struct core *core, const struct entry *entry) {
+    return slot_has_outlived(table_slot(&core->table, entry_index(entry)), entry);
+}
+
+static bool batch_is_stale(void *core, const struct job *job) {
     for (uint32_t item = 0; item < job->count; item++) {
-        const struct entry *entry = &((const struct batch *)job)->entries[item];
-        if (!slot_has_outlived(table_slot(table, entry_index(entry)), entry)) {
+        if (!entry_is_stale(core, &((const struct batch *)job)->entries[item])) {
             return false;
         }
     }
     return job->count > 0;
+}
+
+/* With no item, it would pass for the job that sweeps. */
+static void batch_compact(void *core, struct job *job) {
+    struct entry *entries = ((struct batch *)job)->entries;
+    uint32_t kept = 0;
+    for (uint32_t item = 0; item < job->count; item++) {
+        if (!entry_is_stale(core, &entries[item])) {
+            entries[kept++] = entries[item];
+        }
+    }
+    job->count = kept > 0 ? kept : 1;
 }
 
 static void batch_dispose(void *core, struct job *job) {
@@ -90,6 +105,7 @@ int batches_open(struct core *core, const tick_config *config) {
         .thread_started = pool_thread_started,
         .run = batch_run,
         .is_stale = batch_is_stale,
+        .compact = batch_compact,
         .dispose = batch_dispose,
         .owner = core,
     };

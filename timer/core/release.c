@@ -2,10 +2,32 @@
  * also holds off a destroy while the thread is outside its change. */
 #include "timer/core/release.h"
 
+#include "timer/core/sweep.h"
+
+/* The thread may have been sweeping, so others must go on. Until its slot is freed, the timer keeps
+ * its ancestors and the service. */
+static void ancestors_defer(struct core *core, uint32_t index) {
+    const struct table *table = &core->table;
+    if (core_check(core) != 0 || !slot_has(table_slot(table, index), SLOT_LINKED)) {
+        return;
+    }
+    struct change change = change_begin(core);
+    while ((index = table_links(table, index)->parent) != NO_INDEX) {
+        slot_lock(&change.locked, table_slot(table, index), table_id(table, index), LOCK_TO_KEEP);
+        if (change_is(&change, SLOT_ENDED)) {
+            sweep_defer(&change);
+        }
+        change_unlock(&change);
+    }
+    sweep_request(core);
+    change_leave(&change);
+}
+
 COLD void release_interrupted(void *context) {
     const struct frame *frame = &((const struct release *)context)->frame;
     handover(frame->core, HANDOVER_TIMER_USED, frame->id);
     frame_leave(frame);
+    ancestors_defer(frame->core, id_index(frame->id));
     release_finish(frame->core, frame->id);
 }
 
@@ -35,8 +57,9 @@ struct local *release_retire(struct core *core, struct local *local, struct lock
             if (core_check(core) != 0) {
                 return NULL;
             }
+            struct slot *slot = change.locked.slot;
             change = change_begin(core);
-            change_lock(&change, id, LOCK_TO_DROP);
+            slot_lock(&change.locked, slot, id, LOCK_TO_DROP);
         }
     } while (free_and_ascend(&change));
     return change.local;

@@ -51,8 +51,7 @@ static void sweep_step(struct change *change) {
     change_retire(change);
 }
 
-static void sweep_run(void *context) {
-    struct sweep *sweep = context;
+static void sweep_run(struct sweep *sweep) {
     struct change *change = sweep->change;
     slot_publish(&change->locked);
     for (; first_child_locked(change) != NO_INDEX; sweep->budget--) {
@@ -72,33 +71,11 @@ static void sweep_run(void *context) {
     change_retire(change);
 }
 
-/* A release has ended the thread, so others must go on. */
-static COLD void sweep_interrupted(void *context) {
-    const struct sweep *sweep = context;
-    struct core *core = sweep->change->core;
-    if (core_check(core) == 0) {
-        struct change change = change_begin(core);
-        if (change_lock(&change, sweep->group, LOCK_TO_DROP)) {
-            sweep_defer(&change);
-            change_unlock(&change);
-            sweep_request(core);
-        }
-        change_leave(&change);
-    }
-}
-
 void sweep_and_retire(struct change *change) {
     if (change_is(change, SLOT_ENDED) && first_child_locked(change) != NO_INDEX) {
-        struct sweep sweep = {change, slot_locked_id(&change->locked), WORK_UNLIMITED};
-        thread_guard(sweep_run, sweep_interrupted, &sweep);
+        sweep_run(&(struct sweep){change, slot_locked_id(&change->locked), WORK_UNLIMITED});
     } else {
         change_retire(change);
-    }
-}
-
-void sweep_request(struct core *core) {
-    if (sweep_is_wanted(core) && core_is_running(core)) {
-        core_wake_by(core, core_now(core));
     }
 }
 

@@ -19,7 +19,11 @@ static inline bool sweep_is_wanted(const struct core *core) {
 }
 
 /* Wakes the driver if so. */
-void sweep_request(struct core *core);
+static inline void sweep_request(struct core *core) {
+    if (sweep_is_wanted(core) && core_is_running(core)) {
+        core_wake_by(core, core_now(core));
+    }
+}
 
 /* Sweeps up to `budget` of the descendants that were left, outside any change. Returns about how
  * many. */
