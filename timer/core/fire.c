@@ -230,7 +230,7 @@ static COLD void fire_interrupted(void *context) {
 
 uint32_t fire_turn(struct core *core, const struct entry *entries, struct turn *turn) {
     struct firing firing; /* Each claim fills in the rest, which is slow to zero. */
-    firing.frame = (struct frame){.core = core};
+    firing.frame = (struct frame){.core = core, .is_firing = true};
     firing.entries = entries;
     firing.turn = turn;
     firing.count = 0;

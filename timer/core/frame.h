@@ -12,6 +12,7 @@ struct frame {
     uint64_t id; /* The timer whose callback or release is running, or 0. */
     struct frame *outer;
     int64_t repeat_due; /* On the service's clock, if this is a repeating timer's firing; or 0. */
+    bool is_firing;     /* It runs due timers. */
 };
 
 extern THREAD_LOCAL struct frame *frame_innermost;

@@ -163,7 +163,9 @@ static void others_help(struct core *core) {
         TOLERATED_GARBAGE + BACKLOG_PER_TIMER * table_used(&core->table)) {
         executor_purge(&core->executor, PASS_BUDGET);
     }
-    if (free_bytes(core) > HELPERS_TRIM_FACTOR * tolerated_bytes(core) && !frame_is_within(core)) {
+    const struct frame *frame = frame_find(frame_innermost, core);
+    if (free_bytes(core) > HELPERS_TRIM_FACTOR * tolerated_bytes(core) &&
+        (frame == NULL || !frame->is_firing)) {
         trim_slice(core, PASS_BUDGET);
     }
 }

@@ -103,6 +103,17 @@ ALARM_TEST(history, whoever_cancels_a_large_spike_gives_its_memory_back) {
     CHECK(alarm->setting < TICK_S(1));
 }
 
+static bool cancel_visited(void *service, const tick_info *info) {
+    return tick_cancel(service, info->timer);
+}
+
+ALARM_TEST(history, so_does_whoever_cancels_it_while_listing_the_timers) {
+    start_many(service, 600000, (tick_spec){never_fires, .when = HOUR}, 0);
+    CHECK_OK(tick_for_each(service, cancel_visited, service));
+    CHECK_BETWEEN(service_stats(service).memory_bytes, 1, 12 * MB);
+    CHECK(alarm->setting < TICK_S(1));
+}
+
 TEST(history, the_pages_of_stale_jobs_go_back_once_the_host_has_run_them) {
     enum { TIMERS = 40000 };
     struct host_alarm alarm = {0};
