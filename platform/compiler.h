@@ -22,6 +22,10 @@ enum { CACHE_LINE = 64 };
 #define THREAD_LOCAL _Thread_local
 #endif
 
+/* For a pointer to one. UBSan's test of it for null would rely on an addition that the linker
+ * rewrites, and fail at random. */
+#define THREAD_LOCAL_ADDRESS(pointer) __asm__("" : "+r"(pointer))
+
 /* For the steps of arming, cancelling and firing, whose state must stay in registers. */
 #define HOT static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))

@@ -43,16 +43,14 @@ PUBLIC int tick_every(tick_service *service, tick_ns period, tick_callback callb
 
 PUBLIC int tick_post(tick_service *service, uint64_t lane, tick_callback callback, void *arg,
                      tick_timer *timer) {
-    const tick_spec spec = {callback, arg, .lane = lane, .flags = TICK_POSTED};
-    return service != NULL && callback != NULL ? timer_schedule(&service->core, &spec, timer)
-                                               : -EINVAL;
+    return service != NULL && callback != NULL
+               ? timer_post(&service->core, lane, callback, arg, timer)
+               : -EINVAL;
 }
 
 PUBLIC int tick_group(tick_service *service, tick_timer parent,
                       void (*release)(void *arg, tick_end why), void *arg, tick_timer *group) {
-    const tick_spec spec = {
-        .arg = arg, .release = release, .flags = TICK_GROUP | TICK_DISARMED, .parent = parent};
-    return service != NULL ? timer_schedule(&service->core, &spec, group) : -EINVAL;
+    return service != NULL ? timer_group(&service->core, parent, release, arg, group) : -EINVAL;
 }
 
 /* ---- Changing ---- */

@@ -7,11 +7,12 @@
 bool config_is_valid(const tick_config *config);
 bool spec_is_valid(const tick_spec *spec);
 
-/* Whether it is valid, and has no more than a callback, an argument, a release and a time. */
+/* Whether it is valid, and has no more than a callback, an argument, a release, a time and a
+ * parent. */
 static inline bool spec_is_simple(const tick_spec *spec) {
     const uint64_t others = (uint64_t)(spec->period | spec->jitter | spec->leeway) | spec->lane |
-                            (spec->flags & ~(uint64_t)TICK_ABSOLUTE) | spec->parent.id |
-                            spec->reserved[0] | spec->reserved[1] | spec->reserved[2];
+                            (spec->flags & ~(uint64_t)TICK_ABSOLUTE) | spec->reserved[0] |
+                            spec->reserved[1] | spec->reserved[2];
     return others == 0 && spec->callback != NULL && spec->when >= 0;
 }
 

@@ -5,7 +5,7 @@
 
 #include "platform/process.h"
 
-THREAD_LOCAL struct directory local_directory;
+THREAD_LOCAL struct directory local_records;
 THREAD_LOCAL struct listing local_latest;
 
 static struct local *local_at(const struct ring *link) {
@@ -41,7 +41,7 @@ void locals_destroy(struct locals *locals) {
 /* The shared record starts a new block of sequence numbers: the thread may have had later ones. */
 COLD struct local *local_create(struct locals *locals) {
     struct listing *listing =
-        process_watch_thread() == 0 ? directory_provide(&local_directory, locals->number) : NULL;
+        process_watch_thread() == 0 ? directory_provide(local_directory(), locals->number) : NULL;
     struct local *local =
         listing != NULL ? memory_allocate(locals->memory, sizeof *local, CACHE_LINE) : NULL;
     if (local == NULL) {

@@ -69,8 +69,14 @@ struct locals {
 };
 
 /* The calling thread's records, and a copy of the listing that it used last. */
-extern THREAD_LOCAL struct directory local_directory;
+extern THREAD_LOCAL struct directory local_records;
 extern THREAD_LOCAL struct listing local_latest;
+
+HOT struct directory *local_directory(void) {
+    struct directory *directory = &local_records;
+    THREAD_LOCAL_ADDRESS(directory);
+    return directory;
+}
 
 /* `locals` is zeroed. */
 void locals_init(struct locals *locals, struct memory *memory);
@@ -86,7 +92,7 @@ void locals_sum(const struct locals *locals, uint64_t *sums, uint32_t count);
 /* The calling thread's record, or null if it has none. */
 HOT struct local *local_known(const struct locals *locals) {
     if (UNLIKELY(local_latest.id != locals->id)) {
-        struct local *local = directory_find(&local_directory, locals->number, locals->id);
+        struct local *local = directory_find(local_directory(), locals->number, locals->id);
         if (local == NULL) {
             return NULL;
         }
@@ -134,9 +140,8 @@ HOT uint64_t local_counter(const struct local *local, enum counter counter) {
 
 /* Release: whoever counts a timer's end in locals_sum goes on to see its start counted. */
 HOT void local_count(struct local *local, enum counter counter, int64_t change) {
-    atomic_store_explicit(&local->counters[counter],
-                          local_counter(local, counter) + (uint64_t)change,
-                          counter <= COUNT_ENDED ? memory_order_release : memory_order_relaxed);
+    const uint64_t sum = local_counter(local, counter) + (uint64_t)change;
+    atomic_store_explicit(&local->counters[counter], sum, memory_order_release);
 }
 
 HOT bool local_has_sequence(const struct local *local) {

@@ -40,9 +40,9 @@ static void record_retire(struct core *core, struct local *local) {
 static void registry_thread_exit(void *unused) {
     (void)unused;
     local_latest = (struct listing){0};
-    for (uint32_t number = 0; number < directory_size(&local_directory); number++) {
-        const struct listing own = *directory_at(&local_directory, number);
-        *directory_at(&local_directory, number) = (struct listing){0};
+    for (uint32_t number = 0; number < directory_size(local_directory()); number++) {
+        const struct listing own = *directory_at(local_directory(), number);
+        *directory_at(local_directory(), number) = (struct listing){0};
         if (own.id == 0) {
             continue;
         }
@@ -57,7 +57,7 @@ static void registry_thread_exit(void *unused) {
             atomic_fetch_sub(&core->active_calls, 1);
         }
     }
-    directory_shrink(&local_directory);
+    directory_shrink(local_directory());
 }
 
 int registry_add(struct core *core) {

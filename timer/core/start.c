@@ -22,7 +22,7 @@ struct start {
 
 /* With a pool, direct timers have a queue of their own, so that a burst of others cannot hold them
  * up. */
-static enum queue_id queue_for(const struct core *core, uint64_t flags) {
+HOT enum queue_id queue_for(const struct core *core, uint64_t flags) {
     if (flags & (TICK_URGENT | TICK_WALL_CLOCK)) {
         return flags & TICK_URGENT ? QUEUE_URGENT : QUEUE_WALL;
     }
@@ -30,7 +30,7 @@ static enum queue_id queue_for(const struct core *core, uint64_t flags) {
     return apart ? QUEUE_DIRECT : QUEUE_ORDINARY;
 }
 
-static uint32_t traits_of(const tick_spec *spec, enum queue_id queue, bool has_options) {
+HOT uint32_t traits_of(const tick_spec *spec, enum queue_id queue, bool has_options) {
     const enum route pool_route = spec->lane != 0 ? ROUTE_LANE : ROUTE_POOL;
     return address_of(spec->flags & TICK_DIRECT ? ROUTE_DIRECT : pool_route, queue) |
            (spec->flags & (TICK_REUSABLE | TICK_DISARMED) ? SLOT_REUSABLE : 0U) |
@@ -51,7 +51,7 @@ static bool admit(struct core *core, struct local *local) {
 }
 
 /* Gets all the memory that the timer will need. Its slot is the thread's last free one. */
-static bool start_provide(const struct change *change, const struct start *start) {
+HOT bool start_provide(const struct change *change, const struct start *start) {
     struct core *core = change->core;
     struct table *table = &core->table;
     struct local *local = change->local;
@@ -73,7 +73,7 @@ static bool start_provide(const struct change *change, const struct start *start
 }
 
 /* Locks that slot and gives it its place in a group, or returns a negative errno. */
-static int start_lock(struct change *change, const struct start *start) {
+HOT int start_lock(struct change *change, const struct start *start) {
     struct core *core = change->core;
     struct local *local = change->local;
     const uint32_t index = local->slots[local->slot_count - 1];
@@ -94,16 +94,17 @@ static int start_lock(struct change *change, const struct start *start) {
     return 0;
 }
 
-static void start_options(const struct change *change, const struct start *start) {
+HOT void start_options(const struct change *change, const struct start *start) {
     const struct local *local = change->local;
     struct options *options = change_options(change);
-    options_init(options, start->spec,
+    const tick_spec spec = *start->spec; /* A copy, so that the original can stay in registers. */
+    options_init(options, &spec,
                  (uint64_t)local->ordinal << ORDINAL_SHIFT ^ local_counter(local, COUNT_SCHEDULED));
     options->callback = start->callback;
     options->ignores_leeway = change->core->driver.is_manual;
 }
 
-static void start_post(struct change *change, const struct start *start) {
+HOT void start_post(struct change *change, const struct start *start) {
     struct core *core = change->core;
     if (change_is(change, SLOT_OPTIONS)) {
         options_set_deadline(change_options(change), start->deadline, core->seed);
@@ -118,7 +119,7 @@ static void start_post(struct change *change, const struct start *start) {
 }
 
 /* Fills in the locked slot, arms it and unlocks it. */
-static void start_commit(struct change *change, const struct start *start, tick_timer *timer) {
+HOT void start_commit(struct change *change, const struct start *start, tick_timer *timer) {
     slot_open(&change->locked, start->spec->arg, start->traits);
     slot_set_callback(&change->locked, start->number % CALLBACK_NUMBERS);
     local_count(change->local, COUNT_SCHEDULED, 1);
@@ -145,7 +146,7 @@ static void start_commit(struct change *change, const struct start *start, tick_
     change_unlock(change);
 }
 
-static int start_admitted(struct change *change, const struct start *start, tick_timer *timer) {
+HOT int start_admitted(struct change *change, const struct start *start, tick_timer *timer) {
     const int error = start_provide(change, start) ? start_lock(change, start) : -ENOMEM;
     if (error == 0) {
         start_commit(change, start, timer);
@@ -155,7 +156,7 @@ static int start_admitted(struct change *change, const struct start *start, tick
 
 /* The parent is looked at here so that, with its own slot locked, a start waits only for a timer
  * that exists. */
-static int start_refusal(const struct core *core, uint64_t parent) {
+HOT int start_refusal(const struct core *core, uint64_t parent) {
     const struct slot *slot = parent != 0 ? table_find(&core->table, parent) : NULL;
     const bool orphaned = parent != 0 && (slot == NULL || slot_state(slot, parent) == 0);
     if (!core_is_running(core)) {
@@ -164,7 +165,8 @@ static int start_refusal(const struct core *core, uint64_t parent) {
     return orphaned ? -ENOENT : 0;
 }
 
-int timer_schedule(struct core *core, const tick_spec *spec, tick_timer *timer) {
+/* Inlined into each caller, where the compiler drops what that kind of spec cannot need. */
+HOT int start_any(struct core *core, const tick_spec *spec, tick_timer *timer) {
     int error = start_refusal(core, spec->parent.id);
     if (error != 0) {
         return error;
@@ -191,6 +193,32 @@ int timer_schedule(struct core *core, const tick_spec *spec, tick_timer *timer) 
     }
     change_leave(&change);
     return error;
+}
+
+int timer_schedule(struct core *core, const tick_spec *spec, tick_timer *timer) {
+    return start_any(core, spec, timer);
+}
+
+int timer_post(struct core *core, uint64_t lane, tick_callback callback, void *arg,
+               tick_timer *timer) {
+    return start_any(core, &(tick_spec){callback, arg, .lane = lane, .flags = TICK_POSTED}, timer);
+}
+
+int timer_group(struct core *core, tick_timer parent, release_hook release, void *arg,
+                tick_timer *group) {
+    const tick_spec spec = {
+        .arg = arg, .release = release, .flags = TICK_GROUP | TICK_DISARMED, .parent = parent};
+    return start_any(core, &spec, group);
+}
+
+static NOINLINE int start_child(struct core *core, const tick_spec *simple, tick_timer *timer) {
+    const tick_spec spec = {simple->callback,
+                            simple->arg,
+                            simple->release,
+                            .when = simple->when,
+                            .flags = simple->flags & TICK_ABSOLUTE,
+                            .parent = simple->parent};
+    return start_any(core, &spec, timer);
 }
 
 /* ---- The shortcut ---- */
@@ -257,6 +285,9 @@ int timer_after(struct core *core, int64_t delay, tick_callback callback, void *
 }
 
 int timer_schedule_simple(struct core *core, const tick_spec *spec, tick_timer *timer) {
+    if (spec->parent.id != 0) {
+        return start_child(core, spec, timer);
+    }
     const int64_t deadline =
         spec->flags & TICK_ABSOLUTE ? spec->when : delay_deadline(core, spec->when);
     return start_quickly(core, deadline, spec->callback, spec->arg, timer, spec->release);

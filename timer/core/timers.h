@@ -5,13 +5,18 @@
 
 #include "timer/core/core.h"
 
-/* start.c. A simple spec has no more than a callback, an argument, a release and a time. */
+/* start.c. A simple spec has no more than a callback, an argument, a release, a time and a
+ * parent. */
 int timer_after(struct core *core, int64_t delay, tick_callback callback, void *arg,
                 tick_timer *timer);
 int timer_at(struct core *core, int64_t deadline, tick_callback callback, void *arg,
              tick_timer *timer);
 int timer_schedule_simple(struct core *core, const tick_spec *spec, tick_timer *timer);
 int timer_schedule(struct core *core, const tick_spec *spec, tick_timer *timer);
+int timer_post(struct core *core, uint64_t lane, tick_callback callback, void *arg,
+               tick_timer *timer);
+int timer_group(struct core *core, tick_timer parent, release_hook release, void *arg,
+                tick_timer *group);
 
 /* cancel.c */
 bool timer_cancel(struct core *core, uint64_t id);

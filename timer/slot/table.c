@@ -217,20 +217,16 @@ uint32_t table_next(const struct table *table, uint32_t index) {
 
 /* ---- Slots ---- */
 
-bool table_provide(struct table *table, uint32_t index, enum extra extra) {
-    struct chunk *chunk = table->chunks[index >> CHUNK_BITS];
+bool table_provide_slowly(struct table *table, struct chunk *chunk, enum extra extra) {
+    mutex_lock(&table->lock);
     if (atomic_load(&chunk->extras[extra]) == NULL) {
-        mutex_lock(&table->lock);
-        if (atomic_load(&chunk->extras[extra]) == NULL) {
-            const uint64_t discarded = chunk->discarded_blocks;
-            discarded_set_locked(table, chunk, 0);
-            atomic_store(
-                &chunk->extras[extra],
-                memory_allocate(table->memory, CHUNK_SLOTS * extra_sizes[extra], SYSTEM_PAGE));
-            discarded_set_locked(table, chunk, discarded);
-        }
-        mutex_unlock(&table->lock);
+        const uint64_t discarded = chunk->discarded_blocks;
+        discarded_set_locked(table, chunk, 0);
+        atomic_store(&chunk->extras[extra],
+                     memory_allocate(table->memory, CHUNK_SLOTS * extra_sizes[extra], SYSTEM_PAGE));
+        discarded_set_locked(table, chunk, discarded);
     }
+    mutex_unlock(&table->lock);
     return atomic_load(&chunk->extras[extra]) != NULL;
 }
 

@@ -111,8 +111,14 @@ HOT void table_prefetch(const struct table *table, const struct entry *entries, 
     }
 }
 
+bool table_provide_slowly(struct table *table, struct chunk *chunk, enum extra extra);
+
 /* False if there is no memory. */
-bool table_provide(struct table *table, uint32_t index, enum extra extra);
+HOT bool table_provide(struct table *table, uint32_t index, enum extra extra) {
+    struct chunk *chunk = table->chunks[index >> CHUNK_BITS];
+    return LIKELY(atomic_load(&chunk->extras[extra]) != NULL) ||
+           table_provide_slowly(table, chunk, extra);
+}
 
 /* Gives the caller up to `most` free slots, the lowest last, and returns how many: 0 if there is no
  * memory or the table is full. */
