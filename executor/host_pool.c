@@ -47,16 +47,18 @@ static struct job *host_job_finish(struct job *job) {
 }
 
 /* A lane goes on in the same call, since submitting each job from here could recurse without bound.
- * But an urgent job goes on only to urgent ones. */
+ * But an urgent job goes on only to urgent ones, and none while an urgent one waits for a thread.
+ */
 static void host_turns_take(void *context) {
     struct turn *turn = context;
     struct executor *executor = turn->job->executor;
     const enum priority least = turn->job->priority;
-    while (turn->job != NULL && turn->job->priority >= least) {
+    do {
         backlog_add(executor, -(int64_t)turn->job->count);
         executor->config.run(executor->config.owner, turn);
         turn->job = host_job_finish(turn->job);
-    }
+    } while (turn->job != NULL && turn->job->priority >= least &&
+             executor_jobs_at_host(executor, PRIORITY_URGENT) == 0);
 }
 
 static void host_turn_abandon(void *context) {

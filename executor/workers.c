@@ -24,13 +24,17 @@ static size_t workers_size(const struct executor *executor) {
     return (executor->config.workers + 1) * sizeof(struct worker);
 }
 
+/* Whether there are more urgent jobs than the urgent thread is being woken for. */
+static bool urgent_needs_worker(const struct executor *executor) {
+    const struct channel *urgent = &executor->channels[PRIORITY_URGENT];
+    const uint32_t sleepers = atomic_load(&urgent->sleepers);
+    return atomic_load(&urgent->available) > sleepers;
+}
+
 /* Workers look at the urgent queue before each job, but park on the ordinary one. So unless the
  * urgent thread can take all that there is, a notice goes there. */
 static void urgent_announce(struct executor *executor) {
-    const struct channel *urgent = &executor->channels[PRIORITY_URGENT];
-    const uint32_t sleepers = atomic_load(&urgent->sleepers);
-    if (atomic_load(&urgent->available) > sleepers &&
-        !atomic_exchange(&executor->notice_is_queued, true)) {
+    if (urgent_needs_worker(executor) && !atomic_exchange(&executor->notice_is_queued, true)) {
         channel_send(&executor->channels[PRIORITY_ORDINARY], &executor->urgent_notice);
     }
 }
@@ -156,12 +160,6 @@ static struct job *lane_leave(struct executor *executor, struct job *job, enum p
     return successor;
 }
 
-/* A busy lane keeps its thread only while no urgent job waits for one. */
-static enum priority successor_least(const struct worker *worker) {
-    const struct channel *urgent = &worker->executor->channels[PRIORITY_URGENT];
-    return atomic_load(&urgent->available) > 0 ? PRIORITIES : worker->least;
-}
-
 static void worker_main(void *context) {
     struct worker *worker = context;
     struct executor *executor = worker->executor;
@@ -174,7 +172,9 @@ static void worker_main(void *context) {
         struct job *job = turn->job;
         const uint32_t taken = atomic_load_explicit(&turn->taken, memory_order_relaxed);
         atomic_store_explicit(&turn->taken, 0, memory_order_relaxed);
-        turn->job = job->lane != 0 ? lane_leave(executor, job, successor_least(worker)) : NULL;
+        /* A busy lane keeps its thread only while no urgent job waits for one. */
+        const enum priority least = urgent_needs_worker(executor) ? PRIORITIES : worker->least;
+        turn->job = job->lane != 0 ? lane_leave(executor, job, least) : NULL;
         if (turn_end(executor, job, taken)) {
             job_dispose(executor, job);
         }

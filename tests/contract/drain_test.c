@@ -102,6 +102,16 @@ RIG_TEST(drain, waits_for_every_post_whatever_until_is, TICK_THREADS, ALL) {
     CHECK_EQ(*fired, 100);
 }
 
+SERVICE_TEST(drain, a_post_that_was_given_a_period_still_counts, .workers = 1) {
+    struct probe *blocker = START(service, .arg = HELD);
+    AWAIT(blocker->started);
+    const struct probe *post = START(service, .flags = TICK_POSTED);
+    CHECK_OK(tick_set_period(service, post->timer, HOUR));
+    latch_open(&blocker->gate);
+    CHECK_OK(tick_service_drain(service, 0, PATIENCE));
+    CHECK_EQ(post->finished, 1);
+}
+
 SERVICE_TEST(drain, a_post_that_was_reset_counts_only_by_its_deadline, .workers = 1) {
     struct probe *blocker = START(service, .arg = HELD);
     AWAIT(blocker->started);

@@ -459,3 +459,19 @@ TEST(urgent, on_an_executor_it_waits_for_no_more_than_the_submitted_job_of_its_l
     CHECK_EQ(tally.fired, QUEUED);
     service_close(service);
 }
+
+TEST(urgent, on_an_executor_a_busy_lane_gives_up_its_thread_for_it) {
+    struct tally tally = {0};
+    struct host_alarm alarm = {0};
+    struct host_pool pool = {0};
+    tick_service *service = ALARM_SERVICE(&alarm, .executor = host_pool_hooks(&pool));
+    start_many(service, QUEUED, (tick_spec){count_firing, &tally.fired, .lane = 1}, 0);
+    CHECK_EQ(tick_poll(service, 0), QUEUED);
+    const struct probe *urgent = start_urgent(service, &tally, 0, 0);
+    CHECK_EQ(tick_poll(service, 0), 1);
+    host_pool_run_all(&pool);
+    CHECK_ENDED(urgent, TICK_END_FIRED, 1);
+    CHECK_EQ(tally.ahead, 1);
+    CHECK_EQ(tally.fired, QUEUED);
+    service_close(service);
+}

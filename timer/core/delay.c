@@ -10,6 +10,8 @@ int64_t delay_origin_refresh(struct core *core) {
     const uint64_t before = cycles_read();
     const int64_t now = core_now(core);
     slack_refresh(&core->slack, &local->reading, before, now, cycles_read());
-    core_wake_by(core, local->reading.expiry);
+    if (local->reading.expiry != 0) {
+        core_wake_by(core, local->reading.expiry);
+    }
     return local->reading.bound;
 }

@@ -26,10 +26,9 @@ static bool firing_counts(const struct drain *drain, const struct locked_slot *l
     if (slot_queue(locked) == QUEUE_WALL) {
         due = wall_estimate(due, core_now(core), core_wall_now(core));
     }
-    if (options != NULL && options->repeats) {
-        return due <= time_min(drain->until, drain->began);
-    }
-    return slot_is(locked, SLOT_POSTED) || (due != TIME_NEVER && due <= drain->until);
+    const bool repeats = options != NULL && options->repeats;
+    const int64_t until = repeats ? time_min(drain->until, drain->began) : drain->until;
+    return slot_is(locked, SLOT_POSTED) || (due != TIME_NEVER && due <= until);
 }
 
 /* Whether the drain must still wait for the timer: for a firing, then for the run that is under
