@@ -14,6 +14,7 @@ from typing import NamedTuple
 from .stores import DIE_WITH_PARENT, PATIENCE_S, SqliteStore, Store, scratch_folder, wait_until
 
 SCHEDULER = os.environ["SCHEDULER"]
+CHECKOUT = Path(__file__).resolve().parents[3]
 NOTICE_S = 1  # After this long, a task's old revision can no longer fire.
 SANITIZED = any(mark in Path(SCHEDULER).read_bytes() for mark in (b"__asan_init", b"__tsan_init"))
 
@@ -59,12 +60,13 @@ class Process:
         piped: bool = False,
         output: Path | None = None,
         wrapper: Sequence[str] = (),
+        program: str = SCHEDULER,
     ) -> None:
         self.folder = scratch_folder()
         self.output = output or self.folder / "output"
         with open(self.output, "ab") as file, open(self.folder / "errors", "wb") as errors:
             self.process = subprocess.Popen(
-                [*DIE_WITH_PARENT, *wrapper, SCHEDULER, *arguments],
+                [*DIE_WITH_PARENT, *wrapper, program, *arguments],
                 stdout=subprocess.PIPE if piped else file,
                 stderr=errors,
                 cwd=self.folder,

@@ -11,10 +11,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from .harness import SchedulerTest, ids, parse
+from .harness import CHECKOUT, SchedulerTest, ids, parse
 from .stores import PATIENCE_S, now_ms, scratch_folder
-
-CHECKOUT = Path(__file__).resolve().parents[3]
 
 
 class Local(SchedulerTest):
