@@ -4,10 +4,13 @@ load("//tools:copts.bzl", "COPTS")
 # Manual, so that nothing else needs SQLite or libpq. `./dev scheduler` builds and runs it.
 cc_binary(
     name = "scheduler",
-    srcs = glob([
-        "**/*.c",
-        "**/*.h",
-    ]),
+    srcs = glob(
+        [
+            "**/*.c",
+            "**/*.h",
+        ],
+        exclude = ["tests/**"],
+    ),
     copts = COPTS,
     linkopts = [
         "-lpq",

@@ -22,6 +22,7 @@ static bool is_mid_line; /* Whether our last write left its line unfinished. */
 static bool is_broken;   /* Whether another process has written into that line. */
 static off_t last_end;   /* Where our last write ended. */
 static atomic_bool has_failed;
+static atomic_bool has_lost_lines; /* Whether a sync has failed. */
 static _Atomic uint64_t bytes_written;
 
 static bool fail(int error) {
@@ -136,10 +137,15 @@ size_t output_write(const char *text, size_t size) {
     return size;
 }
 
+/* Linux reports a failure to write back only once, so a later sync would vouch for lost lines. */
 bool output_sync(void) {
-    if (is_file)
-        return fdatasync(STDOUT_FILENO) == 0 || fail(errno);
-    return !output_has_failed();
+    if (!is_file)
+        return !output_has_failed();
+    if (!has_lost_lines && fdatasync(STDOUT_FILENO) != 0) {
+        has_lost_lines = true;
+        fail(errno);
+    }
+    return !has_lost_lines;
 }
 
 bool output_has_failed(void) {

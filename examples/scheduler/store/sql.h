@@ -28,6 +28,9 @@
 /* Leases run on the database's clock. */
 #define NOW_MS "(SELECT now_ms FROM scheduler_clock)"
 
+/* SQLite only: the last key that a table has given out. */
+#define COUNTER(table) "ifnull((SELECT seq FROM sqlite_sequence WHERE name = '" table "'), 0)"
+
 /* The fence. */
 #define TOKEN_STANDS "EXISTS (SELECT 1 FROM scheduler_instance WHERE token = " TOKEN ")"
 

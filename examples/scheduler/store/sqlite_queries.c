@@ -6,7 +6,6 @@
 
 /* There is one writer at a time, so counters commit in order. A snapshot is the last revision and
  * the last removal, as in "120/7". A cast reads the first of them. */
-#define COUNTER(table) "ifnull((SELECT seq FROM sqlite_sequence WHERE name = '" table "'), 0)"
 #define CURRENT_SNAPSHOT COUNTER("scheduler_entry") " || '/' || " COUNTER("scheduler_removal")
 #define SNAPSHOT SNAPSHOT_TEXT
 #define LAST_REVISION(snapshot) "CAST(" snapshot " AS integer)"

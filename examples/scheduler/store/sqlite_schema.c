@@ -76,6 +76,7 @@ static const char attach[] =
     "DROP VIEW IF EXISTS scheduler_health;"
     "DELETE FROM scheduler_instance;"
     "DELETE FROM scheduler_position;"
+    "DELETE FROM scheduler_removal;"
     "DELETE FROM scheduler_entry;"
     ADD_ENTRIES ";"
     "CREATE TRIGGER scheduler_insert AFTER INSERT ON task" FOLLOW("id = new.id")
@@ -86,7 +87,11 @@ static const char attach[] =
      * view in the schema. Renaming a column changes their text. */
     "CREATE VIEW scheduler_health AS SELECT count(*) = 3 AS is_followed FROM sqlite_master"
     "  WHERE type = 'trigger' AND lower(tbl_name) = 'task' AND instr(sql, '" ENTRY_COLUMNS "')"
-    "  AND rowid < (SELECT rowid FROM sqlite_master WHERE name = 'scheduler_health')";
+    "  AND rowid < (SELECT rowid FROM sqlite_master WHERE name = 'scheduler_health')"
+    /* No snapshot would see the rows of a table whose counter the user has reset. */
+    "  AND NOT EXISTS (SELECT 1 FROM scheduler_entry WHERE revision > " COUNTER("scheduler_entry")
+    "    UNION ALL SELECT 1 FROM scheduler_removal"
+    "      WHERE sequence > " COUNTER("scheduler_removal") ")";
 
 const char *const sqlite_schema[SQL_STATEMENTS] = {
     [SQL_HAS_SCHEMA] = "SELECT count(*) FROM sqlite_schema WHERE name = 'scheduler_schema'",

@@ -9,9 +9,10 @@ import signal
 import sqlite3
 import subprocess
 import time
+import unittest
 from pathlib import Path
 
-from .harness import CHECKOUT, SchedulerTest, ids, parse
+from .harness import CHECKOUT, SANITIZED, SchedulerTest, ids, parse
 from .stores import PATIENCE_S, now_ms, scratch_folder
 
 
@@ -121,6 +122,12 @@ class Local(SchedulerTest):
         self.wait_for_rows(0)
         self.assertEqual(set(ids(process.stop()[-3:])), added)
 
+    def test_tasks_fire_once_after_sqlites_counters_are_reset(self) -> None:
+        self.store.add(3, "0")
+        self.store.sql("UPDATE task SET payload = 'new'")
+        self.store.sql("DELETE FROM sqlite_sequence")
+        self.assert_each_once(self.drain(), {"t0", "t1", "t2"})
+
     def test_what_was_written_under_a_lost_token_is_checkpointed_under_the_next(self) -> None:
         process, added = self.start_blocked("--until-empty")
         assert process.process.stdout
@@ -157,6 +164,15 @@ class Local(SchedulerTest):
         self.store.sql("VACUUM")
         self.assertEqual(ids(self.drain()), ["t0", "t1", "t3"])
 
+    def test_a_row_that_another_unique_index_displaces_needs_recursive_triggers(self) -> None:
+        self.store.script(
+            "CREATE UNIQUE INDEX once ON task (payload); PRAGMA recursive_triggers = ON;"
+            f"INSERT INTO task VALUES ('displaced', {2**62}, 'p');"
+            "REPLACE INTO task VALUES ('kept', 0, 'p');"
+        )
+        self.assertEqual(self.store.count("scheduler_removal"), 1)
+        self.assertEqual(ids(self.drain()), ["kept"])
+
     def test_a_closed_or_full_output_loses_nothing(self) -> None:
         self.store.add(10, "0")
         for redirection in ">&-", ">/dev/full", "</dev/null >&0":
@@ -164,6 +180,16 @@ class Local(SchedulerTest):
             process.finish(1)
             self.assertIn("cannot write to standard output", process.errors())
         self.assertEqual(self.store.count(), 10)
+
+    @unittest.skipIf(SANITIZED, "a sanitizer must be the first library")
+    def test_lines_whose_sync_failed_are_never_checkpointed(self) -> None:
+        source, library = Path(__file__).with_name("failing_sync.c"), scratch_folder() / "sync.so"
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", str(library), str(source)], check=True)
+        added = self.store.add(10, "0")
+        process = self.start(wrapper=["env", f"LD_PRELOAD={library}"])
+        process.finish(1)
+        self.assertIn("cannot write to standard output: Input/output error", process.errors())
+        self.assert_each_once(self.drain(), added)
 
     def test_a_reader_that_leaves_ends_the_run(self) -> None:
         process, added = self.start_blocked("--lease", "3600")
