@@ -13,7 +13,7 @@ struct store {
     const char *label; /* Its name in messages. */
     void *connection;
     uint64_t session;
-    int timeouts;                   /* How often the server has left a query unanswered. */
+    int timeouts[SQL_STATEMENTS];   /* How often each has timed out since it was last prompt. */
     char last_message[MAX_MESSAGE]; /* Said once, however often a retry meets it. */
 };
 

@@ -105,6 +105,14 @@ static enum outcome report_error(struct store *store, const PGresult *result, bo
     return outcome;
 }
 
+static enum outcome report_silence(struct store *store, int timeout_ms) {
+    disconnect(store);
+    char message[MAX_MESSAGE];
+    snprintf(message, sizeof message, "the server has not answered for %d s",
+             timeout_ms / MS_PER_S);
+    return store_report(store, STORE_RETRY, message);
+}
+
 static bool send_query(PGconn *connection, const char *sql, const int64_t *numbers,
                        const char *snapshot) {
     if (strchr(sql, ';')) /* A script, which can take no parameters. */
@@ -158,7 +166,9 @@ static enum outcome run(struct store *store, const char *sql, const int64_t *num
         return report_error(store, NULL, is_setup);
 
     /* Patience grows, so that a query that is merely slow gets through in the end. */
-    const int timeout_ms = is_setup ? -1 : PATIENCE_MS * (1 + store->timeouts);
+    int *const timeouts = &store->timeouts[query->statement];
+    const int timeout_ms = is_setup ? -1 : PATIENCE_MS * (1 + *timeouts);
+    const int64_t began_ms = wall_clock_ms();
     PGresult *result, *failure = NULL;
     bool has_answered;
     while ((has_answered = await_result(connection, timeout_ms)) &&
@@ -172,11 +182,12 @@ static enum outcome run(struct store *store, const char *sql, const int64_t *num
     }
     enum outcome outcome = STORE_OK;
     if (!has_answered) {
-        store->timeouts++;
-        disconnect(store);
-        outcome = store_report(store, STORE_RETRY, "the server does not answer");
+        ++*timeouts;
+        outcome = report_silence(store, timeout_ms);
     } else if (failure) {
         outcome = report_error(store, failure, is_setup);
+    } else if (wall_clock_ms() - began_ms < PATIENCE_MS) {
+        *timeouts = 0;
     }
     PQclear(failure);
     return outcome;

@@ -50,10 +50,12 @@ static const char drop_version_1[] =
     "DROP INDEX IF EXISTS scheduler_due";
 
 /* Changes when the table is replaced or renamed, or one of its three columns or of the triggers is
- * altered, even if that is undone. It also changes when a dump is restored. */
+ * altered, even if that is undone. It also changes when a dump is restored, and with the name of
+ * the table's schema, by which the triggers' function finds it. */
 #define FINGERPRINT                                                                                \
     "(SELECT string_agg(part, ' ' ORDER BY part) FROM ("                                           \
     "   SELECT xmin::text FROM pg_type WHERE oid = (SELECT reltype" FROM_CLASS("task") ")"         \
+    "   UNION ALL SELECT relnamespace::regnamespace::text" FROM_CLASS("task")                      \
     "   UNION ALL SELECT attname || ':' || xmin" FROM_TASK_COLUMNS                                 \
     "   UNION ALL SELECT oid || ':' || xmin FROM pg_trigger"                                       \
     "     WHERE tgrelid = to_regclass('task') AND tgfoid = to_regproc('scheduler_follow')"         \
@@ -77,6 +79,9 @@ static const char create_version_2[] =
     "  revision bigint NOT NULL," WRITER ")" VACUUM_OFTEN
     "CREATE INDEX ON scheduler_removal (writer);"
     CREATE_POSITIONS("pg_snapshot")
+    /* They have no key, and a publication of all tables would then forbid deleting from them. */
+    "ALTER TABLE scheduler_removal REPLICA IDENTITY FULL;"
+    "ALTER TABLE scheduler_position REPLICA IDENTITY FULL;"
     "ALTER TABLE scheduler_instance ADD snapshot text;"
     "ALTER TABLE scheduler_schema ADD fingerprint text;"
     "CREATE VIEW scheduler_health AS"
@@ -99,7 +104,8 @@ static const char create_version_2[] =
     ADD_ENTRIES_FROM "(" ids ") AS touched (wanted),"                                              \
     "   LATERAL (SELECT id, due_ms, payload FROM task WHERE id = wanted OFFSET 0) AS found;"
 
-/* It runs as its owner, so that a user needs rights on `task` alone. */
+/* It runs as its owner, so that a user needs rights on `task` alone. Above read committed, TRUNCATE
+ * also removes rows whose entries the transaction cannot see, so it counts as a rebuild. */
 #define CREATE_FUNCTION                                                                            \
     "CREATE FUNCTION scheduler_follow() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER"         \
     " SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off"                          \
@@ -109,6 +115,8 @@ static const char create_version_2[] =
     " ELSIF TG_OP = 'INSERT' THEN" FOLLOW("SELECT id FROM added")                                  \
     " ELSIF TG_OP = 'DELETE' THEN" FOLLOW("SELECT id FROM gone")                                   \
     " ELSIF TG_OP = 'UPDATE' THEN" FOLLOW("SELECT id FROM gone UNION SELECT id FROM added")        \
+    " ELSIF current_setting('transaction_isolation') NOT LIKE 'read %' THEN"                       \
+    "   UPDATE scheduler_schema SET fingerprint = NULL;"                                           \
     " ELSE" FOLLOW("SELECT id FROM scheduler_entry")                                               \
     " END IF; RETURN NULL; END $$;"                                                                \
     "DO $$ BEGIN EXECUTE format('ALTER FUNCTION scheduler_follow SET search_path = %s, pg_temp',"  \

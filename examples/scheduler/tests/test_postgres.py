@@ -86,12 +86,44 @@ class Postgres(SchedulerTest):
         self.assert_each_once(process.stop(), {"copied", "a", "renamed", "nested", "replicated"})
         self.assertEqual((self.store.count(), process.errors()), (0, ""))
 
+    def test_a_truncation_also_cancels_tasks_that_its_snapshot_does_not_see(self) -> None:
+        assert isinstance(self.store, PostgresStore)
+        with self.store.psql() as psql:
+            assert psql.stdin and psql.stdout
+            print("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1;", file=psql.stdin, flush=True)
+            psql.stdout.readline()
+            self.store.add(1, str(now_ms() + 200_000), prefix="truncated")
+            self.store.add(1, "0")
+            process = self.start("--until-empty")
+            self.wait_for_rows(1)
+            self.assertEqual(psql.communicate("TRUNCATE task; COMMIT;"), ("", ""))
+        self.assertEqual(ids(process.finish()), ["t0"])
+
     def test_a_user_needs_rights_on_the_task_table_alone(self) -> None:
         self.store.script(
             "CREATE ROLE app; GRANT INSERT ON task TO app; SET ROLE app; SET search_path = '';"
             " INSERT INTO public.task VALUES ('a', 0, '');"
         )
         self.assertEqual(ids(self.drain()), ["a"])
+
+    def test_the_database_may_publish_all_its_tables(self) -> None:
+        self.store.sql("CREATE PUBLICATION everything FOR ALL TABLES")
+        added = self.store.add(3, "0")
+        self.store.sql("UPDATE task SET payload = 'new'")
+        process = self.start()
+        self.wait_for_rows(0)
+        self.wait_for_rows(0, "scheduler_removal")
+        self.assert_each_once(process.stop(), added)
+        self.assertEqual(process.errors(), "")
+
+    def test_tasks_fire_after_their_schema_is_renamed(self) -> None:
+        self.store.script(
+            "ALTER SCHEMA public RENAME TO jobs; DO $$ BEGIN"
+            " EXECUTE format('ALTER DATABASE %I SET search_path = jobs', current_database());"
+            " END $$;"
+        )
+        added = self.store.add(3, "0")
+        self.assert_each_once(self.drain(), added)
 
     def test_a_trigger_of_the_users_may_schedule_a_task_again(self) -> None:
         self.store.add(1, "-3")
@@ -123,6 +155,22 @@ class Postgres(SchedulerTest):
             postgres_server().start()
         self.assert_each_once(process.finish(), added)
         self.assertNotIn(postgres_server().password, process.errors())
+
+    def test_a_silent_server_is_left_as_soon_the_second_time(self) -> None:
+        self.store.script(
+            "CREATE SEQUENCE saves; CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql AS $$"
+            " BEGIN IF nextval('saves') = 1 THEN PERFORM pg_sleep(30); RAISE 'late'; END IF;"
+            " RETURN NULL; END $$;"
+            "CREATE TRIGGER hang BEFORE INSERT ON scheduler_position EXECUTE FUNCTION hang();"
+        )
+        process = self.start("--lease", "1")
+        added: set[str] = set()
+        for prefix in "first", "second":
+            self.store.sql("SELECT setval('saves', 1, false)")
+            added |= self.store.add(1, "0", prefix)
+            self.wait_for_rows(0)
+        self.assert_each_once(process.stop(), added)
+        self.assertEqual(process.errors().count("has not answered for 10 s; retrying"), 2)
 
     def test_other_encodings_come_out_as_utf8_or_are_refused_at_insertion(self) -> None:
         for encoding, accented in ("WIN1252", r"\xE9"), ("SQL_ASCII", r"\xC3\xA9"):
