@@ -42,6 +42,20 @@ class Failover(SchedulerTest):
         self.wait_for_rows(0)
         self.assertEqual(set(ids(process.stop() + late.stop())), added)
 
+    def test_it_leaves_a_primary_that_was_made_read_only(self) -> None:
+        process = self.run_on_both()
+        self.wait_for_rows(0, "scheduler_lease WHERE token IS NULL")
+        added = self.store.add(10, str(2**62))
+        self.wait_for_standby()
+        self.store.script(
+            "ALTER SYSTEM SET default_transaction_read_only = on; SELECT pg_reload_conf();"
+        )
+        process.wait_for_message("read-only")
+        self.standby.run("pg_ctl", "promote")
+        self.store.sql("UPDATE task SET due_ms = 0")
+        self.wait_for_rows(0)
+        self.assert_each_once(process.stop(), added)
+
     def test_tasks_that_take_the_numbers_of_lost_commits_still_fire(self) -> None:
         """The standby lags, so its new transactions look old to the instance's snapshot."""
         process = self.run_on_both()

@@ -44,6 +44,19 @@ class OnSqlite(SchedulerTest):
         self.assertEqual(ids(successor.finish()), ["down0"])
         self.assertEqual(self.store.count("scheduler_position"), 0)
 
+    def test_two_instances_share_a_spike_and_a_kill_in_it_loses_nothing(self) -> None:
+        victim, survivor = self.start("--lease", "3600", piped=True), self.start()
+        halves = "SELECT 1 FROM scheduler_lease WHERE token > 0 GROUP BY token HAVING count(*) = 32"
+        self.wait_for_rows(2, f"({halves}) AS halves")
+        added = self.store.add(20_000, f"{now_ms() + 500} + i / 100")
+        survivor.wait_for_firings(len(added) // 2)
+        wait_until(lambda: self.store.count() < len(added) // 2, "the victim has checkpointed")
+        first = victim.stop(signal.SIGKILL)  # Its pipe is full, with most of its share to go.
+        self.assertLess(len(first), len(added) // 2)
+        self.store.sql("DELETE FROM scheduler_instance WHERE lease_ms = 3600000")
+        self.wait_for_rows(0)
+        self.assertEqual(set(ids(first + survivor.stop())), added)
+
     def test_a_backlog_fires_oldest_first_even_at_the_cap(self) -> None:
         added = self.store.add(30_000, f"{PAST_MS} + i * 7919 % 600000", payload=f"'{'x' * 500}'")
         process = self.start("--until-empty", "--memory", "32", piped=True)
