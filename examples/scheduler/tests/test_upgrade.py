@@ -57,9 +57,9 @@ class OnSqlite(SchedulerTest):
     def test_lines_are_the_old_programs_but_for_the_time_of_firing(self) -> None:
         text = "".join(map(chr, range(1, 256))).replace("'", "''") + "\u2028日本😀"
         outputs = []
-        for start in self.start_old, self.start:
+        for is_old in True, False:
             self.store.sql(f"INSERT INTO task VALUES ('{text}', -2, '{text}'), ('', -1, NULL)")
-            process = start()
+            process = self.start_old() if is_old else self.start()
             self.wait_for_rows(0)
             firings = process.stop()
             output = process.output.read_bytes()
