@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 #include <malloc.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "examples/scheduler/support.h"
 #include "examples/scheduler/units.h"
@@ -37,8 +39,30 @@ static int64_t window_limit(const struct loader *loader) {
     return usable_bytes(loader) - 2 * page_bytes(loader);
 }
 
+/* Of the whole process, or 0 if the system does not tell. */
+static int64_t resident_bytes(void) {
+    enum { DECIMAL = 10, MAX_LINE = 256 };
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (!file)
+        return 0;
+    char line[MAX_LINE];
+    const char *pages = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    fclose(file);
+    return pages ? strtoll(pages, NULL, DECIMAL) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+/* Deleted tasks leave holes in the heap, which larger ones cannot use, so the window's own size is
+ * not all that counts. A window of a few pages may always grow, or nothing would fire. */
+static int64_t heap_room(const struct loader *loader) {
+    const int64_t cap = loader->memory_mb * BYTES_PER_MB;
+    if (window_bytes(loader->window) <= 2 * page_bytes(loader))
+        return cap;
+    const int64_t left = cap - page_bytes(loader) - resident_bytes();
+    return left > 0 ? left : 0;
+}
+
 static int64_t room(const struct loader *loader) {
-    return window_limit(loader) - window_bytes(loader->window);
+    return smaller(window_limit(loader) - window_bytes(loader->window), heap_room(loader));
 }
 
 static void warn_of_cap(struct loader *loader) {
@@ -75,8 +99,8 @@ static void apply(struct loader *loader, struct page *page) {
 /* Gives the memory of a spike back to the system, once it is over: this holds up the firing. */
 static void trim_heap(struct loader *loader) {
     const int64_t bytes = window_bytes(loader->window);
-    const bool has_fallen =
-        bytes < loader->peak_bytes - TRIM_BYTES && !window_is_late(loader->window);
+    const int64_t fall = heap_room(loader) < page_bytes(loader) ? page_bytes(loader) : TRIM_BYTES;
+    const bool has_fallen = bytes < loader->peak_bytes - fall && !window_is_late(loader->window);
     if (has_fallen)
         malloc_trim(0);
     if (has_fallen || bytes > loader->peak_bytes)
@@ -93,6 +117,8 @@ void loader_reset(struct loader *loader) {
 enum outcome loader_follow(struct loader *loader, bool *is_fenced) {
     struct lease *lease = loader->lease;
     struct page page = {.end = loader->end};
+    const int64_t limit =
+        smaller(window_limit(loader), window_bytes(loader->window) + heap_room(loader));
     const enum outcome outcome =
         page_read(&page, lease->store, page_query(loader, SQL_CHANGES, MAX_CHANGE_ROWS),
                   (struct allowance){room(loader), INT64_MIN});
@@ -102,7 +128,7 @@ enum outcome loader_follow(struct loader *loader, bool *is_fenced) {
         lease->snapshot = page.snapshot;
         page.snapshot = NULL;
         apply(loader, &page);
-        window_shrink(loader->window, window_limit(loader), &loader->end);
+        window_shrink(loader->window, limit, &loader->end);
     }
     page_free(&page);
     return outcome;

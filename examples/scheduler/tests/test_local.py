@@ -13,7 +13,7 @@ import unittest
 from pathlib import Path
 
 from .harness import CHECKOUT, SANITIZED, SchedulerTest, ids, parse
-from .stores import PATIENCE_S, now_ms, scratch_folder
+from .stores import PATIENCE_S, now_ms, scratch_folder, wait_until
 
 
 class Local(SchedulerTest):
@@ -107,6 +107,30 @@ class Local(SchedulerTest):
         self.assertEqual(set(ids(first)) | second, added)
         repeats_ms = [firing.fired_ms for firing in first if firing.id in second]
         self.assertLessEqual(max(repeats_ms, default=0) - min(repeats_ms, default=0), 1001)
+
+    @unittest.skipIf(SANITIZED, "a sanitizer holds on to freed memory")
+    def test_the_cap_holds_when_deleted_tasks_leave_holes_too_small_to_use(self) -> None:
+        cap_mb = 200
+        small, large = self.store.repeat("x", 1000), self.store.repeat("x", 20_000)
+        for later_ms in 30_000, 1_000_000:  # They are loaded, or they arrive as changes.
+            first_ms = now_ms() + 250_000
+            self.store.sql("DELETE FROM task")
+            self.store.add(120_000, f"{first_ms} + i / 20000", "small", small)
+            self.store.add(6000, f"{first_ms + later_ms} + i", "large", large)
+            process = self.start("--memory", str(cap_mb))
+            wait_until(lambda: (process.peak_memory_mb() or 0) > 130, "it has loaded the small")
+            for part in range(6):  # Each fits in a page of changes.
+                self.store.sql(f"DELETE FROM task WHERE due_ms = {first_ms + part} AND rowid % 3")
+                self.wait_for_rows(0, "scheduler_removal")
+            for part in range(10):
+                self.store.sql(
+                    f"UPDATE task SET due_ms = {first_ms + 30_000}"
+                    f" WHERE id GLOB 'large*{part}' AND due_ms > {first_ms + 500_000}"
+                )
+                self.wait_for_rows(0, "scheduler_removal")
+            process.wait_for_message("at the memory cap")
+            self.assertLess(process.peak_memory_mb() or cap_mb, cap_mb)
+            self.assertEqual(process.stop(), [])
 
     def test_tasks_fire_after_a_backup_is_restored_under_a_run(self) -> None:
         self.store.add(3, "0")
