@@ -56,6 +56,16 @@ static inline uint64_t bit_at(uint32_t number) {
     return UINT64_C(1) << number % WORD_BITS;
 }
 
+/* Starts taking a cache line from whichever core has it. On x86-64 the builtin would only share it,
+ * unless the build names a processor. */
+static inline void prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw %a0" : : "p"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* Tells the processor that this is a busy-wait. */
 static inline void cpu_relax(void) {
 #if defined(__x86_64__)

@@ -26,6 +26,10 @@ enum {
     WHEEL_DIGIT_BITS = 6,
     BUSY_SPINS = 32, /* Outlasts the slot lock of a thread that is not preempted. */
 
+    /* A pass that hands out so many timers, and finds more due, is followed by a pause. */
+    COALESCING_TIMERS = 64,
+    COALESCING_US = 40,
+
     /* Each thread. */
     LOCAL_SLOTS = 256, /* Free slots that it may keep. */
     SEQUENCE_BLOCK = 1 << 14,

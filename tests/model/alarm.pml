@@ -2,10 +2,10 @@
  * timer/driver/alarm.c. The host polls when it likes, and a poll spends the alarm.
  *
  * check: -DBUG=0
- * plant: -DBUG=GATHERS_AT_DAWN
+ * plant: -DBUG=GATHERS_AT_ONCE
  * plant: -DBUG=SETS_BLINDLY
  * plant: -DBUG=TRUSTS_OLD_GATHERING */
-#define GATHERS_AT_DAWN 1      /* alarm_poll_end does not raise `wake_at` before it gathers. */
+#define GATHERS_AT_ONCE 1      /* alarm_poll_end does not raise `wake_at` before it gathers. */
 #define SETS_BLINDLY 2         /* alarm_wake does not look at `wake_at` again under the lock. */
 #define TRUSTS_OLD_GATHERING 3 /* alarm_setting takes the pass's gathering for its own. */
 
@@ -46,14 +46,14 @@ proctype host() {
     bool gathered, resumes;
     do
     :: d_step { polling = true; setting = NEVER }
-        d_step { !locked -> wake_at = DAWN }
+        d_step { !locked -> wake_at = AT_ONCE }
         dispatch_run();
 
-        d_step { lock(); wake_at = (BUG == GATHERS_AT_DAWN -> DAWN : NEVER) }
+        d_step { lock(); wake_at = (BUG == GATHERS_AT_ONCE -> AT_ONCE : NEVER) }
         d_step { queues_lock(); resumes = gathering && BUG != TRUSTS_OLD_GATHERING }
         queues_gather_locked(true);
         atomic {
-            next = (resumes -> DAWN : dispatch_next);
+            next = (resumes -> AT_ONCE : dispatch_next);
             gathered = false;
             resumes = false;
             queues_locked = false

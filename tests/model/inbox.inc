@@ -7,7 +7,7 @@
 
 #define ARMERS 2
 #define INBOX_ENTRIES 2
-#define DAWN 0 /* TIME_MIN, or the present. */
+#define AT_ONCE 0 /* TIME_MIN, or the present. */
 #define LATEST 2
 #define NEVER 3
 
@@ -30,7 +30,7 @@ byte queued;
 #define may_push(own) (inboxes[own].pushed < (own == 0 -> 3 : 1))
 #define inbox_count(i) (inboxes[i].pushed - inboxes[i].drained)
 #define first_of(deadlines) ((deadlines) & 2 -> 1 : ((deadlines) & 4 -> 2 : NEVER))
-#define dispatch_next (gathering -> DAWN : first_of(queued))
+#define dispatch_next (gathering -> AT_ONCE : first_of(queued))
 
 inline queues_lock() {
     d_step { !queues_locked -> queues_locked = true }

@@ -406,7 +406,7 @@ inline slot_inspect_locked() {
     fi
 }
 
-/* slot_inspect, and what becomes of the entry. A verdict that keeps it is a skip, and so is another
+/* slot_inspect, and what becomes of the entry. A status that keeps it is a skip, and so is another
  * round of slot_inspect_slowly, since the same entry may be chosen again. */
 active proctype queue() {
     short locked, loaded;

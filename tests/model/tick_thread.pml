@@ -1,7 +1,7 @@
 /* The tick thread never sleeps through a deadline: change_announce and timer/driver/tick_thread.c,
  * on a sleeper that keeps the promise of platform/sleeper.h, as sleeper.pml shows of the real one.
  * Once the armers are done the service may be stopped and closed, and then the thread must end.
- * config.spin is 0.
+ * config.spin is 0. tick_thread_coalesce is left out: its sleep ends by itself, before a pass.
  *
  * check: -DBUG=0
  * plant: -DBUG=NO_SECOND_GATHERING
@@ -12,15 +12,15 @@
  * plant: -DBUG=CLOSED_BUT_LISTED */
 #define NO_SECOND_GATHERING 1  /* publish_locked does not gather. */
 #define SLEEPS_UNDRAINED 2     /* It does not mind that its budget ran out. */
-#define CLOSE_TRUSTS_WAKE_AT 3 /* tick_thread_close wakes it only if `wake_at` is not the dawn. */
+#define CLOSE_TRUSTS_WAKE_AT 3 /* tick_thread_close wakes it only if `wake_at` is not TIME_MIN. */
 
 #include "inbox.inc"
 
 bool woken, in_kernel;
-byte until = DAWN; /* Of the sleep. */
+byte until = AT_ONCE; /* Of the sleep. */
 bool stopped, closing, closed;
 
-#define wakes_at (woken -> DAWN : until)
+#define wakes_at (woken -> AT_ONCE : until)
 
 inline exchange(variable, value) {
     d_step { old = variable; variable = value }
@@ -33,7 +33,7 @@ inline sleeper_wake() {
 /* It may return for no reason, but need not. */
 inline sleeper_sleep(instant) {
     d_step { until = instant; in_kernel = true }
-    d_step { until = DAWN; in_kernel = false }
+    d_step { until = AT_ONCE; in_kernel = false }
     woken = false
 }
 
@@ -44,9 +44,9 @@ end:
     :: inbox_push(own);
         if
         :: deadline < wake_at ->
-            exchange(wake_at, DAWN);
+            exchange(wake_at, AT_ONCE);
             if
-            :: old != DAWN -> sleeper_wake()
+            :: old != AT_ONCE -> sleeper_wake()
             :: else
             fi
         :: else
@@ -64,7 +64,7 @@ inline publish_locked() {
     queues_gather_locked(false);
 #endif
     atomic {
-        sooner = (gathered || BUG == SLEEPS_UNDRAINED -> dispatch_next : DAWN);
+        sooner = (gathered || BUG == SLEEPS_UNDRAINED -> dispatch_next : AT_ONCE);
         wake_at = (wake_at == next -> sooner : wake_at);
         next = sooner;
         sooner = 0;
@@ -84,16 +84,16 @@ active proctype tick_thread() {
         :: !stopped ->
             d_step { queues_lock(); next = dispatch_next }
             if
-            :: next != DAWN -> publish_locked()
-            :: d_step { next = DAWN; queues_locked = false } /* It is already due. */
+            :: next != AT_ONCE -> publish_locked()
+            :: d_step { next = AT_ONCE; queues_locked = false } /* It is already due. */
             fi;
             if
-            :: next != DAWN -> sleeper_sleep(next)
+            :: next != AT_ONCE -> sleeper_sleep(next)
             :: skip
             fi
         :: else
         fi;
-        d_step { wake_at = DAWN; next = 0 }
+        d_step { wake_at = AT_ONCE; next = 0 }
     od;
     closing /* park_wait */
 }
@@ -104,9 +104,9 @@ active proctype closer() {
 end:
     d_step { arming == 0 && !may_push(0) && !may_push(1) -> stopped = true }
     closing = true;
-    exchange(wake_at, DAWN);
+    exchange(wake_at, AT_ONCE);
     if
-    :: old != DAWN || BUG != CLOSE_TRUSTS_WAKE_AT -> sleeper_wake()
+    :: old != AT_ONCE || BUG != CLOSE_TRUSTS_WAKE_AT -> sleeper_wake()
     :: else
     fi;
     closed = true
@@ -120,6 +120,6 @@ end:
             in_kernel && arming == 0 && !stopped && wakes_at > first_of(unfired) ->
             assert(false) /* The wake-up is lost. */
         }
-    :: atomic { in_kernel && closed && wakes_at > DAWN -> assert(false) /* The join waits. */ }
+    :: atomic { in_kernel && closed && wakes_at > AT_ONCE -> assert(false) /* The join waits. */ }
     fi
 }

@@ -24,6 +24,9 @@ enum {
     WHEEL_DIGIT_BITS = 3,
     BUSY_SPINS = 1,
 
+    COALESCING_TIMERS = 2,
+    COALESCING_US = 1,
+
     LOCAL_SLOTS = 4,
     SEQUENCE_BLOCK = 4,
 

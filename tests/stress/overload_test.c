@@ -110,30 +110,31 @@ TEST(overload, timers_among_cancelled_ones_in_a_backlog_all_fire_in_order) {
     }
 }
 
-struct visitors {
+struct short_lived {
     tick_service *service;
     atomic_int fired;
 };
 
 static int arm_two_and_cancel_one(void *arg) {
-    struct visitors *visitors = arg;
+    struct short_lived *short_lived = arg;
     tick_timer timer;
-    CHECK_OK(tick_after(visitors->service, TICK_US(50), count_firing, &visitors->fired, NULL));
-    CHECK_OK(tick_after(visitors->service, HOUR, never_fires, NULL, &timer));
-    return tick_cancel(visitors->service, timer);
+    CHECK_OK(
+        tick_after(short_lived->service, TICK_US(50), count_firing, &short_lived->fired, NULL));
+    CHECK_OK(tick_after(short_lived->service, HOUR, never_fires, NULL, &timer));
+    return tick_cancel(short_lived->service, timer);
 }
 
 TEST(overload, ten_thousand_short_lived_threads_lose_no_timer_and_leave_no_memory) {
     enum { THREADS = SCALED(10000), AT_ONCE = 10 };
     struct ledger ledger = {.cap = 8 * MB};
-    struct visitors visitors = {.service = SERVICE(.allocator = ledger_hooks(&ledger))};
+    struct short_lived short_lived = {.service = SERVICE(.allocator = ledger_hooks(&ledger))};
     for (int i = 0; i < THREADS / AT_ONCE; i++) {
-        CHECK_EQ(run_on_threads(AT_ONCE, arm_two_and_cancel_one, &visitors), AT_ONCE);
+        CHECK_EQ(run_on_threads(AT_ONCE, arm_two_and_cancel_one, &short_lived), AT_ONCE);
     }
-    AWAIT(visitors.fired == THREADS);
-    CHECK_EQ(service_stats(visitors.service).scheduled, 2 * THREADS);
+    AWAIT(short_lived.fired == THREADS);
+    CHECK_EQ(service_stats(short_lived.service).scheduled, 2 * THREADS);
     CHECK_EQ(ledger.refusals, 0);
-    service_close(visitors.service);
+    service_close(short_lived.service);
 }
 
 static int churn_near_and_far(void *service) {

@@ -66,7 +66,7 @@ HOT int reset_to(struct core *core, uint64_t id, int64_t deadline, int64_t delay
 int timer_reset(struct core *core, uint64_t id, int64_t delay) {
     const struct slot *slot = table_find(&core->table, id);
     if (LIKELY(slot != NULL)) {
-        slot_prefetch(slot); /* The cache miss passes while the clock is read. */
+        prefetch_to_write(slot); /* The cache miss passes while the clock is read. */
     }
     return reset_to(core, id, delay_deadline(core, delay), delay, 0);
 }

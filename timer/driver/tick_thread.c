@@ -31,14 +31,14 @@ static int64_t publish_locked(struct core *core, int64_t next, struct instant at
  *
  * A dead entry at the head is pruned only if the thread woke by itself. Otherwise a caller who arms
  * and cancels in turn would find no earlier entry, and have to wake the thread, every time. */
-static int64_t tick_thread_pass(struct core *core, struct instant at, bool woke_by_itself) {
+static int64_t tick_thread_pass(struct core *core, struct pass *pass, bool woke_by_itself) {
     struct queues *queues = &core->queues;
-    struct pass pass = {at, .limit = SIZE_MAX, .budget = PASS_BUDGET};
-    dispatch_run(core, &pass);
+    const struct instant at = pass->at;
+    dispatch_run(core, pass);
     if (!core_is_running(core)) {
         return at.now;
     }
-    queues_lock(queues, maintenance_run(core, at.now, pass.budget));
+    queues_lock(queues, maintenance_run(core, at.now, pass->budget));
     for (uint32_t id = 0; id < QUEUE_COUNT && woke_by_itself; id++) {
         if (queues_get(queues, id) != NULL) {
             queue_prune_locked(queues_get(queues, id));
@@ -52,15 +52,37 @@ static int64_t tick_thread_pass(struct core *core, struct instant at, bool woke_
     return next;
 }
 
+static void tick_thread_sleep(struct driver *driver, int64_t until) {
+    struct tick_thread *own = &driver->tick_thread;
+    executor_expect(&driver->core->executor, false);
+    sleeper_sleep(own->sleeper, until);
+    atomic_fetch_add_explicit(&own->wakeups, 1, memory_order_relaxed);
+}
+
+/* Timers that come due faster than the thread can go to sleep would each get a pass and a job of
+ * their own. So once it has caught up with a stream of them it pauses, and lets the next ones
+ * collect. It says that it is at work meanwhile, so nobody wakes it. */
+static bool tick_thread_coalesce(struct driver *driver, const struct pass *pass, int64_t next) {
+    struct core *core = driver->core;
+    if (pass->count < COALESCING_TIMERS || pass->budget <= 0 || driver->tick_thread.spin != 0) {
+        return false;
+    }
+    const int64_t now = core_now(core);
+    if (next > now) {
+        return false;
+    }
+    atomic_store(&core->wake_at, TIME_MIN);
+    tick_thread_sleep(driver, time_add(now, COALESCING_US * TIME_US));
+    return true;
+}
+
 /* Sleeps until `spin` before the deadline and spins from there, unless woken. */
 static void tick_thread_wait(struct driver *driver, int64_t deadline) {
     struct core *core = driver->core;
     const int64_t spin = driver->tick_thread.spin;
     const int64_t sleep_until = deadline == TIME_NEVER ? deadline : time_add(deadline, -spin);
     if (sleep_until > core_now(core)) {
-        executor_expect(&core->executor, false);
-        sleeper_sleep(driver->tick_thread.sleeper, sleep_until);
-        atomic_fetch_add_explicit(&driver->tick_thread.wakeups, 1, memory_order_relaxed);
+        tick_thread_sleep(driver, sleep_until);
     }
     for (int64_t now = 0; spin > 0 && core_is_running(core) &&
                           atomic_load(&core->wake_at) != TIME_MIN &&
@@ -78,9 +100,9 @@ static void tick_thread_main(void *context) {
     sleeper_attach(driver->tick_thread.sleeper);
     bool woke_by_itself = false;
     while (core_is_running(core)) {
-        const struct instant at = dispatch_instant(core);
-        const int64_t next = tick_thread_pass(core, at, woke_by_itself);
-        if (next > at.now) {
+        struct pass pass = {dispatch_instant(core), .limit = SIZE_MAX, .budget = PASS_BUDGET};
+        const int64_t next = tick_thread_pass(core, &pass, woke_by_itself);
+        if (!tick_thread_coalesce(driver, &pass, next) && next > pass.at.now) {
             tick_thread_wait(driver, next);
         }
         woke_by_itself = atomic_exchange(&core->wake_at, TIME_MIN) != TIME_MIN;

@@ -49,7 +49,7 @@ static void heap_step_locked(struct compaction *compaction, struct queue *queue)
     const size_t position = compaction->left - 1;
     if (position >= PREFETCH_AHEAD) {
         const struct entry *coming = heap_at(heap, position - PREFETCH_AHEAD);
-        slot_prefetch(table_slot(queue->table, entry_index(coming)));
+        prefetch_to_write(table_slot(queue->table, entry_index(coming)));
     }
     struct entry entry = *heap_at(heap, position);
     const enum entry_status status = queue_inspect_locked(queue, &entry, !compaction->thorough);

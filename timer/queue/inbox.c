@@ -1,6 +1,8 @@
 /* Filling an inbox, and finding those that have news. */
 #include "timer/queue/inbox.h"
 
+enum { WRITE_AHEAD = 8 }; /* Entries. The drainer has their lines, since it read them last. */
+
 void inboxes_init(struct inboxes *inboxes) {
     ring_init(&inboxes->draining);
     ring_init(&inboxes->later);
@@ -14,6 +16,7 @@ void inboxes_init(struct inboxes *inboxes) {
 void inbox_push(struct inbox *inbox, struct inboxes *inboxes, const struct entry *entry) {
     const uint32_t pushed = atomic_load_explicit(&inbox->pushed, memory_order_relaxed);
     inbox->entries[pushed % INBOX_ENTRIES] = *entry;
+    prefetch_to_write(&inbox->entries[(pushed + WRITE_AHEAD) % INBOX_ENTRIES]);
     /* Release: publishes the entry to the acquire load in inbox_drain_locked. */
     atomic_store_explicit(&inbox->pushed, pushed + 1, memory_order_release);
     if (!atomic_exchange(&inbox->listed, true)) {

@@ -13,7 +13,7 @@ static uint32_t entries_merge(const struct entry **left, const struct entry *lef
     uint32_t written = 0;
     while (written < room && a != left_end && b != right_end) {
         const bool take_right = entry_before(b, a);
-        out[written++] = *(take_right ? b : a);
+        out[written++] = *entry_either(a, b, take_right);
         a += !take_right;
         b += take_right;
     }

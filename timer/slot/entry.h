@@ -51,4 +51,11 @@ static inline bool entry_before(const struct entry *a, const struct entry *b) {
            ((a->deadline == b->deadline) & (a->sequence < b->sequence));
 }
 
+/* Arithmetic, since a compiler turns a conditional into such a branch. */
+static inline const struct entry *entry_either(const struct entry *a, const struct entry *b,
+                                               bool takes_b) {
+    return (const struct entry *)((uintptr_t)a ^
+                                  (((uintptr_t)a ^ (uintptr_t)b) & -(uintptr_t)takes_b));
+}
+
 #endif

@@ -256,6 +256,9 @@ uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most) {
     const bool has_room = number < table_size(table) >> CHUNK_BITS || table_grow_locked(table);
     const uint32_t count = has_room ? chunk_take_locked(table, number, indices, most) : 0;
     mutex_unlock(&table->lock);
+    for (uint32_t i = count; i > 0; i--) {
+        prefetch_to_write(table_slot(table, indices[i - 1]));
+    }
     return count;
 }
 

@@ -93,10 +93,6 @@ HOT struct links *table_links(const struct table *table, uint32_t index) {
     return &all[index % CHUNK_SLOTS];
 }
 
-HOT void slot_prefetch(const struct slot *slot) {
-    __builtin_prefetch(slot, 1);
-}
-
 /* For a walk through `count` entries: keeps the slots of those just after `position` on their way.
  * In groups, so that their page walks overlap instead of each delaying the next compare-and-swap.
  */
@@ -106,7 +102,7 @@ HOT void table_prefetch(const struct table *table, const struct entry *entries, 
         const uint32_t end = position + 2 * PREFETCH_AHEAD;
         for (uint32_t i = position == 0 ? 0 : position + PREFETCH_AHEAD; i < end && i < count;
              i++) {
-            slot_prefetch(table_slot(table, entry_index(&entries[i])));
+            prefetch_to_write(table_slot(table, entry_index(&entries[i])));
         }
     }
 }
