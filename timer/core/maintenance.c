@@ -134,7 +134,7 @@ int64_t maintenance_next_locked(const struct core *core) {
 static void queues_help(struct core *core, struct local *local, bool is_last) {
     struct queues *queues = &core->queues;
     const int64_t now = core_now(core);
-    queues_lock(queues, PASS_BUDGET);
+    queues_lock_last(queues, PASS_BUDGET);
     queues_drain_locked(queues, &local->inbox, now);
     if (is_last) {
         inbox_close_locked(&local->inbox, &queues->inboxes);

@@ -89,9 +89,22 @@ void queues_destroy(struct queues *queues) {
     pages_destroy(&queues->pages);
 }
 
-void queues_lock(struct queues *queues, int64_t budget) {
+static void queues_acquire(struct queues *queues, int64_t budget) {
     mutex_lock(&queues->lock);
     queues->budget.limit = queues->budget.spent + (uint64_t)time_max(budget, 0);
+}
+
+void queues_lock(struct queues *queues, int64_t budget) {
+    atomic_fetch_add(&queues->waiting, 1);
+    queues_acquire(queues, budget);
+    atomic_fetch_sub(&queues->waiting, 1);
+}
+
+void queues_lock_last(struct queues *queues, int64_t budget) {
+    for (uint32_t round = 0; atomic_load(&queues->waiting) != 0; round++) {
+        park_backoff(round);
+    }
+    queues_acquire(queues, budget);
 }
 
 size_t queues_count_locked(const struct queues *queues) {

@@ -24,7 +24,8 @@ struct queues {
 
     alignas(CACHE_LINE) struct pages pages;
 
-    alignas(CACHE_LINE) struct mutex lock; /* Guards the rest. */
+    alignas(CACHE_LINE) _Atomic uint32_t waiting; /* Threads in queues_lock. */
+    struct mutex lock;                            /* Guards the rest. */
     struct budget budget;
     uint32_t gathering; /* A bit for each queue whose gathering is not complete. */
     enum queue_id compacting;
@@ -53,6 +54,10 @@ static inline size_t queues_count(const struct queues *queues) {
  * if the last step went over. */
 void queues_lock(struct queues *queues, int64_t budget);
 int64_t queues_unlock(struct queues *queues);
+
+/* The same lock for a helper, which lets those who are in queues_lock go first. With more threads
+ * than processors, helpers would otherwise keep the lock from the driver for many time slices. */
+void queues_lock_last(struct queues *queues, int64_t budget);
 
 size_t queues_count_locked(const struct queues *queues);
 
