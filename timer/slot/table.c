@@ -262,8 +262,18 @@ uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most) {
     return count;
 }
 
+/* Scattered slots each need lines of the map that another worker has. */
+static void maps_prefetch(const struct table *table, const uint32_t *indices, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        const struct chunk *chunk = table->chunks[indices[i] >> CHUNK_BITS];
+        prefetch_to_write(&chunk->free_count);
+        prefetch_to_write(&chunk->free_map[indices[i] % CHUNK_SLOTS / WORD_BITS]);
+    }
+}
+
 /* Neighbours in `indices` are often neighbours in the table, and then share the bookkeeping. */
 void table_give(struct table *table, const uint32_t *indices, uint32_t count) {
+    maps_prefetch(table, indices, count);
     mutex_lock(&table->lock);
     for (uint32_t i = 0; i < count;) {
         const uint32_t first = i;
