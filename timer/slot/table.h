@@ -13,7 +13,7 @@ enum {
     CHUNK_SLOTS = 1 << CHUNK_BITS,
     CHUNK_BLOCKS = CHUNK_SLOTS / BLOCK_SLOTS, /* At most a word's bits. */
     TABLE_WORDS = (TABLE_CHUNKS + WORD_BITS - 1) / WORD_BITS,
-    PREFETCH_AHEAD = 32, /* How many entries ahead to start loading slots. */
+    PREFETCH_AHEAD = 8, /* How many entries ahead to start loading slots. */
 };
 
 /* What only some timers need lies in arrays beside the slots. */
