@@ -22,11 +22,21 @@ static bool channel_is_idle(const struct channel *channel) {
     return atomic_load(&channel->available) == 0 && !atomic_load(&channel->closed);
 }
 
-/* First it stands back for a moment, so that a worker that posts to itself keeps its chain on one
- * core. Then it yields rather than pauses: the sender may be spinning on the same processor. */
-static void channel_spin(struct channel *channel) {
-    for (uint32_t round = 0; round < IDLE_SPINS; round++) {
+static void stand_back(uint32_t rounds) {
+    for (uint32_t round = 0; round < rounds; round++) {
         cpu_relax();
+    }
+}
+
+/* First it stands back for a moment, and for longer if senders are at work. So posts collect in one
+ * job, and a worker that posts to itself keeps its chain on one core. Then it yields rather than
+ * pauses: the sender may be spinning on the same processor. */
+static void channel_spin(struct channel *channel) {
+    atomic_store_explicit(&channel->sent, false, memory_order_relaxed);
+    stand_back(IDLE_SPINS);
+    if (atomic_load_explicit(&channel->sent, memory_order_relaxed) &&
+        !atomic_load(&channel->expecting)) {
+        stand_back(COLLECTING_SPINS);
     }
     while (channel_is_idle(channel) && atomic_load(&channel->expecting)) {
         park_yield();
@@ -50,6 +60,7 @@ void channel_init(struct channel *channel) {
 void channel_send(struct channel *channel, struct mpsc_node *node) {
     mpsc_push(&channel->queue, node);
     atomic_fetch_add(&channel->available, 1);
+    atomic_store_explicit(&channel->sent, true, memory_order_relaxed);
     channel_notify(channel);
 }
 

@@ -6,7 +6,7 @@
 #include "executor/mpsc.h"
 #include "platform/mutex.h"
 
-/* Its atomics are all sequentially consistent. */
+/* Its atomics are sequentially consistent, unless they say otherwise. */
 struct channel {
     struct mpsc queue;
     struct mutex consumer;    /* Held for one pop, or a slice of a purge. Guards the next. */
@@ -17,6 +17,7 @@ struct channel {
     _Atomic uint32_t notified; /* 1 while a wake-up is on its way, so that no other is needed. */
     _Atomic bool expecting;    /* One waiting receiver should spin instead of parking. */
     _Atomic bool spinning;     /* One spins, so a sender need wake nobody. */
+    _Atomic bool sent;         /* Since it began to. Relaxed: it only sets the length of a pause. */
     _Atomic bool closed;
 };
 

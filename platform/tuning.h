@@ -4,9 +4,10 @@
 #define PLATFORM_TUNING_H
 
 enum {
-    MUTEX_SPINS = 32,   /* Tries at a mutex before parking. */
-    IDLE_SPINS = 128,   /* Pauses of a worker that has run out of jobs, before it parks. */
-    LANE_ROOT_BITS = 8, /* The table of busy lanes has 2^this trees. */
+    MUTEX_SPINS = 32,       /* Tries at a mutex before parking. */
+    IDLE_SPINS = 128,       /* Pauses of a worker that has run out of jobs, before it parks, */
+    COLLECTING_SPINS = 512, /* and more before it takes what was sent meanwhile. */
+    LANE_ROOT_BITS = 8,     /* The table of busy lanes has 2^this trees. */
 
     /* The slot table. */
     CHUNK_BITS = 13,        /* It grows by 2^this slots, */

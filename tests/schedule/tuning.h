@@ -6,6 +6,7 @@
 enum {
     MUTEX_SPINS = 1,
     IDLE_SPINS = 1,
+    COLLECTING_SPINS = 1,
     LANE_ROOT_BITS = 0,
 
     CHUNK_BITS = 6,
