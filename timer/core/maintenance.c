@@ -16,7 +16,7 @@ enum {
     SLAB_WORK = PASS_BUDGET / 4, /* Returning a slab, in entries' worth. */
 };
 /* The driver's slices start this far apart, which leaves the processor to a waiting worker. */
-#define SLICE_PACE (100 * TIME_US)
+#define SLICE_PACE (200 * TIME_US)
 
 void maintenance_init(struct maintenance *maintenance) {
     atomic_init(&maintenance->trim_at, TIME_NEVER);
