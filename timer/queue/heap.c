@@ -59,7 +59,7 @@ static struct entry *hole_sink(struct heap *heap, size_t hole, const struct entr
         const size_t count = heap->count - first < HEAP_ARITY ? heap->count - first : HEAP_ARITY;
         size_t least = 0;
         for (size_t child = 1; child < count; child++) {
-            least += (child - least) * entry_before(&children[child], &children[least]);
+            least = entry_before(&children[child], &children[least]) ? child : least;
         }
         if (!entry_before(&children[least], entry)) {
             break;
