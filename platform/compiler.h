@@ -60,7 +60,7 @@ static inline uint64_t bit_at(uint32_t number) {
  * unless the build names a processor. */
 static inline void prefetch_to_write(const void *address) {
 #if defined(__x86_64__)
-    __asm__ volatile("prefetchw %a0" : : "p"(address));
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
 #else
     __builtin_prefetch(address, 1);
 #endif
