@@ -5,6 +5,9 @@
 #include "executor/outstanding.h"
 #include "platform/thread.h"
 
+/* The calling thread is submitting a lane's next job. */
+static THREAD_LOCAL bool is_passing_lane_on;
+
 static void host_job_run(void *job);
 
 struct submission {
@@ -47,8 +50,8 @@ static struct job *host_job_finish(struct job *job) {
 }
 
 /* A lane goes on in the same call, since submitting each job from here could recurse without bound.
- * But an urgent job goes on only to urgent ones, and none while an urgent one waits for a thread.
- */
+ * But an urgent job goes on only to urgent ones. And a lane yields while an urgent job waits for a
+ * thread, unless the host has answered that by running the lane inside `submit`. */
 static void host_turns_take(void *context) {
     struct turn *turn = context;
     struct executor *executor = turn->job->executor;
@@ -58,7 +61,7 @@ static void host_turns_take(void *context) {
         executor->config.run(executor->config.owner, turn);
         turn->job = host_job_finish(turn->job);
     } while (turn->job != NULL && turn->job->priority >= least &&
-             executor_jobs_at_host(executor, PRIORITY_URGENT) == 0);
+             (executor_jobs_at_host(executor, PRIORITY_URGENT) == 0 || is_passing_lane_on));
 }
 
 static void host_turn_abandon(void *context) {
@@ -73,7 +76,10 @@ static void host_job_run(void *job) {
     host_count(job, -1);
     thread_guard(host_turns_take, host_turn_abandon, &turn);
     if (turn.job != NULL) {
+        const bool was_passing = is_passing_lane_on;
+        is_passing_lane_on = true;
         host_job_submit(turn.job);
+        is_passing_lane_on = was_passing;
     }
 }
 

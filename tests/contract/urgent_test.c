@@ -475,3 +475,37 @@ TEST(urgent, on_an_executor_a_busy_lane_gives_up_its_thread_for_it) {
     CHECK_EQ(tally.fired, QUEUED);
     service_close(service);
 }
+
+/* A pool that, once it is full, runs a job inside `submit`. */
+struct bounded_pool {
+    struct host_pool queue;
+    bool is_full;
+    int depth, deepest;
+};
+
+static void queue_or_run(void *context, void (*run)(void *job), void *job) {
+    struct bounded_pool *pool = context;
+    pool->depth++;
+    pool->deepest = pool->depth > pool->deepest ? pool->depth : pool->deepest;
+    const tick_executor way =
+        pool->is_full ? host_inline_executor() : host_pool_hooks(&pool->queue);
+    way.submit(way.context, run, job);
+    pool->depth--;
+}
+
+TEST(urgent, a_lane_that_yields_to_it_does_not_recurse_through_submit) {
+    struct tally tally = {0};
+    struct host_alarm alarm = {0};
+    struct bounded_pool pool = {0};
+    tick_service *service = ALARM_SERVICE(&alarm, .executor = {queue_or_run, &pool});
+    start_many(service, QUEUED, (tick_spec){count_firing, &tally.fired, .lane = 1}, 0);
+    CHECK_EQ(tick_poll(service, 0), QUEUED);
+    const struct probe *urgent = start_urgent(service, &tally, 0, 0);
+    CHECK_EQ(tick_poll(service, 0), 1);
+    pool.is_full = true;
+    host_pool_run_all(&pool.queue);
+    CHECK_ENDED(urgent, TICK_END_FIRED, 1);
+    CHECK_EQ(tally.fired, QUEUED);
+    CHECK_EQ(pool.deepest, 1);
+    service_close(service);
+}
