@@ -1,4 +1,5 @@
 /* fork() while a service is at work. */
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -145,6 +146,38 @@ RIG_TEST(fork, a_child_that_returns_into_the_tick_thread_leaves_the_parent_alone
     fire_one(service, 5 * A_WHILE);
     CHECK_OK(kill(child, SIGKILL));
     CHECK_EQ(waitpid(child, NULL, 0), child);
+}
+
+/* The parent's tick thread stays in here, so only the child could set the timerfd. */
+static void fork_and_watch_the_timerfd(struct probe *probe) {
+    const int timerfd = *(const int *)probe->script.context;
+    uint64_t expiries = 0;
+    CHECK(read(timerfd, &expiries, sizeof expiries) > 0 || errno == EAGAIN);
+    const pid_t child = fork();
+    if (child == 0) {
+        CHECK_OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
+        return;
+    }
+    CHECK(child > 0);
+    const bool was_set = os_await_readable(timerfd, (int)(5 * A_WHILE / TICK_MS(1)));
+    CHECK_OK(kill(child, SIGKILL));
+    CHECK_EQ(waitpid(child, NULL, 0), child);
+    CHECK(!was_set);
+}
+
+TEST(fork, a_child_that_returns_into_a_burst_leaves_the_timerfd_of_the_parent_alone) {
+    enum { BURST = 100 }; /* Enough for the tick thread to pause, and less than a pass can take. */
+    int timerfd = open("/dev/null", O_RDONLY); /* The service gets this number next. */
+    CHECK_OK(close(timerfd));
+    tick_service *service = SERVICE(.driver = TICK_DRIVER_TIMERFD, .workers = TICK_NO_WORKERS);
+    struct probe *blocker = START(service, .arg = HELD);
+    AWAIT(blocker->started);
+    start_many(service, BURST, (tick_spec){.callback = do_nothing}, 0);
+    const struct probe *forker =
+        START(service, .arg = SCRIPT(.on_fire = fork_and_watch_the_timerfd, .context = &timerfd));
+    latch_open(&blocker->gate);
+    AWAIT(forker->released);
+    service_close(service);
 }
 
 TEST(fork, inside_a_release_inside_destroy_the_child_does_not_wait_for_threads_that_it_lacks) {

@@ -68,7 +68,8 @@ static bool tick_thread_coalesce(struct driver *driver, const struct pass *pass,
         return false;
     }
     const int64_t now = core_now(core);
-    if (next > now) {
+    /* A callback may have forked, and the child shares the sleeper's timerfd with its parent. */
+    if (next > now || !core_is_running(core)) {
         return false;
     }
     atomic_store(&core->wake_at, TIME_MIN);
