@@ -113,7 +113,7 @@ static void manual_poll_end(struct driver *driver, int64_t budget) {
  * so they answer only when there are none. */
 static int64_t manual_next_deadline(struct driver *driver) {
     struct core *core = driver->core;
-    queues_lock(&core->queues, WORK_UNLIMITED);
+    queues_lock_last(&core->queues, WORK_UNLIMITED);
     bool is_known = !atomic_load(&driver->polling) && !dispatch_has_leftovers_locked(core) &&
                     executor_is_idle(&core->executor) && !atomic_load(&core->sweeps.any);
     const int64_t first = is_known ? first_deadline_locked(core, TIME_NEVER) : TIME_NEVER;

@@ -48,7 +48,7 @@ static bool heaps_expect_locked(struct queues *queues) {
 bool queues_reserve(struct queues *queues, size_t timers) {
     bool granted = pages_reserve(&queues->pages, timers);
     if (granted && timers > atomic_load_explicit(&queues->expected, memory_order_relaxed)) {
-        queues_lock(queues, 0);
+        queues_lock_last(queues, 0);
         granted = heaps_expect_locked(queues);
         queues_unlock(queues);
     }
@@ -57,7 +57,7 @@ bool queues_reserve(struct queues *queues, size_t timers) {
 
 bool queues_provide(struct queues *queues, enum queue_id id) {
     if (queues_get(queues, id) == NULL) {
-        queues_lock(queues, 0);
+        queues_lock_last(queues, 0);
         if (queues_get(queues, id) == NULL) {
             atomic_store(&queues->by_id[id], queue_create_locked(queues, id));
             heaps_expect_locked(queues);

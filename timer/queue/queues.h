@@ -50,13 +50,14 @@ static inline size_t queues_count(const struct queues *queues) {
     return atomic_load_explicit(&queues->count, memory_order_relaxed);
 }
 
-/* Locks, to touch about `budget` entries. Unlocking returns what is left of that, which is negative
- * if the last step went over. */
+/* Locks for the driver, to touch about `budget` entries. Unlocking returns what is left of that,
+ * which is negative if the last step went over. */
 void queues_lock(struct queues *queues, int64_t budget);
 int64_t queues_unlock(struct queues *queues);
 
-/* The same lock for a helper, which lets those who are in queues_lock go first. With more threads
- * than processors, helpers would otherwise keep the lock from the driver for many time slices. */
+/* The same lock for everyone else, who lets the driver go first. With more threads than processors,
+ * helpers would otherwise keep the lock from the driver for many time slices. Several threads that
+ * took turns in queues_lock would keep it from these callers for ever. */
 void queues_lock_last(struct queues *queues, int64_t budget);
 
 size_t queues_count_locked(const struct queues *queues);

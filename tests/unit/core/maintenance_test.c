@@ -58,3 +58,34 @@ MANUAL_TEST(maintenance, finishes_at_the_end_of_time) {
     CHECK(!maintenance_is_under_way(&service->core.maintenance));
     CHECK_EQ(tick_jump(service, 1), 0);
 }
+
+static int ask_for_the_next_deadline(void *service) {
+    tick_next_deadline(service);
+    return 0;
+}
+
+static int start_a_first_timer(void *service) {
+    return tick_after(service, HOUR, never_fires, NULL, NULL);
+}
+
+static int start_an_urgent_timer(void *service) {
+    return tick_schedule(service, &(tick_spec){never_fires, .flags = TICK_URGENT}, NULL);
+}
+
+/* Any number of threads may make these calls, so one of them could always be waiting. */
+MANUAL_TEST(maintenance, helpers_stand_back_for_nobody_but_the_driver) {
+    int (*const calls[])(void *) = {ask_for_the_next_deadline, start_a_first_timer,
+                                    start_an_urgent_timer};
+    struct queues *queues = &service->core.queues;
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        test_case("call %zu", i);
+        struct task caller;
+        queues_lock(queues, 0);
+        task_start(&caller, calls[i], service);
+        AWAIT(queues->lock.state == MUTEX_WANTED);
+        const uint32_t ahead_of_helpers = queues->waiting;
+        queues_unlock(queues);
+        CHECK_OK(task_join(&caller));
+        CHECK_EQ(ahead_of_helpers, 0);
+    }
+}
