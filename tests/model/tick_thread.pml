@@ -91,7 +91,7 @@ active proctype tick_thread() {
             :: next != AT_ONCE -> sleeper_sleep(next)
             :: skip
             fi
-        :: else
+        :: else -> break
         fi;
         d_step { wake_at = AT_ONCE; next = 0 }
     od;

@@ -27,17 +27,14 @@ static int64_t publish_locked(struct core *core, int64_t next, struct instant at
     return next;
 }
 
-/* Does one budget's worth of work, and returns when to come back.
+/* Spends the rest of the pass's budget on maintenance, and returns when to come back.
  *
  * A dead entry at the head is pruned only if the thread woke by itself. Otherwise a caller who arms
  * and cancels in turn would find no earlier entry, and have to wake the thread, every time. */
-static int64_t tick_thread_pass(struct core *core, struct pass *pass, bool woke_by_itself) {
+static int64_t tick_thread_pass_end(struct core *core, const struct pass *pass,
+                                    bool woke_by_itself) {
     struct queues *queues = &core->queues;
     const struct instant at = pass->at;
-    dispatch_run(core, pass);
-    if (!core_is_running(core)) {
-        return at.now;
-    }
     queues_lock(queues, maintenance_run(core, at.now, pass->budget));
     for (uint32_t id = 0; id < QUEUE_COUNT && woke_by_itself; id++) {
         if (queues_get(queues, id) != NULL) {
@@ -68,8 +65,7 @@ static bool tick_thread_coalesce(struct driver *driver, const struct pass *pass,
         return false;
     }
     const int64_t now = core_now(core);
-    /* A callback may have forked, and the child shares the sleeper's timerfd with its parent. */
-    if (next > now || !core_is_running(core)) {
+    if (next > now) {
         return false;
     }
     atomic_store(&core->wake_at, TIME_MIN);
@@ -102,7 +98,13 @@ static void tick_thread_main(void *context) {
     bool woke_by_itself = false;
     while (core_is_running(core)) {
         struct pass pass = {dispatch_instant(core), .limit = SIZE_MAX, .budget = PASS_BUDGET};
-        const int64_t next = tick_thread_pass(core, &pass, woke_by_itself);
+        dispatch_run(core, &pass);
+        /* A callback or a release may have forked. The child's locks may be held for ever, and it
+         * shares the sleeper's timerfd with its parent. */
+        if (!core_is_running(core)) {
+            break;
+        }
+        const int64_t next = tick_thread_pass_end(core, &pass, woke_by_itself);
         if (!tick_thread_coalesce(driver, &pass, next) && next > pass.at.now) {
             tick_thread_wait(driver, next);
         }
