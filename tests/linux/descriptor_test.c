@@ -40,18 +40,11 @@ static void check_untouched(int number, enum successor successor) {
 
 /* ThreadSanitizer rightly calls it a race to close what another thread uses. */
 #if !SANITIZED
-/* The number that the next descriptor gets. */
-static int next_number(void) {
-    const int number = open("/dev/null", O_RDONLY);
-    CHECK_OK(close(number));
-    return number;
-}
-
 TEST(descriptors, the_timerfd_driver_keeps_time_without_its_own_and_does_not_spin) {
     const tick_ns next_deadlines[] = {TICK_NEVER, HOUR, TICK_MS(15)};
     for (int kind = 0; kind < SUCCESSORS * 3; kind++) {
         test_case("kind %d", kind);
-        const int number = next_number();
+        const int number = proc_next_descriptor();
         tick_service *service = SERVICE(.driver = TICK_DRIVER_TIMERFD, .workers = 1,
                                         .clock = (tick_clock)(kind / SUCCESSORS % 2));
         START(service, .when = next_deadlines[kind / SUCCESSORS]);

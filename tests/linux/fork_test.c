@@ -1,8 +1,4 @@
 /* fork() while a service is at work. */
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/linux/proc.h"
@@ -127,9 +123,8 @@ MANUAL_TEST(fork, inside_a_callback_nothing_more_fires_or_is_released_in_the_chi
 }
 
 static void fork_and_return(struct probe *probe) {
-    const pid_t child = fork();
+    const pid_t child = child_fork();
     if (child == 0) {
-        CHECK_OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
         os_sleep(A_WHILE); /* So that the parent has gone back to sleep. */
     }
     *(pid_t *)probe->script.context = child;
@@ -144,8 +139,7 @@ RIG_TEST(fork, a_child_that_returns_into_the_tick_thread_leaves_the_parent_alone
     AWAIT(forker->released);
     CHECK(child > 0);
     fire_one(service, 5 * A_WHILE);
-    CHECK_OK(kill(child, SIGKILL));
-    CHECK_EQ(waitpid(child, NULL, 0), child);
+    child_kill(child);
 }
 
 /* The parent's tick thread stays in here, so only the child could set the timerfd. */
@@ -153,22 +147,19 @@ static void fork_and_watch_the_timerfd(struct probe *probe) {
     const int timerfd = *(const int *)probe->script.context;
     uint64_t expiries = 0;
     CHECK(read(timerfd, &expiries, sizeof expiries) > 0 || errno == EAGAIN);
-    const pid_t child = fork();
+    const pid_t child = child_fork();
     if (child == 0) {
-        CHECK_OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
         return;
     }
     CHECK(child > 0);
     const bool was_set = os_await_readable(timerfd, (int)(5 * A_WHILE / TICK_MS(1)));
-    CHECK_OK(kill(child, SIGKILL));
-    CHECK_EQ(waitpid(child, NULL, 0), child);
+    child_kill(child);
     CHECK(!was_set);
 }
 
 TEST(fork, a_child_that_returns_into_a_burst_leaves_the_timerfd_of_the_parent_alone) {
     enum { BURST = 100 }; /* Enough for the tick thread to pause, and less than a pass can take. */
-    int timerfd = open("/dev/null", O_RDONLY); /* The service gets this number next. */
-    CHECK_OK(close(timerfd));
+    int timerfd = proc_next_descriptor();
     tick_service *service = SERVICE(.driver = TICK_DRIVER_TIMERFD, .workers = TICK_NO_WORKERS);
     struct probe *blocker = START(service, .arg = HELD);
     AWAIT(blocker->started);

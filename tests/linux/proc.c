@@ -1,6 +1,7 @@
 /* Reads /proc, and forks. */
 #include "tests/linux/proc.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <stdio.h>
@@ -67,11 +68,24 @@ int proc_descriptors(void) {
     return count;
 }
 
-pid_t child_start(void (*body)(void *arg), void *arg) {
+int proc_next_descriptor(void) {
+    const int number = open("/dev/null", O_RDONLY);
+    CHECK_OK(close(number));
+    return number;
+}
+
+pid_t child_fork(void) {
     const pid_t child = fork();
     CHECK(child >= 0);
     if (child == 0) {
-        CHECK_OK(prctl(PR_SET_PDEATHSIG, SIGKILL)); /* A failed test leaves no child behind. */
+        CHECK_OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
+    }
+    return child;
+}
+
+pid_t child_start(void (*body)(void *arg), void *arg) {
+    const pid_t child = child_fork();
+    if (child == 0) {
         body(arg);
         _exit(0);
     }
@@ -82,4 +96,9 @@ void child_join(pid_t child) {
     int status = 0;
     AWAIT(waitpid(child, &status, WNOHANG) == child);
     CHECK_EQ(status, 0);
+}
+
+void child_kill(pid_t child) {
+    CHECK_OK(kill(child, SIGKILL));
+    CHECK_EQ(waitpid(child, NULL, 0), child);
 }
