@@ -2,4 +2,4 @@
 source tools/dev/scheduler.bash
 
 prepare_harness
-exec python3 -B -m examples.scheduler.tests.measure "$@"
+exec python3 -B -m scheduler.tests.measure "$@"

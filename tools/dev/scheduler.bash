@@ -1,4 +1,4 @@
-# Building examples/scheduler, for the commands that run, install, test and measure it.
+# Building the scheduler, for the commands that run, install, test and measure it.
 [[ -v CHECKOUT ]] || source tools/dev/common.bash
 
 scheduler_build_options=()
@@ -6,8 +6,8 @@ scheduler_build_options=()
 # Sets SCHEDULER to the program. Prints only on standard error.
 build_scheduler() {
     need_packages libsqlite3-dev libpq-dev
-    run_bazel build //examples/scheduler "${scheduler_build_options[@]}"
-    SCHEDULER=$(realpath bazel-bin/examples/scheduler/scheduler)
+    run_bazel build //scheduler "${scheduler_build_options[@]}"
+    SCHEDULER=$(realpath bazel-bin/scheduler/scheduler)
     export SCHEDULER
 } </dev/null >&2
 

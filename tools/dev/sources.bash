@@ -43,7 +43,7 @@ compile_command() {
     timer/* | executor/* | platform/*) options+=" -Wpedantic -Wconversion" ;;&
     tests/docs/*) options+=" -iquote .cache" ;;&
     tests/windows/*) options+=" -DPLAIN_RUNNER" ;;
-    examples/scheduler/*) options+=" -isystem /usr/include/postgresql" ;;
+    scheduler/*) options+=" -isystem /usr/include/postgresql" ;;
     esac
     echo "$compiler $options -iquote . -I include"
 }

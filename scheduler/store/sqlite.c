@@ -1,0 +1,128 @@
+/* The connection to an SQLite file. */
+#include <sqlite3.h>
+#include <sys/statvfs.h>
+
+#include "scheduler/store/driver.h"
+#include "scheduler/support.h"
+
+enum { BUSY_PAUSE_MS = 2, BUSY_PAUSES = 250 };
+
+/* SQLite's own handler soon sleeps 100 ms at a time, and would miss the gaps between a peer's
+ * batches of deletions. */
+static int on_busy(void *unused, int pauses) {
+    (void)unused;
+    sleep_ms(BUSY_PAUSE_MS);
+    return pauses < BUSY_PAUSES;
+}
+
+static void roll_back(struct store *store) {
+    if (!sqlite3_get_autocommit(store->connection))
+        sqlite3_exec(store->connection, "ROLLBACK", NULL, NULL, NULL);
+}
+
+static bool is_disk_full(const char *path) {
+    struct statvfs disk;
+    return statvfs(path, &disk) == 0 && (disk.f_bavail == 0 || (disk.f_files && !disk.f_favail));
+}
+
+/* SQLite says "full" only when the disk refuses a write to the database or its log. Of a quota, of
+ * the shared-memory file and of a file that it cannot create, it says "I/O error" or "unable to
+ * open", and it does not keep errno. */
+static bool lacks_space(sqlite3 *db) {
+    const int code = sqlite3_errcode(db), detail = sqlite3_extended_errcode(db);
+    return code == SQLITE_FULL || detail == SQLITE_IOERR_SHMSIZE || detail == SQLITE_IOERR_WRITE ||
+           ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) &&
+            is_disk_full(sqlite3_db_filename(db, "main")));
+}
+
+static enum outcome report_error(struct store *store) {
+    sqlite3 *db = store->connection;
+    const int code = sqlite3_errcode(db);
+    const bool is_full = lacks_space(db);
+    const char *message =
+        is_full ? "database or disk is full, or takes no more writes" : sqlite3_errmsg(db);
+    /* The user may be rebuilding `task`, which the next round deals with. */
+    const bool may_pass = is_full || code == SQLITE_BUSY || code == SQLITE_PROTOCOL ||
+                          strcmp(message, "no such table: task") == 0;
+    const enum outcome outcome =
+        store_report(store, may_pass ? STORE_RETRY : STORE_FAILED, message);
+    roll_back(store);
+    return outcome;
+}
+
+static enum outcome open_file(struct store *store, bool create_file) {
+    /* After "./", a name such as ":memory:" or "file:x" is a file name like any other. */
+    char *path = must_have(sqlite3_mprintf("%s%s", *store->name == '/' ? "" : "./", store->name));
+    sqlite3 *db;
+    const int flags = SQLITE_OPEN_READWRITE | (create_file ? SQLITE_OPEN_CREATE : 0);
+    const int code = sqlite3_open_v2(path, &db, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    sqlite3_free(path);
+    store->connection = must_have(db);
+    if (code != SQLITE_OK) {
+        const int cause = sqlite3_system_errno(db);
+        return store_report(store, STORE_FAILED, cause ? strerror(cause) : sqlite3_errmsg(db));
+    }
+    sqlite3_busy_handler(db, on_busy, NULL);
+    return STORE_OK;
+}
+
+static void close_file(struct store *store) {
+    sqlite3_close(store->connection);
+}
+
+static void bind(sqlite3_stmt *statement, const int64_t *numbers, const char *snapshot) {
+    for (int index = 1; index <= sqlite3_bind_parameter_count(statement); index++) {
+        const int parameter = sqlite3_bind_parameter_name(statement, index)[1] - '1';
+        if (parameter < NUMBER_PARAMETERS)
+            sqlite3_bind_int64(statement, index, numbers[parameter]);
+        else
+            sqlite3_bind_text(statement, index, snapshot, -1, SQLITE_STATIC);
+    }
+}
+
+/* Returns whether it succeeded. */
+static bool step_through(sqlite3_stmt *statement, const struct query *query) {
+    int code;
+    while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
+        struct column columns[MAX_COLUMNS] = {0};
+        for (int i = 0; i < sqlite3_column_count(statement); i++) {
+            if (sqlite3_column_type(statement, i) == SQLITE_NULL)
+                continue;
+            columns[i].text = must_have((void *)sqlite3_column_text(statement, i));
+            columns[i].size = (size_t)sqlite3_column_bytes(statement, i);
+        }
+        if (query->on_row && !query->on_row(query->context, columns))
+            return true;
+    }
+    return code == SQLITE_DONE;
+}
+
+static enum outcome run(struct store *store, const char *sql, const int64_t *numbers,
+                        const struct query *query) {
+    int has_moved = 0;
+    sqlite3_file_control(store->connection, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    if (has_moved)
+        return store_report(store, STORE_FAILED, "the file was removed or replaced");
+
+    while (*sql) {
+        sqlite3_stmt *statement;
+        if (sqlite3_prepare_v2(store->connection, sql, -1, &statement, &sql) != SQLITE_OK)
+            return report_error(store);
+        bind(statement, numbers, query->snapshot);
+        const bool succeeded = step_through(statement, query);
+        sqlite3_finalize(statement);
+        if (!succeeded)
+            return report_error(store);
+    }
+    return STORE_OK;
+}
+
+const struct driver sqlite_driver = {
+    .open = open_file,
+    .close = close_file,
+    .run = run,
+    .roll_back = roll_back,
+    .schema = sqlite_schema,
+    .queries = sqlite_queries,
+    .has_one_writer = true,
+};
