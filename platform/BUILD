@@ -49,9 +49,5 @@ cc_library(
 # For the interleaving tests, which simulate the rest.
 filegroup(
     name = "sleeper_sources",
-    srcs = glob(["linux/*.h"]) + [
-        "linux/nanosleep.c",
-        "linux/sigurg.c",
-        "linux/sleeper.c",
-    ],
+    srcs = glob(["linux/*.h"]) + ["linux/sleeper.c"],
 )

@@ -31,6 +31,12 @@ enum {
     COALESCING_TIMERS = 64,
     COALESCING_US = 40,
 
+    /* The tick thread leaves its futex this long before a deadline, for a sleep that cannot be
+     * woken. It skips the futex if the deadline is within the second figure, which tickpool.h
+     * states. */
+    LAST_STRETCH_US = 50,
+    LAST_STRETCH_MOST_US = 100,
+
     /* Each thread. */
     LOCAL_SLOTS = 256, /* Free slots that it may keep. */
     SEQUENCE_BLOCK = 1 << 14,

@@ -11,18 +11,19 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "platform/linux/kernel.h"
 #include "platform/linux/timespec.h"
 #include "platform/process.h"
 
 enum { MARK_LEAST = 1 << 20, MARKS = 1 << 24 };
 
-/* A `delay` of 0 turns it off. The half second keeps the mark whole through a wrapper that scales
+/* A `time` of 0 turns it off. The half second keeps the mark whole through a wrapper that scales
  * times on their way in and out. */
-static bool timerfd_set(const struct descriptor *descriptor, int64_t delay) {
+static bool timerfd_set(const struct descriptor *descriptor, int flags, int64_t time) {
     const struct itimerspec setting = {
         .it_interval = {.tv_sec = descriptor->mark, .tv_nsec = TIME_S / 2},
-        .it_value = timespec_of(delay)};
-    return timerfd_settime(descriptor->number, 0, &setting, NULL) == 0;
+        .it_value = timespec_of(time)};
+    return timerfd_settime(descriptor->number, flags, &setting, NULL) == 0;
 }
 
 /* A host that started without a standard stream would print to us, or dup2 over us. */
@@ -42,7 +43,7 @@ int descriptor_open(struct descriptor *descriptor, enum clock_kind clock) {
     }
     *descriptor =
         (struct descriptor){number, clock, MARK_LEAST + (uint32_t)(process_entropy() % MARKS)};
-    timerfd_set(descriptor, 0);
+    timerfd_set(descriptor, 0, 0);
     return 0;
 }
 
@@ -64,10 +65,12 @@ bool descriptor_set(const struct descriptor *descriptor, int64_t deadline) {
         return false;
     }
     if (deadline == TIME_NEVER) {
-        return timerfd_set(descriptor, 0);
+        return timerfd_set(descriptor, 0, 0);
     }
-    const int64_t delay = delay_until(descriptor->clock, deadline);
-    return timerfd_set(descriptor, delay > TIME_US ? delay : TIME_US);
+    if (kernel_shares_our_clocks()) {
+        return timerfd_set(descriptor, TFD_TIMER_ABSTIME, time_max(deadline, 1));
+    }
+    return timerfd_set(descriptor, 0, time_max(delay_until(descriptor->clock, deadline), TIME_US));
 }
 
 void descriptor_wait(const struct descriptor *descriptor) {

@@ -5,12 +5,12 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/random.h>
 
 #include "platform/clock.h"
 #include "platform/linux/cgroup.h"
 #include "platform/linux/mask.h"
-#include "platform/linux/sigurg.h"
 
 static pthread_once_t install_once = PTHREAD_ONCE_INIT;
 static const struct process_hooks *_Atomic hooks_to_install;
@@ -21,7 +21,6 @@ static _Atomic bool has_exit_key;
 /* The mask comes last, since it may let a signal in. */
 static void process_after_fork(void) {
     atomic_load(&hooks_to_install)->after_fork_in_child();
-    sigurg_after_fork();
     mask_after_fork();
 }
 

@@ -1,4 +1,4 @@
-/* The sleeper: clock_nanosleep or a timerfd, and a futex wherever these could not be woken.
+/* The sleeper: a futex for most of a sleep, and clock_nanosleep or a timerfd for the last stretch.
  *
  * One word says how the thread sleeps. A waker swaps WOKEN in, and ends the kind of sleep that it
  * found there; the sleeper starts none over a WOKEN. */
@@ -9,21 +9,20 @@
 #include <sys/prctl.h>
 
 #include "platform/descriptor.h"
-#include "platform/linux/nanosleep.h"
 #include "platform/linux/timespec.h"
 #include "platform/park.h"
+#include "platform/tuning.h"
 
 /* A futex does not count time spent suspended. This is the most that a suspend adds to a wait. */
 #define BOOTTIME_WAIT_MOST TIME_S
 
-enum { AWAKE, WOKEN, ON_FUTEX, ON_SIGNAL, ON_DESCRIPTOR };
+enum { AWAKE, WOKEN, ON_FUTEX, ON_DESCRIPTOR };
 
 struct sleeper {
     _Atomic uint32_t state;
     enum clock_kind clock;
-    bool on_descriptor; /* Says which of the next two is in use. */
-    struct descriptor descriptor;
-    struct nanosleep nanosleep;
+    bool on_descriptor;
+    struct descriptor descriptor; /* Open only if `on_descriptor`. */
 };
 
 int sleeper_create(struct memory *memory, enum clock_kind clock, bool on_descriptor,
@@ -33,14 +32,10 @@ int sleeper_create(struct memory *memory, enum clock_kind clock, bool on_descrip
         return -ENOMEM;
     }
     *sleeper = (struct sleeper){.clock = clock, .on_descriptor = on_descriptor};
-    if (on_descriptor) {
-        const int error = descriptor_open(&sleeper->descriptor, clock);
-        if (error != 0) {
-            memory_free(memory, sleeper, sizeof *sleeper);
-            return error;
-        }
-    } else {
-        nanosleep_open(&sleeper->nanosleep, clock);
+    const int error = on_descriptor ? descriptor_open(&sleeper->descriptor, clock) : 0;
+    if (error != 0) {
+        memory_free(memory, sleeper, sizeof *sleeper);
+        return error;
     }
     *created = sleeper;
     return 0;
@@ -49,17 +44,22 @@ int sleeper_create(struct memory *memory, enum clock_kind clock, bool on_descrip
 void sleeper_destroy(struct memory *memory, struct sleeper *sleeper) {
     if (sleeper->on_descriptor) {
         descriptor_close(&sleeper->descriptor);
-    } else {
-        nanosleep_close(&sleeper->nanosleep);
     }
     memory_free(memory, sleeper, sizeof *sleeper);
 }
 
-void sleeper_attach(struct sleeper *sleeper) {
+void sleeper_prepare_thread(void) {
     prctl(PR_SET_TIMERSLACK, 1UL); /* The default adds 50 microseconds to every sleep. */
-    if (!sleeper->on_descriptor) {
-        nanosleep_attach(&sleeper->nanosleep);
+}
+
+/* The deadline on the monotonic clock. That clock is read first, so a stall between the two
+ * readings makes the result early, not late. */
+static int64_t monotonic_instant(const struct sleeper *sleeper, int64_t deadline) {
+    if (sleeper->clock == CLOCK_KIND_MONOTONIC || deadline == TIME_NEVER) {
+        return deadline;
     }
+    const int64_t now = clock_monotonic(NULL);
+    return time_add(now, time_min(delay_until(sleeper->clock, deadline), BOOTTIME_WAIT_MOST));
 }
 
 /* False if there has been a wake, which this consumes. */
@@ -79,25 +79,46 @@ static bool sleep_end(struct sleeper *sleeper) {
 
 /* False if there has been a wake. */
 static bool sleep_on_futex(struct sleeper *sleeper, int64_t deadline) {
-    int64_t limit = deadline;
-    if (sleeper->clock == CLOCK_KIND_BOOTTIME && deadline != TIME_NEVER) {
-        limit = time_limit(time_min(delay_until(sleeper->clock, deadline), BOOTTIME_WAIT_MOST));
-    }
     if (!sleep_begin(sleeper, ON_FUTEX)) {
         return false;
     }
-    park_wait(&sleeper->state, ON_FUTEX, limit);
+    park_wait(&sleeper->state, ON_FUTEX, monotonic_instant(sleeper, deadline));
     return !sleep_end(sleeper);
+}
+
+/* Waits on the futex until `lead` before the deadline, unless that is already within `most`. False
+ * if there has been a wake. */
+static bool sleep_until_near(struct sleeper *sleeper, int64_t deadline, int64_t lead,
+                             int64_t most) {
+    while (delay_until(sleeper->clock, deadline) > most) {
+        if (!sleep_on_futex(sleeper, deadline == TIME_NEVER ? deadline : deadline - lead)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Nothing can wake a thread in clock_nanosleep, so that takes only the last stretch of a sleep. If
+ * the call fails, the futex does its work, or the thread would spin. */
+static void sleep_on_clock(struct sleeper *sleeper, int64_t deadline) {
+    if (!sleep_until_near(sleeper, deadline, LAST_STRETCH_US * TIME_US,
+                          LAST_STRETCH_MOST_US * TIME_US) ||
+        sleep_end(sleeper) || delay_until(sleeper->clock, deadline) == 0) {
+        return;
+    }
+    const struct timespec until = timespec_of(monotonic_instant(sleeper, deadline));
+    if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == 0) {
+        sleep_end(sleeper);
+    } else {
+        sleep_on_futex(sleeper, deadline);
+    }
 }
 
 /* Nothing can wake a thread whose descriptor the host closes under it, so the descriptor takes only
  * the last stretch of a sleep. */
 static void sleep_on_descriptor(struct sleeper *sleeper, int64_t deadline) {
-    while (delay_until(sleeper->clock, deadline) > DESCRIPTOR_WAIT_MOST) {
-        const int64_t near = deadline == TIME_NEVER ? deadline : deadline - DESCRIPTOR_WAIT_MOST;
-        if (!sleep_on_futex(sleeper, near)) {
-            return;
-        }
+    if (!sleep_until_near(sleeper, deadline, DESCRIPTOR_WAIT_MOST, DESCRIPTOR_WAIT_MOST)) {
+        return;
     }
     if (!descriptor_set(&sleeper->descriptor, deadline)) {
         sleep_on_futex(sleeper, deadline);
@@ -110,11 +131,8 @@ static void sleep_on_descriptor(struct sleeper *sleeper, int64_t deadline) {
 void sleeper_sleep(struct sleeper *sleeper, int64_t deadline) {
     if (sleeper->on_descriptor) {
         sleep_on_descriptor(sleeper, deadline);
-    } else if (!nanosleep_set(&sleeper->nanosleep, deadline)) {
-        sleep_on_futex(sleeper, deadline);
-    } else if (sleep_begin(sleeper, ON_SIGNAL)) {
-        nanosleep_wait(&sleeper->nanosleep);
-        nanosleep_finish(&sleeper->nanosleep, sleep_end(sleeper));
+    } else {
+        sleep_on_clock(sleeper, deadline);
     }
 }
 
@@ -122,8 +140,6 @@ void sleeper_wake(struct sleeper *sleeper) {
     const uint32_t state = atomic_exchange(&sleeper->state, WOKEN);
     if (state == ON_FUTEX) {
         park_wake_one(&sleeper->state);
-    } else if (state == ON_SIGNAL) {
-        nanosleep_interrupt(&sleeper->nanosleep);
     } else if (state == ON_DESCRIPTOR) {
         descriptor_set(&sleeper->descriptor, TIME_MIN);
     }

@@ -1,8 +1,4 @@
-/* The library's clocks and times as Linux takes them.
- *
- * A wrapper such as libfaketime shifts what clock_gettime returns, and shifts it back only for some
- * calls. The others are given a delay, which means the same on both sides, instead of an instant.
- */
+/* The library's clocks and times as the C library takes them. */
 #ifndef PLATFORM_LINUX_TIMESPEC_H
 #define PLATFORM_LINUX_TIMESPEC_H
 

@@ -56,8 +56,7 @@ void sleeper_destroy(struct memory *memory, struct sleeper *sleeper) {
     memory_free(memory, sleeper, sizeof *sleeper);
 }
 
-void sleeper_attach(struct sleeper *sleeper) {
-    (void)sleeper;
+void sleeper_prepare_thread(void) {
 }
 
 /* In timer units, a negative `due` is a delay and a positive one is a time on the wall clock. */

@@ -26,7 +26,9 @@ criterion_test(
         "fopen",
         "pthread_create",
         "sched_getaffinity",
+        "syscall",
         "timerfd_create",
+        "timerfd_settime",
     ]],
     deps = [
         ":proc",

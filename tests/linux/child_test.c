@@ -17,13 +17,10 @@ static void block_only(int number) {
 /* Runs in the child, where only async-signal-safe calls are allowed. */
 static void check_blocks_only(void *expected) {
     sigset_t blocked;
-    struct sigaction action;
     CHECK_OK(pthread_sigmask(SIG_BLOCK, NULL, &blocked));
     for (int number = 1; number <= SIGRTMAX; number++) {
         CHECK_EQ(sigismember(&blocked, number) == 1, number == (intptr_t)expected);
     }
-    CHECK_OK(sigaction(SIGURG, NULL, &action));
-    CHECK(action.sa_handler == SIG_DFL);
 }
 
 static void fork_and_check(struct probe *probe) {

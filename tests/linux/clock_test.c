@@ -51,10 +51,10 @@ TEST(clock, a_service_reads_and_waits_on_the_clock_that_it_was_given) {
             const tick_ns before = read_clock(ids[clock]);
             const tick_ns now = tick_now(rig.service);
             CHECK_BETWEEN(now, before, read_clock(ids[clock]));
-            fire_one(rig.service, TICK_MS(2));
-            AWAIT(clocks_waited_on != 0);
+            AWAIT(fire_one(rig.service, TICK_US(200)) && clocks_waited_on != 0);
             rig_close(&rig);
-            CHECK_EQ(clocks_waited_on, ONLY(ids[clock]));
+            CHECK_EQ(clocks_waited_on,
+                     ONLY(driver == TICK_DRIVER_DEFAULT ? CLOCK_MONOTONIC : ids[clock]));
         }
     }
 }

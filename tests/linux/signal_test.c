@@ -1,6 +1,5 @@
-/* The service among the host's signals: masks, SIGURG, a profiler, a storm, and a stopped process.
+/* The service among the host's signals: masks, actions, a profiler, a storm, and a stopped process.
  */
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/time.h>
@@ -83,157 +82,54 @@ TEST(signals, service_threads_block_all_but_faults_and_the_mask_of_the_host_is_k
     service_close(service);
 }
 
-TEST(sigurg, only_the_default_driver_installs_a_handler_and_it_goes_with_the_service) {
-    for (int driver = DRIVERS - 1; driver >= 0; driver--) {
+TEST(signals, no_driver_sets_an_action_or_sends_a_signal) {
+    const int watched[] = {SIGURG, SIGALRM, SIGUSR1, SIGUSR2, SIGRTMIN};
+    sighandler_t before[NSIG] = {0};
+    for (size_t i = 0; i < COUNT(watched); i++) {
+        set_handler(watched[i], count_signal);
+    }
+    set_handler(SIGURG, SIG_DFL);
+    for (int number = 1; number <= SIGSYS; number++) {
+        before[number] = handler_of(number);
+    }
+    for (int driver = 0; driver < DRIVERS; driver++) {
         struct rig rig;
         rig_open(&rig, (tick_config){.driver = driver}, VENUE_ONE_WORKER);
         wake_it_often(rig.service);
-        CHECK_EQ(handler_of(SIGURG) != SIG_DFL, driver == TICK_DRIVER_DEFAULT);
+        for (int number = 1; number <= SIGSYS; number++) {
+            CHECK(handler_of(number) == before[number]);
+        }
+        set_handler(SIGURG, count_signal);
+        wake_it_often(rig.service);
+        set_handler(SIGURG, SIG_DFL);
         rig_close(&rig);
-        CHECK(handler_of(SIGURG) == SIG_DFL);
     }
-}
-
-TEST(sigurg, a_handler_that_was_there_first_is_kept_and_sees_no_signal) {
-    set_handler(SIGURG, count_signal);
-    tick_service *service = SERVICE(.workers = 1);
-    wake_it_often(service);
-    service_close(service);
-    CHECK(handler_of(SIGURG) == count_signal);
     CHECK_EQ(caught, 0);
 }
 
-TEST(sigurg, a_handler_installed_later_is_kept_and_sees_at_most_one_stray_signal) {
-    tick_service *service = SERVICE(.workers = 1);
-    wake_it_often(service);
-    os_sleep(A_WHILE);
-    set_handler(SIGURG, count_signal);
-    const tick_ns began = os_now();
-    wake_it_often(service);
-    const int strays = caught; /* The signal is repeated for a thread that is slow to wake. */
-    CHECK_BETWEEN(strays, 0, 1 + (os_now() - began) / TICK_MS(200));
-
-    /* From now on the signal is the host's alone. */
-    const sigset_t set = block(SIGURG);
-    int number = 0;
-    CHECK_OK(kill(getpid(), SIGURG));
-    wake_it_often(service);
-    CHECK_EQ(caught, strays);
-    CHECK_OK(sigwait(&set, &number));
-    service_close(service);
-    CHECK(handler_of(SIGURG) == count_signal);
-}
-
-TEST(sigurg, timers_fire_although_the_host_resets_or_ignores_it_before_or_after) {
-    const sighandler_t dispositions[] = {SIG_DFL, SIG_IGN};
-    for (size_t i = 0; i < COUNT(dispositions); i++) {
-        set_handler(SIGURG, dispositions[i]);
-        tick_service *service = SERVICE(.workers = 1);
-        for (int round = 0; round < 3; round++) {
-            wake_it_often(service);
-            set_handler(SIGURG, dispositions[i]);
-        }
-        service_close(service);
-        CHECK(handler_of(SIGURG) == dispositions[i]);
-    }
-}
-
-TEST(sigurg, is_left_alone_if_the_host_ignores_or_blocks_it) {
-    for (int blocks = 0; blocks < 2; blocks++) {
-        const sighandler_t disposition = blocks ? SIG_DFL : SIG_IGN;
-        set_handler(SIGURG, disposition);
-        if (blocks) {
-            block(SIGURG);
-        }
-        tick_service *service = SERVICE(.workers = 1);
-        wake_it_often(service);
-        CHECK(handler_of(SIGURG) == disposition);
-        service_close(service);
-    }
-}
-
-#if !SANITIZED
-/* In a child, since a thread of the test runner's could take the signal. */
-static void wait_for_sigurg(void *unused) {
-    (void)unused;
-    tick_service *first = SERVICE(.workers = 1);
-    tick_service *second = SERVICE(.workers = 1);
-    const sigset_t set = block(SIGURG);
-    for (int round = 0; round < 3; round++) {
-        int number = 0;
-        os_sleep(TICK_MS(2));
-        CHECK_OK(kill(getpid(), SIGURG));
-        os_sleep(A_WHILE);
-        CHECK_OK(sigwait(&set, &number));
-        wake_it_often(first);
-        wake_it_often(second);
-    }
-    service_close(first);
-    service_close(second);
-}
-
-TEST(sigurg, reaches_a_host_that_blocks_it_later_and_waits_for_it) {
-    child_join(child_start(wait_for_sigurg, NULL));
-}
-#endif
-
-static struct sigaction chained;
-
-/* As a host does that takes every handler for the kind with one argument. */
-static void chain_carelessly(int number) {
-    chained.sa_sigaction(number, NULL, NULL);
-}
-
-TEST(sigurg, our_handler_may_be_called_by_a_later_one_and_be_put_back) {
-    tick_service *service = SERVICE(.workers = 1);
-    wake_it_often(service);
-    CHECK_OK(sigaction(SIGURG, NULL, &chained));
-    set_handler(SIGURG, chain_carelessly);
-    wake_it_often(service);
-    set_handler(SIGURG, chained.sa_handler);
-    wake_it_often(service);
-    service_close(service);
-}
-
-TEST(sigurg, the_last_service_restores_the_whole_action) {
-    struct sigaction action = {.sa_handler = SIG_DFL, .sa_flags = SA_NODEFER};
-    sigaddset(&action.sa_mask, SIGUSR1);
-    CHECK_OK(sigaction(SIGURG, &action, NULL));
-    tick_service *first = SERVICE(.workers = 1);
-    tick_service *second = SERVICE(.workers = 1);
-    service_close(first);
-    wake_it_often(second);
-    CHECK(handler_of(SIGURG) != SIG_DFL);
-    service_close(second);
-    CHECK_OK(sigaction(SIGURG, NULL, &action));
-    CHECK(action.sa_handler == SIG_DFL && sigismember(&action.sa_mask, SIGUSR1));
-    CHECK_EQ(action.sa_flags & (SA_NODEFER | SA_RESTART | SA_SIGINFO), SA_NODEFER);
-}
-
-/* Every other wait is under an empty mask, which would let in a signal that was only blocked. */
-static void wait_in_a_system_call(void *calls, const tick_event *event) {
-    (void)event;
-    sigset_t none;
-    sigemptyset(&none);
-    const bool unblocks = ++*(atomic_int *)calls % 2;
-    CHECK_OK(ppoll(NULL, 0, &(struct timespec){.tv_nsec = 1000}, unblocks ? &none : NULL));
-}
-
-SERVICE_TEST(sigurg, never_interrupts_a_callback_on_the_tick_thread, .workers = TICK_NO_WORKERS) {
-    uint64_t random = SEED();
-    atomic_int calls = 0;
-    int armed = 0;
-    REPEAT_FOR(TICK_MS(500)) {
-        for (int i = 0; i < 2; i++, armed++) {
-            CHECK_OK(tick_after(service, random_magnitude(&random, TICK_US(50)),
-                                wait_in_a_system_call, &calls, NULL));
-            busy_wait(random_magnitude(&random, TICK_US(50)));
-        }
-        if (armed - calls > 100) {
-            AWAIT(calls == armed);
+/* SIGCHLD is left out, since the test runner waits for children. */
+static int reset_every_action(void *over) {
+    for (int round = 0; !*(atomic_bool *)over; round++) {
+        for (int number = 1; number <= SIGRTMAX; number++) {
+            if (number != SIGCHLD) {
+                (void)signal(number, round % 2 ? SIG_IGN : SIG_DFL);
+            }
         }
     }
-    AWAIT(calls == armed);
+    return 0;
+}
+
+RIG_TEST(signals, no_wake_is_lost_while_the_host_keeps_resetting_every_action, TICK_THREADS,
+         ONLY(VENUE_NO_WORKERS)) {
+    atomic_bool over = false;
+    struct task resetter;
+    START(service, .when = HOUR);
+    task_start(&resetter, reset_every_action, &over);
+    REPEAT_FOR(TICK_MS(300)) {
+        fire_one(service, 0);
+    }
+    over = true;
+    task_join(&resetter);
 }
 
 static _Thread_local volatile bool is_profiled;
@@ -275,10 +171,12 @@ struct storm {
     atomic_bool over;
 };
 
+/* SIGPROF gets through to the service's threads. There is only one kind of signal, since with two
+ * ThreadSanitizer may nest its handlers, and then leaves the thread with every signal blocked. */
 static int blow(void *arg) {
     struct storm *storm = arg;
     for (int i = 0; !storm->over; i++) {
-        CHECK_OK(tgkill(getpid(), storm->threads[i / 2 % storm->count], i % 2 ? SIGURG : SIGUSR1));
+        CHECK_OK(tgkill(getpid(), storm->threads[i % storm->count], SIGPROF));
         os_sleep(TICK_US(1));
     }
     return 0;
@@ -288,7 +186,7 @@ RIG_TEST(signals, a_storm_makes_no_timer_early_and_cuts_no_wait_short, TICK_THRE
          ONLY(VENUE_WORKERS)) {
     struct storm storm = {0};
     struct task blower;
-    set_handler(SIGUSR1, count_signal);
+    set_handler(SIGPROF, count_signal);
     caught = 0;
     storm.count = proc_threads("tick-", storm.threads);
     storm.threads[storm.count++] = gettid();

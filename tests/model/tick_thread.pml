@@ -1,5 +1,5 @@
 /* The tick thread never sleeps through a deadline: change_announce and timer/driver/tick_thread.c,
- * on a sleeper that keeps the promise of platform/sleeper.h, as sleeper.pml shows of the real one.
+ * on a sleeper that keeps the promise of platform/sleeper.h.
  * Once the armers are done the service may be stopped and closed, and then the thread must end.
  * config.spin is 0. tick_thread_coalesce is left out: its sleep ends by itself, before a pass.
  *

@@ -1,14 +1,11 @@
 /* Every call on a timer goes into the history, and what it promises on returning is checked. */
 #include "tests/schedule/calls.h"
 
-#include <signal.h>
-
 #include "tests/schedule/callbacks.h"
 #include "tests/schedule/drains.h"
 #include "tests/schedule/history.h"
 #include "tests/schedule/host.h"
 #include "tests/schedule/machine/random.h"
-#include "tests/schedule/machine/signals.h"
 
 enum { CHURN_ROUNDS = 6 }; /* More than an inbox holds. */
 
@@ -244,18 +241,6 @@ static void check_next_deadline(void) {
     }
 }
 
-static void hosts_handler(int number) {
-    (void)number;
-}
-
-/* Once the host has a handler it keeps it. */
-static void take_signal(bool handle) {
-    if (!run.signal_is_hosts) {
-        run.signal_is_hosts = handle;
-        signals_set_hosts_action(handle ? hosts_handler : SIG_DFL);
-    }
-}
-
 void calls_act(const struct line *line, const struct inside *inside) {
     static const struct {
         uint32_t actions;
@@ -277,8 +262,6 @@ void calls_act(const struct line *line, const struct inside *inside) {
         drains_call(line->until, line->timeout, inside);
     } else if (line->action == STOP) {
         stop(line->timeout, inside);
-    } else if (line->action == TAKE_SIGNAL) {
-        take_signal(line->variant);
     } else if (line->action == NEXT_DEADLINE) {
         check_next_deadline();
     } else if (line->action == BLOCK && inside != NULL && !timer_is(inside->timer, TICK_DIRECT)) {

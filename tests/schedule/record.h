@@ -59,7 +59,7 @@ extern struct record {
     struct knowledge fired;
     int *lanes[LANES]; /* What each lane's callbacks share with no lock. */
     bool lane_is_busy[LANES];
-    bool stopping, stopped, signal_is_hosts;
+    bool stopping, stopped;
     struct {
         int started, fired, prevented;
     } churn;

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum driver {
-    ON_SIGNAL = 1 << 0,
+    ON_NANOSLEEP = 1 << 0,
     ON_TIMERFD = 1 << 1,
     ON_SPIN = 1 << 2,
     ON_POLL = 1 << 3,
@@ -49,14 +49,13 @@ enum action {
     SET_PERIOD = 1 << 7,
     IS_PENDING = 1 << 8,
     STOP = 1 << 9,
-    TAKE_SIGNAL = 1 << 10, /* Resets SIGURG, or gives it a handler of the host's. */
-    NEXT_DEADLINE = 1 << 11,
-    DRAIN = 1 << 12,
-    CHURN = 1 << 13, /* Starts and cancels enough timers to fill an inbox. */
-    EXIT_THREAD = 1 << 14,
+    NEXT_DEADLINE = 1 << 10,
+    DRAIN = 1 << 11,
+    CHURN = 1 << 12, /* Starts and cancels enough timers to fill an inbox. */
+    EXIT_THREAD = 1 << 13,
     /* For callbacks only. */
-    IS_CURRENT = 1 << 15,
-    BLOCK = 1 << 16,
+    IS_CURRENT = 1 << 14,
+    BLOCK = 1 << 15,
 };
 
 /* When the service is destroyed. */

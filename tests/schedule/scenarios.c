@@ -2,7 +2,7 @@
 #include "tests/schedule/scenario.h"
 
 enum {
-    TICK_THREAD = ON_SIGNAL | ON_TIMERFD,
+    TICK_THREAD = ON_NANOSLEEP | ON_TIMERFD,
     ALARMS = ON_POLL | ON_ALARM,
     ANY_DRIVER = TICK_THREAD | ON_SPIN | ALARMS | ON_MANUAL,
     SMALL_POOL = NO_WORKERS | ONE_WORKER | TWO_WORKERS,
@@ -34,8 +34,6 @@ const struct scenario scenarios[] = {
      .actions = START | RESET, .callback_actions = START},
     {"next_deadline", TICK_THREAD | ALARMS, NO_WORKERS | ONE_WORKER, .timers = 2, .actors = 2,
      .actions = START | NEXT_DEADLINE},
-    {"host_signal", ON_SIGNAL, NO_WORKERS, .timers = 1, .actors = 2,
-     .actions = START | TAKE_SIGNAL},
     {"lanes", ANY_DRIVER, WIDE_POOL, IN_LANE | REPEATING, .timers = 5, .actors = 1,
      .actions = START | REPLACE | RESET, .callback_actions = BLOCK | EXIT_THREAD | RESET},
     {"shared_jobs", TICK_THREAD | ON_SPIN, TWO_WORKERS | THREE_WORKERS, .timers = 6, .actors = 1,
@@ -99,10 +97,10 @@ const struct scenario scenarios[] = {
      .actions = ANY_CHANGE, .callback_actions = ANY_CHANGE | IS_CURRENT | BLOCK | EXIT_THREAD},
 
     {"drops_alarm", ON_ALARM, NO_WORKERS, .timers = 1, .actors = 1, .mistake = DROPS_ALARM},
-    {"drops_job", ON_SIGNAL, HOST_THREADS, .timers = 1, .actors = 1, .mistake = DROPS_JOB},
-    {"frees_after_cancel", ON_SIGNAL, ONE_WORKER, .timers = 1, .actors = 1, .actions = CANCEL,
+    {"drops_job", ON_NANOSLEEP, HOST_THREADS, .timers = 1, .actors = 1, .mistake = DROPS_JOB},
+    {"frees_after_cancel", ON_NANOSLEEP, ONE_WORKER, .timers = 1, .actors = 1, .actions = CANCEL,
      .mistake = FREES_AFTER_CANCEL},
-    {"writes_after_arming", ON_SIGNAL, ONE_WORKER, .timers = 1, .actors = 1,
+    {"writes_after_arming", ON_NANOSLEEP, ONE_WORKER, .timers = 1, .actors = 1,
      .mistake = WRITES_AFTER_ARMING},
     {0},
 };

@@ -26,7 +26,7 @@ struct line {
     tick_ns timeout;
     tick_ns until; /* For a drain. */
     bool asks_if_prevented;
-    bool variant; /* A callback acts on its own timer; SIGURG gets a handler. */
+    bool variant; /* A callback acts on its own timer. */
 };
 
 struct script {

@@ -89,12 +89,13 @@ static void tick_thread_wait(struct driver *driver, int64_t deadline) {
     }
 }
 
-/* After a stop the thread stays, so that a late waker's signal finds no other under its number. */
+/* After a stop the thread stays until it is closed. In the child of a callback's fork it is the
+ * only thread, and its end would run the host's exit handlers. */
 static void tick_thread_main(void *context) {
     struct driver *driver = context;
     struct core *core = driver->core;
     core_thread_started(core, TICK_ROLE_TICK, 0);
-    sleeper_attach(driver->tick_thread.sleeper);
+    sleeper_prepare_thread();
     bool woke_by_itself = false;
     while (core_is_running(core)) {
         struct pass pass = {dispatch_instant(core), .limit = SIZE_MAX, .budget = PASS_BUDGET};

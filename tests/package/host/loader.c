@@ -1,10 +1,9 @@
 /* Loads, uses and unloads a library thousands of times, as a plugin's host or another language
  * does. It may be libtickpool.so, or a plugin that holds tickpool. Each round then provokes what
- * could be left behind: a thread-exit destructor, a fork handler and a signal handler. */
+ * could be left behind: a thread-exit destructor and a fork handler. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -53,7 +52,7 @@ int main(int argc, char **argv) {
         pthread_t thread;
         void *failed;
         if (pthread_create(&thread, NULL, use_library, argv[1]) != 0 ||
-            pthread_join(thread, &failed) != 0 || failed || signal(SIGURG, SIG_DFL) != SIG_DFL ||
+            pthread_join(thread, &failed) != 0 || failed ||
             (round % ROUNDS_PER_FORK == 0 && !can_fork())) {
             fprintf(stderr, "round %d failed\n", round);
             return 1;

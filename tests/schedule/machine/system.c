@@ -1,9 +1,10 @@
-/* platform/, simulated. The sleeper is the real one, on the signals of signals.c. */
+/* platform/, simulated. The sleeper is the real one. */
 #include "tests/schedule/machine/system.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <time.h>
 
 #include "platform/cycles.h"
 #include "platform/descriptor.h"
@@ -13,7 +14,6 @@
 #include "platform/thread.h"
 #include "tests/schedule/machine/atomics.h"
 #include "tests/schedule/machine/races.h"
-#include "tests/schedule/machine/signals.h"
 
 enum { DESCRIPTORS = 2, SPURIOUS_ODDS = 32, CLOSING_ODDS = 16 };
 
@@ -42,7 +42,6 @@ void system_reset(void) {
     state = (struct state){0};
     refusal_odds = 0;
     atomics_reset();
-    signals_reset();
 }
 
 void system_check_leaks(void) {
@@ -50,7 +49,6 @@ void system_check_leaks(void) {
     for (int descriptor = 0; descriptor < DESCRIPTORS; descriptor++) {
         REQUIRE(!state.open[descriptor], "a descriptor leaked");
     }
-    signals_check_restored();
 }
 
 bool system_refuses(void) {
@@ -77,6 +75,20 @@ int64_t clock_boottime(void *unused) {
 
 int64_t clock_wall(void *unused) {
     return clock_monotonic(unused);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved. */
+int clock_nanosleep(clockid_t clock, int flags, const struct timespec *until,
+                    struct timespec *left) {
+    (void)clock;
+    (void)left;
+    REQUIRE(flags == TIMER_ABSTIME, "a relative sleep is not simulated");
+    system_call(CALLER);
+    if (by_chance(SPURIOUS_ODDS)) {
+        return EINTR;
+    }
+    sleep_until(until->tv_sec * TIME_S + until->tv_nsec);
+    return 0;
 }
 
 bool cycles_are_steady(void) {
@@ -110,7 +122,7 @@ void park_yield(void) {
 
 /* ---- Descriptors ---- */
 
-/* Only sleeper_attach calls this. */
+/* Only sleeper_prepare_thread calls this. */
 int prctl(int option, ...) { /* NOLINT(readability-inconsistent-declaration-parameter-name) */
     (void)option;
     state.is_sleeper[this_thread] = true;
@@ -241,7 +253,6 @@ void thread_join(struct thread *thread) {
 }
 
 void thread_guard(void (*body)(void *context), void (*cleanup)(void *context), void *context) {
-    signals_check_quiet(); /* Callbacks run under a guard. */
     struct guard guard = {cleanup, context, state.guards[this_thread]};
     state.guards[this_thread] = &guard;
     body(context);

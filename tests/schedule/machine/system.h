@@ -19,7 +19,7 @@ void system_end_thread(void);
 /* As pthread_exit, on a thread that is then replaced. */
 _Noreturn void system_exit_thread(void);
 
-/* Fails if a block, a descriptor or the signal is still in use. */
+/* Fails if a block or a descriptor is still in use. */
 void system_check_leaks(void);
 
 /* Blocks until the descriptor is readable, or *done is set and the descriptor woken. */
