@@ -1,4 +1,4 @@
-/* Groups: timer/core/family.c, sweep.c and release.c, as start.c, cancel.c, fire.c and stop.c use
+/* Groups: timer/group/family.c, sweep.c and release.c, as start.c, cancel.c, fire.c and stop.c use
  * them. Each inline has the name of its function.
  *
  *   ROOT - INNER -+- OLD    is pending, as are the two groups

@@ -8,7 +8,7 @@ cc_library(
         "tuning.h",
         "//executor:sources",
         "//platform:sleeper_sources",
-    ] + ["//timer/%s:sources" % layer for layer in ("api", "core", "driver", "queue", "slot")],
+    ] + ["//timer/%s:sources" % layer for layer in ("api", "core", "dispatch", "driver", "group", "ops", "queue", "slot", "thread")],
     copts = COPTS + [
         "-fsanitize=thread",
         "--param=tsan-instrument-func-entry-exit=0",

@@ -7,7 +7,6 @@ layer(
     deps = [
         "//include:api",
         "//platform",
-        "//timer/core",
         "//timer/driver",
     ],
 )

@@ -2,7 +2,7 @@
 #include "platform/process.h"
 #include "timer/api/config.h"
 #include "timer/api/service.h"
-#include "timer/core/timers.h"
+#include "timer/ops/timers.h"
 
 enum { BOTH_WAYS = TICK_IF_EARLIER | TICK_IF_LATER, CONDITIONS = TICK_IF_PENDING | BOTH_WAYS };
 

@@ -5,9 +5,9 @@
 
 #include "platform/process.h"
 #include "timer/api/config.h"
-#include "timer/core/frame.h"
-#include "timer/core/life.h"
-#include "timer/core/timers.h"
+#include "timer/ops/life.h"
+#include "timer/ops/timers.h"
+#include "timer/thread/frame.h"
 
 static const struct driver_kind *const driver_kinds[] = {
     [TICK_DRIVER_DEFAULT] = &thread_driver, [TICK_DRIVER_TIMERFD] = &thread_driver,

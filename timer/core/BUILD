@@ -1,17 +1,13 @@
 load("//tools:layer.bzl", "layer")
 
-# Arms, cancels, resets, dispatches, finishes and clears up.
+# The service's state, the steps of a change to one timer, and clearing up after those.
 layer(
     name = "core",
-    users = [
-        "//timer/api",
-        "//timer/driver",
-    ],
+    users = ["//timer/group"],
     deps = [
         "//executor",
         "//include:api",
         "//platform",
-        "//timer/queue",
-        "//timer/slot",
+        "//timer/thread",
     ],
 )

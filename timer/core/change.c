@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "timer/core/frame.h"
 #include "timer/core/maintenance.h"
+#include "timer/thread/frame.h"
 
 void change_count_entry(struct core *core, struct local *local) {
     if (++local->entries_made == ENTRIES_PER_HELP) {

@@ -8,8 +8,8 @@
 
 #include "platform/probes.h"
 #include "timer/core/core.h"
-#include "timer/core/family.h"
 #include "timer/core/handover.h"
+#include "timer/slot/ancestry.h"
 
 struct change {
     struct core *core;
@@ -77,7 +77,7 @@ HOT release_hook locked_release(const struct core *core, const struct locked_slo
 }
 
 HOT enum ancestry locked_ancestry(const struct core *core, const struct locked_slot *locked) {
-    return UNLIKELY(slot_is(locked, SLOT_LINKED)) ? family_ancestry(&core->table, locked->index)
+    return UNLIKELY(slot_is(locked, SLOT_LINKED)) ? ancestry_of(&core->table, locked->index)
                                                   : ANCESTORS_LIVE;
 }
 

@@ -6,9 +6,9 @@
 #include <tickpool.h>
 
 #include "executor/executor.h"
-#include "timer/core/local.h"
 #include "timer/core/watchdog.h"
 #include "timer/slot/callbacks.h"
+#include "timer/thread/local.h"
 
 /* With none of these bits, the common operations take their shortcuts. */
 enum {

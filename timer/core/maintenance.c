@@ -8,7 +8,7 @@
  *   free memory         past the tolerance, after a delay   past eight times that, at once */
 #include "timer/core/maintenance.h"
 
-#include "timer/core/frame.h"
+#include "timer/thread/frame.h"
 
 enum {
     TOLERATED_BYTES_PER_TIMER = 8,

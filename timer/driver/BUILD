@@ -6,6 +6,6 @@ layer(
     users = ["//timer/api"],
     deps = [
         "//platform",
-        "//timer/core",
+        "//timer/ops",
     ],
 )

@@ -4,7 +4,7 @@
 
 #include "platform/descriptor.h"
 #include "platform/sleeper.h"
-#include "timer/core/dispatch.h"
+#include "timer/dispatch/dispatch.h"
 
 struct driver;
 

@@ -1,8 +1,8 @@
 /* TICK_DRIVER_MANUAL: a clock that moves only when told to. */
-#include "timer/core/frame.h"
 #include "timer/core/maintenance.h"
-#include "timer/core/timers.h"
 #include "timer/driver/poll.h"
+#include "timer/ops/timers.h"
+#include "timer/thread/frame.h"
 
 /* While the pool is busy, look this often for timers that its callbacks may be waiting for. */
 #define LOOK_AGAIN TIME_MS

@@ -2,7 +2,7 @@
 #ifndef TIMER_DRIVER_WAKE_AT_H
 #define TIMER_DRIVER_WAKE_AT_H
 
-#include "timer/core/timers.h"
+#include "timer/ops/timers.h"
 
 /* `lock` is held while the driver writes a `wake_at` that may be too late. */
 static inline int64_t wake_at_read(const struct core *core, struct mutex *lock) {

@@ -3,7 +3,7 @@ load("//tools:layer.bzl", "layer")
 # Orders entries, and knows nothing of callbacks.
 layer(
     name = "queue",
-    users = ["//timer/core"],
+    users = ["//timer/thread"],
     deps = [
         "//platform",
         "//timer/slot",

@@ -3,10 +3,7 @@ load("//tools:layer.bzl", "layer")
 # The table of timers, and their state machine.
 layer(
     name = "slot",
-    users = [
-        "//timer/core",
-        "//timer/queue",
-    ],
+    users = ["//timer/queue"],
     deps = [
         "//include:api",
         "//platform",

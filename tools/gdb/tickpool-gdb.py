@@ -34,7 +34,8 @@ def library_symbol(name: str, domain: int = gdb.SYMBOL_VAR_DOMAIN) -> gdb.Symbol
 
 
 def is_librarys(symbol: gdb.Symbol) -> bool:
-    path = r"(^|/)(tickpool\.c|timer/(api|core|driver|queue|slot)/.*|executor/workers\.c)$"
+    layers = "api|core|dispatch|driver|group|ops|queue|slot|thread"
+    path = rf"(^|/)(tickpool\.c|timer/({layers})/.*|executor/workers\.c)$"
     return re.search(path, symbol.symtab.filename) is not None
 
 

@@ -1,5 +1,5 @@
 /* Reusing a reading of the clock, with a counter and a clock that the test moves. */
-#include "timer/core/slack.h"
+#include "timer/thread/slack.h"
 
 #include "platform/cycles.h"
 #include "tests/unit/parts.h"

@@ -1,6 +1,6 @@
 /* A stop or a destroy that lands inside another call, at a point that the test picks. */
 #include "tests/unit/parts.h"
-#include "timer/core/fire.h"
+#include "timer/dispatch/fire.h"
 
 /* The first step of a stop. The sweep comes when the service is destroyed. */
 static int64_t stop_when_read(void *context) {

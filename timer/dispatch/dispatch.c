@@ -1,0 +1,247 @@
+/* A pass gathers, and then hands out one batch after another, with the lock given up for each. */
+#include "timer/dispatch/dispatch.h"
+
+#include "timer/core/maintenance.h"
+#include "timer/dispatch/batch.h"
+#include "timer/dispatch/fire.h"
+#include "timer/group/sweep.h"
+
+enum { TAKE_BUDGET = 2 * BATCH_ENTRIES }; /* Then the other queues get their turn. */
+enum { STALLED_SWEEPS = 1 << QUEUE_COUNT };
+#define STALL_RETRY TIME_MS
+
+static const struct entry no_bound = {.deadline = TIME_NEVER};
+
+struct instant dispatch_instant(const struct core *core) {
+    const bool has_wall = queues_get(&core->queues, QUEUE_WALL) != NULL;
+    const int64_t wall = has_wall ? core_wall_now(core) : TIME_MIN;
+    return (struct instant){core_now(core), wall};
+}
+
+/* ---- Handing out ---- What was taken stays in the queue's `due`, since a callback may end the
+ * thread. */
+
+static uint32_t due_next(const struct core *core, const struct queue *queue) {
+    return atomic_load_explicit(&core->dispatcher.progress[queue->id].next, memory_order_relaxed);
+}
+
+static void due_set_next(struct core *core, const struct queue *queue, uint32_t next) {
+    atomic_store_explicit(&core->dispatcher.progress[queue->id].next, next, memory_order_relaxed);
+}
+
+static bool due_has_leftovers(const struct core *core, const struct queue *queue) {
+    return due_next(core, queue) < queue->due_count;
+}
+
+static enum route due_route(const struct core *core, const struct entry *entry) {
+    return core->has_executor ? entry_route(entry) : ROUTE_DIRECT;
+}
+
+/* How many of `most` entries can travel together. */
+static uint32_t due_span(const struct core *core, const struct entry *entries, uint32_t most) {
+    const enum route route = due_route(core, entries);
+    if (route == ROUTE_LANE || (route == ROUTE_POOL && !executor_has_workers(&core->executor))) {
+        return 1;
+    }
+    uint32_t count = 1;
+    while (count < most && due_route(core, &entries[count]) == route) {
+        count++;
+    }
+    return count;
+}
+
+/* Submits the queue's next `count` due entries. False if there is no memory. */
+static bool due_submit(struct core *core, const struct queue *queue, uint32_t count) {
+    const uint32_t first = due_next(core, queue);
+    const struct entry *entries = &queue->due[first];
+    uint64_t lane = 0;
+    if (entry_route(entries) == ROUTE_LANE) {
+        const struct options *options = table_options(&core->table, entry_index(entries));
+        /* Relaxed: the entry was published after the lane. */
+        lane = atomic_load_explicit(&options->lane, memory_order_relaxed);
+    }
+    if (!arena_reserve(&core->dispatcher.arena, &core->queues.pages, batch_size(count))) {
+        return false;
+    }
+    struct batch *batch = batch_create(&core->dispatcher.arena, entries, count, lane);
+    due_set_next(core, queue, first + count);
+    executor_submit(&core->executor, &batch->job);
+    return true;
+}
+
+static void due_hand_out(struct core *core, const struct queue *queue, struct pass *pass) {
+    struct job *progress = &core->dispatcher.progress[queue->id];
+    while (pass->count < pass->limit && due_has_leftovers(core, queue) && core_is_running(core)) {
+        const uint32_t first = due_next(core, queue);
+        const size_t room = pass->limit - pass->count;
+        const uint32_t left = queue->due_count - first;
+        const uint32_t count =
+            due_span(core, &queue->due[first], room < left ? (uint32_t)room : left);
+        if (due_route(core, &queue->due[first]) == ROUTE_DIRECT) {
+            progress->count = first + count;
+            pass->count += fire_turn(core, queue->due, &(struct turn){progress, 0});
+        } else if (due_submit(core, queue, count)) {
+            pass->count += count;
+        } else {
+            core->dispatcher.stalled |= 1U << queue->id;
+            return;
+        }
+    }
+}
+
+/* ---- Choosing a queue ---- */
+
+/* The queue, if it has work and can get on with it. Stale jobs cannot be taken back from the host,
+ * so while it has too many its timers stay here, where compaction reaches them. */
+static struct queue *ready_locked(struct core *core, enum queue_id id) {
+    struct queue *queue = queues_get(&core->queues, id);
+    if (queue == NULL || !(due_has_leftovers(core, queue) || queue_has_due_locked(queue))) {
+        return NULL;
+    }
+    if (id != QUEUE_DIRECT && executor_jobs_at_host(&core->executor, queue_priority(id)) >
+                                  maintenance_entry_limit(core)) {
+        core->dispatcher.stalled |= 1U << id;
+    }
+    return core->dispatcher.stalled & 1U << id ? NULL : queue;
+}
+
+/* Urgent timers come first, and the other queues take turns. Ordinary and direct timers keep their
+ * common order, through *bound, except during a burst of ordinary ones. */
+static struct queue *choose_locked(struct core *core, struct entry *bound) {
+    struct dispatcher *dispatcher = &core->dispatcher;
+    struct queue *ready[QUEUE_COUNT];
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        ready[id] = ready_locked(core, id);
+    }
+    dispatcher->burst = ready[QUEUE_ORDINARY] != NULL ? dispatcher->burst : 0;
+    struct queue *queue = ready[QUEUE_URGENT];
+    for (uint32_t turns = 0; queue == NULL && turns < QUEUE_COUNT; turns++) {
+        dispatcher->last = (dispatcher->last + 1) % QUEUE_COUNT;
+        queue = ready[dispatcher->last];
+    }
+    *bound = no_bound;
+    if (ready[QUEUE_ORDINARY] != NULL && ready[QUEUE_DIRECT] != NULL && queue->id < QUEUE_URGENT &&
+        dispatcher->burst <= PASS_BUDGET && !due_has_leftovers(core, queue)) {
+        const struct entry ordinary = queue_bound_locked(ready[QUEUE_ORDINARY]);
+        const struct entry direct = queue_bound_locked(ready[QUEUE_DIRECT]);
+        const bool direct_is_first = entry_before(&direct, &ordinary);
+        queue = ready[direct_is_first ? QUEUE_DIRECT : QUEUE_ORDINARY];
+        *bound = direct_is_first ? ordinary : direct;
+    }
+    return queue;
+}
+
+/* ---- A pass ---- */
+
+/* Gathering gets half the budget, so that something can be handed out too. */
+static bool pass_gather(struct core *core, struct pass *pass, uint32_t which, struct instant at) {
+    const int64_t budget =
+        pass->budget < WORK_UNLIMITED / 2 ? (pass->budget + 1) / 2 : pass->budget;
+    queues_lock(&core->queues, budget);
+    const bool gathered = queues_gather_locked(&core->queues, which, at.now, at.wall);
+    struct queue *wall = queues_get(&core->queues, QUEUE_WALL);
+    if (wall != NULL) { /* What was armed after a step back must not count as found due. */
+        wall->now = time_min(wall->now, core_wall_now(core));
+    }
+    pass->budget -= budget - queues_unlock(&core->queues);
+    return gathered;
+}
+
+/* Returns the queue that has the next batch in its `due`, or null. */
+static const struct queue *pass_take(struct core *core, struct pass *pass) {
+    const size_t room = pass->limit - pass->count;
+    struct entry bound;
+    queues_lock(&core->queues, TAKE_BUDGET);
+    struct queue *queue = choose_locked(core, &bound);
+    if (queue != NULL && !due_has_leftovers(core, queue)) {
+        queue_take_locked(queue, bound, room < BATCH_ENTRIES ? (uint32_t)room : BATCH_ENTRIES);
+        due_set_next(core, queue, 0);
+    }
+    const int64_t work = TAKE_BUDGET - queues_unlock(&core->queues);
+    pass->budget -= work;
+    core->dispatcher.burst += queue != NULL && queue->id == QUEUE_ORDINARY ? work : 0;
+    return queue;
+}
+
+static bool pass_may_go_on(const struct core *core, const struct pass *pass) {
+    return pass->count < pass->limit && pass->budget > 0 && core_is_running(core);
+}
+
+/* Between two batches of others, looks for urgent timers that have come due. */
+static bool pass_refresh_urgent(struct core *core, struct pass *pass) {
+    if (queues_get(&core->queues, QUEUE_URGENT) == NULL || !pass_may_go_on(core, pass)) {
+        return true;
+    }
+    queues_lock(&core->queues, 0);
+    const bool more = ready_locked(core, QUEUE_ORDINARY) != NULL ||
+                      ready_locked(core, QUEUE_DIRECT) != NULL ||
+                      ready_locked(core, QUEUE_WALL) != NULL;
+    queues_unlock(&core->queues);
+    return !more || pass_gather(core, pass, 1U << QUEUE_URGENT, dispatch_instant(core));
+}
+
+static void pass_sweep(struct core *core, struct pass *pass) {
+    struct arena *arena = &core->dispatcher.arena;
+    if (!sweep_is_wanted(core) || !core_is_running(core)) {
+        return;
+    }
+    pass->found_work = true;
+    if (!core->has_executor) {
+        /* A batch for each timer that fired, so that sweeping keeps pace with firing. */
+        const int64_t share = time_min((int64_t)pass->count * BATCH_ENTRIES, pass->budget);
+        pass->budget -= sweep_slice(core, time_max(share, BATCH_ENTRIES));
+    } else if (arena_reserve(arena, &core->queues.pages, batch_size(0))) {
+        struct job *job = arena_allocate(arena, batch_size(0));
+        job_init(job, 0, 0, PRIORITY_ORDINARY);
+        atomic_store(&core->sweeps.job_is_queued, true);
+        executor_submit(&core->executor, job);
+    } else {
+        core->dispatcher.stalled |= STALLED_SWEEPS;
+    }
+}
+
+void dispatch_run(struct core *core, struct pass *pass) {
+    core->dispatcher.stalled = 0;
+    bool gathered = pass_gather(core, pass, ALL_QUEUES, pass->at);
+    /* However much the gathering took, one batch follows it. */
+    pass->budget = time_max(pass->budget, 1);
+    for (const struct queue *queue = NULL;
+         gathered && pass_may_go_on(core, pass) && (queue = pass_take(core, pass)) != NULL;) {
+        pass->found_work = true;
+        due_hand_out(core, queue, pass);
+        gathered = queue->id == QUEUE_URGENT || pass_refresh_urgent(core, pass);
+    }
+    pass_sweep(core, pass);
+}
+
+bool dispatch_has_leftovers_locked(const struct core *core) {
+    bool any = false;
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        const struct queue *queue = queues_get(&core->queues, id);
+        any = any || (queue != NULL && due_has_leftovers(core, queue));
+    }
+    return any;
+}
+
+int64_t dispatch_next_locked(const struct core *core, struct instant at) {
+    int64_t next = core->queues.gathering != 0 ? at.now : TIME_NEVER;
+    if (sweep_is_wanted(core)) {
+        const int64_t wait = core->dispatcher.stalled & STALLED_SWEEPS ? STALL_RETRY : 0;
+        next = time_min(next, time_add(at.now, wait));
+    }
+    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
+        const struct queue *queue = queues_get(&core->queues, id);
+        if (queue == NULL) {
+            continue;
+        }
+        int64_t wanted = due_has_leftovers(core, queue) ? TIME_MIN : queue_next_locked(queue);
+        if (id == QUEUE_WALL) {
+            wanted = at.wall != TIME_MIN ? wall_wake_at(wanted, at.now, at.wall) : at.now;
+        }
+        if (core->dispatcher.stalled & 1U << id) {
+            wanted = time_max(wanted, time_add(at.now, STALL_RETRY));
+        }
+        next = time_min(next, wanted);
+    }
+    return next;
+}

@@ -1,0 +1,246 @@
+/* A firing is two changes, around the callback: one claims the slot, and one gives it up. */
+#include "timer/dispatch/fire.h"
+
+#include "platform/probes.h"
+#include "timer/dispatch/lateness.h"
+#include "timer/group/release.h"
+#include "timer/group/sweep.h"
+#include "timer/thread/frame.h"
+
+struct firing {
+    struct frame frame; /* Its id is not 0 from the claim until the finish begins. */
+    const struct entry *entries;
+    struct turn *turn;
+    uint32_t count;
+    struct lateness lateness;
+
+    struct slot *slot;
+    tick_callback callback;
+    void *arg;
+    tick_event event;
+    bool waits_after; /* The next period starts when the callback returns. */
+    struct watch watch;
+    bool is_observed; /* By a sanitizer or a tracer. Then no shortcut is taken. */
+    int64_t started;  /* Only if it is. */
+};
+
+static int64_t entry_now(const struct core *core, const struct entry *entry) {
+    return entry_queue(entry) == QUEUE_WALL ? core_wall_now(core) : core_now(core);
+}
+
+/* ---- For sanitizers and tracers ---- */
+
+static bool turn_is_observed(const struct core *core) {
+    return core_is(core, CORE_SANITIZED) || PROBE_IS_ON(fire) || PROBE_IS_ON(done);
+}
+
+static COLD void observe_start(struct firing *firing, const struct entry *entry) {
+    const struct core *core = firing->frame.core;
+    const uint64_t id = firing->frame.id;
+    handover(core, HANDOVER_TIMER_READ, id);
+    if (PROBE_IS_ON(fire)) {
+        const uint64_t lateness = time_between(firing->event.deadline, entry_now(core, entry));
+        PROBE(fire, id, (uintptr_t)firing->callback, lateness);
+    }
+    firing->started = clock_monotonic(NULL);
+}
+
+static COLD void observe_return(struct firing *firing, uint64_t id) {
+    const uint64_t run_time = time_between(firing->started, clock_monotonic(NULL));
+    PROBE(done, id, (uintptr_t)firing->callback, run_time);
+    handover(firing->frame.core, HANDOVER_TIMER_USED, id);
+    firing->arg = NULL; /* Or it would hide a leak from LeakSanitizer. */
+}
+
+/* ---- Claiming ---- */
+
+HOT void run_begin(struct firing *firing, struct core *core, struct local *local,
+                   struct locked_slot *locked, const struct entry *entry) {
+    slot_begin_run(locked);
+    local_count(local, COUNT_FIRED, 1);
+    firing->frame.id = firing->event.timer.id = slot_locked_id(locked);
+    firing->slot = locked->slot;
+    firing->callback = locked_callback(core, locked);
+    firing->arg = locked->slot->arg;
+    firing->event.deadline = entry->deadline;
+    firing->event.missed = 0;
+    firing->waits_after = false;
+    firing->frame.repeat_due = 0;
+}
+
+/* A repeating timer is pending again from the moment that its callback starts. */
+static void run_repeat(struct firing *firing, struct change *change, int64_t now) {
+    const struct options *options = change_options(change);
+    firing->event.deadline = options_due(options, change->core->seed);
+    lateness_set(&firing->lateness, firing->event.deadline, now);
+    firing->lateness.left = 0;
+    if (options->repeats && firing->callback != family_no_callback) {
+        firing->waits_after = options->fixed_delay;
+        firing->frame.repeat_due = firing->event.deadline;
+        if (slot_queue(&change->locked) == QUEUE_WALL && change->core->driver.has_tick_thread) {
+            firing->frame.repeat_due =
+                wall_estimate(firing->event.deadline, core_now(change->core), now);
+        }
+        change_arm(change, options_next(options, now, &firing->event.missed));
+        local_count(change->local, COUNT_MISSED, (int64_t)firing->event.missed);
+    }
+}
+
+/* Wins the race with cancel, reset, stop and a group's end, or returns false. */
+static NOINLINE bool claim_any(struct firing *firing, const struct entry *entry) {
+    struct core *core = firing->frame.core;
+    if (!core_is_running(core)) {
+        return false;
+    }
+    struct slot *slot = table_slot(&core->table, entry_index(entry));
+    /* The clock may be the host's, so it is read before the lock. */
+    const int64_t now = slot_has(slot, SLOT_OPTIONS) ? entry_now(core, entry) : entry->deadline;
+    struct change change = change_begin(core);
+    bool claimed = slot_claim(&change.locked, slot, entry);
+    if (claimed) {
+        claimed = !change_is_doomed(&change);
+        if (claimed) {
+            run_begin(firing, core, change.local, &change.locked, entry);
+            if (change_is(&change, SLOT_OPTIONS)) {
+                run_repeat(firing, &change, now);
+            }
+            if (firing->callback == family_no_callback) {
+                change_end(&change, TICK_END_FIRED);
+                sweep_defer(&change);
+            }
+            lateness_count(&firing->lateness, change.local);
+        }
+        change_unlock(&change);
+    }
+    change_leave(&change);
+    if (UNLIKELY(firing->is_observed) && claimed) {
+        observe_start(firing, entry);
+    }
+    return claimed;
+}
+
+/* The same, with a shortcut for a timer without options or links. */
+HOT bool claim_entry(struct firing *firing, struct core *core, struct local *local,
+                     const struct entry *entry) {
+    struct locked_slot locked;
+    if (UNLIKELY(local == NULL ||
+                 !slot_try_claim(&locked, table_slot(&core->table, entry_index(entry)), entry))) {
+        return claim_any(firing, entry);
+    }
+    const bool claimed = core_is_running(core);
+    if (LIKELY(claimed)) {
+        run_begin(firing, core, local, &locked, entry);
+        lateness_count(&firing->lateness, local);
+    }
+    slot_unlock(&locked);
+    return claimed;
+}
+
+/* ---- Finishing ---- */
+
+/* Queues what was armed during the run, or ends the timer. */
+static NOINLINE void finish_any(struct firing *firing, uint64_t id) {
+    struct core *core = firing->frame.core;
+    if (core_check(core) != 0) {
+        return; /* The callback forked, and this is the child. */
+    }
+    if (UNLIKELY(firing->is_observed)) {
+        observe_return(firing, id);
+    }
+    const int64_t now = firing->waits_after ? core_now(core) : 0;
+    struct change change = change_begin(core);
+    slot_lock(&change.locked, firing->slot, id, LOCK_TO_DROP);
+    local_count(change.local, COUNT_FINISHED, 1);
+    slot_end_run(&change.locked);
+    bool defers = firing->callback == family_no_callback;
+    if (change_is_doomed(&change) || change_is(&change, SLOT_ENDED)) {
+        change_end_doomed(&change);
+    } else if (!change_is(&change, SLOT_PENDING | SLOT_REUSABLE)) {
+        change_end(&change, change_natural_end(&change));
+        defers = change_has_children(&change);
+        if (defers) {
+            sweep_defer(&change);
+        }
+    } else if (firing->waits_after && change_is(&change, SLOT_CURRENT)) {
+        change_arm(&change, time_add(now, change_options(&change)->period));
+    } else if (slot_requeue(&change.locked)) {
+        change_push(&change);
+    }
+    change_retire(&change);
+    if (defers) {
+        sweep_request(core);
+    }
+    change_leave(&change);
+}
+
+/* The same, with a shortcut for a timer that ends here and has nothing to release. */
+HOT void finish_run(struct firing *firing, struct core *core, struct local *local) {
+    const uint64_t id = firing->frame.id;
+    const uint32_t lives_on =
+        SLOT_PENDING | SLOT_REUSABLE | SLOT_RELEASE | SLOT_LINKED | SLOT_ENDED;
+    firing->frame.id = 0;
+    if (UNLIKELY(watchdog_is_on(&core->watchdog)) && core_check(core) == 0) {
+        watchdog_unwatch(&core->watchdog, &firing->watch);
+    }
+    if (LIKELY(local != NULL && local_has_room(local) && !core_is(core, CORE_CAPPED) &&
+               slot_try_free(firing->slot, id, lives_on, 0))) {
+        local_keep_slot(local, id_index(id));
+        local_count(local, COUNT_COMPLETED, 1);
+    } else {
+        finish_any(firing, id);
+    }
+}
+
+/* ---- A turn ---- A destroy waits for the whole of one, so the shortcuts need not flag a call. */
+
+static void fire_each(void *context) {
+    struct firing *firing = context;
+    struct core *core = firing->frame.core;
+    struct local *local = firing->is_observed ? NULL : local_known(&core->locals);
+    const struct entry *entries = firing->entries;
+    struct turn *turn = firing->turn;
+    const uint32_t count = turn->job->count;
+    for (uint32_t item = 0; turn_take(turn, &item) && core_is_running(core);) {
+        const struct entry *entry = &entries[item];
+        table_prefetch(&core->table, entries, item, count);
+        if (UNLIKELY(firing->lateness.left == 0)) {
+            lateness_sample(&firing->lateness, entry->deadline, entry_now(core, entry), count);
+        }
+        firing->lateness.left--;
+        if (claim_entry(firing, core, local, entry)) {
+            firing->count++;
+            if (UNLIKELY(watchdog_is_on(&core->watchdog))) {
+                watchdog_watch(&core->watchdog, &firing->watch, firing->event.timer,
+                               firing->callback);
+            }
+            firing->callback(firing->arg, &firing->event);
+            finish_run(firing, core, local);
+        }
+    }
+}
+
+static COLD void fire_interrupted(void *context) {
+    struct firing *firing = context;
+    if (firing->frame.id != 0) {
+        finish_run(firing, firing->frame.core, NULL);
+    }
+    handover(firing->frame.core, HANDOVER_TURN_ENDS, firing->turn->job->lane);
+    frame_leave(&firing->frame);
+}
+
+uint32_t fire_turn(struct core *core, const struct entry *entries, struct turn *turn) {
+    struct firing firing; /* Each claim fills in the rest, which is slow to zero. */
+    firing.frame = (struct frame){.core = core, .is_firing = true};
+    firing.entries = entries;
+    firing.turn = turn;
+    firing.count = 0;
+    firing.lateness = (struct lateness){0};
+    firing.event.service = core->service;
+    firing.is_observed = turn_is_observed(core);
+    handover(core, HANDOVER_TURN_BEGINS, turn->job->lane);
+    frame_enter(&firing.frame);
+    thread_guard(fire_each, fire_interrupted, &firing);
+    frame_leave(&firing.frame);
+    handover(core, HANDOVER_TURN_ENDS, turn->job->lane);
+    return firing.count;
+}

@@ -1,0 +1,134 @@
+/* The links between groups and their children. */
+#include "timer/group/family.h"
+
+/* ---- Lists of indices ---- */
+
+static struct neighbours *neighbours_of(const struct table *table, enum link_list list,
+                                        uint32_t index) {
+    return &table_links(table, index)->in[list];
+}
+
+static void link_insert(struct table *table, enum link_list list, uint32_t *first, uint32_t index) {
+    *neighbours_of(table, list, index) = (struct neighbours){NO_INDEX, *first};
+    if (*first != NO_INDEX) {
+        neighbours_of(table, list, *first)->previous = index;
+    }
+    *first = index;
+}
+
+/* A second time does nothing. */
+static void link_remove(struct table *table, enum link_list list, uint32_t *first, uint32_t index) {
+    struct neighbours *own = neighbours_of(table, list, index);
+    if (own->next == index) {
+        return;
+    }
+    *(own->previous != NO_INDEX ? &neighbours_of(table, list, own->previous)->next : first) =
+        own->next;
+    if (own->next != NO_INDEX) {
+        neighbours_of(table, list, own->next)->previous = own->previous;
+    }
+    own->next = index;
+}
+
+void family_no_callback(void *arg, const tick_event *event) {
+    (void)arg;
+    (void)event;
+}
+
+/* ---- Parents ---- */
+
+/* Why the locked timer may not get a child, or 0. An ancestor that ends after this look has yet to
+ * sweep the timer, and will then find the child. */
+static int parent_refusal(const struct table *table, const struct locked_slot *parent) {
+    const bool linked = slot_is(parent, SLOT_LINKED);
+    if (slot_is(parent, SLOT_ENDED) ||
+        (linked && ancestry_of(table, parent->index) != ANCESTORS_LIVE)) {
+        return -ENOENT;
+    }
+    if (!linked || !table_links(table, parent->index)->is_group) {
+        return -EINVAL;
+    }
+    return table_links(table, parent->index)->ancestors < ANCESTORS_MOST ? 0 : -ELOOP;
+}
+
+int family_join(struct table *table, uint32_t index, uint64_t parent, bool is_group) {
+    struct links *links = table_links(table, index);
+    *links = (struct links){.parent = NO_INDEX, .is_group = is_group, .first_child = NO_INDEX};
+    if (parent == 0) {
+        return 0;
+    }
+    struct locked_slot locked;
+    if (!slot_lock(&locked, table_slot(table, id_index(parent)), parent, LOCK_TO_KEEP)) {
+        return -ENOENT;
+    }
+    const int error = parent_refusal(table, &locked);
+    if (error == 0) {
+        struct links *above = table_links(table, locked.index);
+        links->parent = locked.index;
+        links->ancestors = (uint8_t)(above->ancestors + 1);
+        above->children++;
+        link_insert(table, LIST_SIBLINGS, &above->first_child, index);
+    }
+    slot_unlock(&locked);
+    return error;
+}
+
+/* Locks the timer's parent, and takes the timer off its list. */
+static struct locked_slot parent_unlist(struct table *table, uint32_t index) {
+    const uint32_t parent = table_links(table, index)->parent;
+    struct locked_slot locked;
+    slot_lock(&locked, table_slot(table, parent), table_id(table, parent), LOCK_TO_KEEP);
+    link_remove(table, LIST_SIBLINGS, &table_links(table, parent)->first_child, index);
+    return locked;
+}
+
+void family_unlist(struct table *table, uint32_t index) {
+    const struct locked_slot parent = parent_unlist(table, index);
+    slot_unlock(&parent);
+}
+
+uint64_t family_leave(struct core *core, uint32_t index) {
+    struct table *table = &core->table;
+    family_set_awaits_sweep(core, index, false);
+    if (table_links(table, index)->parent == NO_INDEX) {
+        return 0;
+    }
+    const struct locked_slot parent = parent_unlist(table, index);
+    const bool was_last = --table_links(table, parent.index)->children == 0;
+    slot_unlock(&parent);
+    return was_last && slot_is(&parent, SLOT_ENDED) ? slot_locked_id(&parent) : 0;
+}
+
+void family_drop_first(struct table *table, uint32_t group) {
+    struct links *links = table_links(table, group);
+    link_remove(table, LIST_SIBLINGS, &links->first_child, links->first_child);
+    links->children--;
+}
+
+/* ---- Sweeps that are left for later ---- */
+
+void family_set_awaits_sweep(struct core *core, uint32_t index, bool awaits) {
+    struct sweeps *sweeps = &core->sweeps;
+    struct links *links = table_links(&core->table, index);
+    if (links->awaits_sweep != awaits) {
+        links->awaits_sweep = awaits;
+        mutex_lock(&sweeps->lock);
+        if (awaits) {
+            sweeps->last = sweeps->first != NO_INDEX ? sweeps->last : index;
+            link_insert(&core->table, LIST_SWEEPS, &sweeps->first, index);
+        } else {
+            sweeps->last = sweeps->last != index ? sweeps->last : links->in[LIST_SWEEPS].previous;
+            link_remove(&core->table, LIST_SWEEPS, &sweeps->first, index);
+        }
+        atomic_store(&sweeps->any, sweeps->first != NO_INDEX);
+        mutex_unlock(&sweeps->lock);
+    }
+}
+
+uint64_t family_next_sweep(struct core *core) {
+    struct sweeps *sweeps = &core->sweeps;
+    mutex_lock(&sweeps->lock);
+    const uint64_t id = sweeps->first != NO_INDEX ? table_id(&core->table, sweeps->last) : 0;
+    mutex_unlock(&sweeps->lock);
+    return id;
+}

@@ -1,0 +1,96 @@
+/* A sweep takes the first child from the group's list until none is left. A child that cannot be
+ * freed yet is taken off the list, and whoever frees the last one retires the group. */
+#include "timer/group/sweep.h"
+
+#include "timer/group/release.h"
+
+struct sweep {
+    struct change *change;
+    uint64_t group;
+    int64_t budget;
+};
+
+static uint32_t first_child_locked(const struct change *change) {
+    return change_is(change, SLOT_LINKED) ? change_links(change)->first_child : NO_INDEX;
+}
+
+/* The shortcut, for a locked group whose slot shows that it has ended: frees its first child
+ * if that is just pending, and has no release and no children. It never waits for the child. */
+static bool sweep_quickly(struct change *change) {
+    struct table *table = &change->core->table;
+    const uint32_t child = first_child_locked(change);
+    const uint64_t id = table_id(table, child);
+    if (table_links(table, child)->is_group || !local_has_room(change->local) ||
+        core_is(change->core, UINT32_MAX) ||
+        !slot_try_free(table_slot(table, child), id, SLOT_PENDING | SLOT_RUNNING | SLOT_RELEASE,
+                       SLOT_PENDING)) {
+        return false;
+    }
+    PROBE(cancel, id);
+    family_drop_first(table, change->locked.index);
+    local_keep_slot(change->local, child);
+    local_count(change->local, COUNT_CANCELLED, 1);
+    return true;
+}
+
+/* Goes down by first children, ending each, and deals with the timer at the bottom. Begins with the
+ * group locked, and ends with nothing locked. */
+static void sweep_step(struct change *change) {
+    const struct table *table = &change->core->table;
+    for (uint32_t child = 0; (child = first_child_locked(change)) != NO_INDEX;) {
+        const uint64_t id = table_id(table, child);
+        change_unlock(change);
+        if (!change_lock(change, id, LOCK_TO_DROP)) {
+            return;
+        }
+        change_end_doomed(change);
+    }
+    if (change_is(change, SLOT_RUNNING) || change_has_children(change)) {
+        family_unlist(&change->core->table, change->locked.index);
+    }
+    change_retire(change);
+}
+
+static void sweep_run(struct sweep *sweep) {
+    struct change *change = sweep->change;
+    slot_publish(&change->locked);
+    for (; first_child_locked(change) != NO_INDEX; sweep->budget--) {
+        if (sweep->budget <= 0) {
+            change_unlock(change);
+            return;
+        }
+        if (sweep_quickly(change)) {
+            continue;
+        }
+        sweep_step(change);
+        if (change->local == NULL || !change_lock(change, sweep->group, LOCK_TO_DROP)) {
+            return;
+        }
+    }
+    family_set_awaits_sweep(change->core, change->locked.index, false);
+    change_retire(change);
+}
+
+void sweep_and_retire(struct change *change) {
+    if (change_is(change, SLOT_ENDED) && first_child_locked(change) != NO_INDEX) {
+        sweep_run(&(struct sweep){change, slot_locked_id(&change->locked), WORK_UNLIMITED});
+    } else {
+        change_retire(change);
+    }
+}
+
+int64_t sweep_slice(struct core *core, int64_t budget) {
+    if (!atomic_load(&core->sweeps.any) || !core_is_running(core)) {
+        return 0;
+    }
+    struct change change = change_begin(core);
+    struct sweep sweep = {&change, .budget = budget};
+    while (change.local != NULL && sweep.budget-- > 1 &&
+           (sweep.group = family_next_sweep(core)) != 0) {
+        if (change_lock(&change, sweep.group, LOCK_TO_DROP)) {
+            sweep_run(&sweep);
+        }
+    }
+    change_leave(&change);
+    return budget - sweep.budget;
+}

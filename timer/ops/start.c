@@ -1,0 +1,295 @@
+/* Starting timers.
+ *
+ *   starter                     stopper
+ *   lock the slot, as live      store the state
+ *   load the state              load each slot's word      At least one side sees the other. */
+#include "timer/core/change.h"
+#include "timer/core/delay.h"
+#include "timer/dispatch/batch.h"
+#include "timer/group/family.h"
+#include "timer/ops/timers.h"
+
+enum { ORDINAL_SHIFT = 48 };
+
+/* A spec, worked out as far as it can be without a slot. */
+struct start {
+    const tick_spec *spec;
+    tick_callback callback;
+    uint32_t number;
+    uint32_t traits; /* For slot_open. */
+    int64_t deadline;
+    bool skips_queue; /* It is a post, and goes straight to the pool. */
+};
+
+/* With a pool, direct timers have a queue of their own, so that a burst of others cannot hold them
+ * up. */
+HOT enum queue_id queue_for(const struct core *core, uint64_t flags) {
+    if (flags & (TICK_URGENT | TICK_WALL_CLOCK)) {
+        return flags & TICK_URGENT ? QUEUE_URGENT : QUEUE_WALL;
+    }
+    const bool apart = (flags & TICK_DIRECT) && core->has_executor && !core->driver.is_manual;
+    return apart ? QUEUE_DIRECT : QUEUE_ORDINARY;
+}
+
+HOT uint32_t traits_of(const tick_spec *spec, enum queue_id queue, bool has_options) {
+    const enum route pool_route = spec->lane != 0 ? ROUTE_LANE : ROUTE_POOL;
+    return address_of(spec->flags & TICK_DIRECT ? ROUTE_DIRECT : pool_route, queue) |
+           (spec->flags & (TICK_REUSABLE | TICK_DISARMED) ? SLOT_REUSABLE : 0U) |
+           (has_options ? SLOT_OPTIONS : 0U) | (spec->release != NULL ? SLOT_RELEASE : 0U) |
+           (spec->flags & TICK_POSTED ? SLOT_POSTED : 0U) |
+           (spec->parent.id != 0 || (spec->flags & TICK_GROUP) ? SLOT_LINKED : 0U);
+}
+
+static bool admit(struct core *core, struct local *local) {
+    size_t admitted = atomic_load(&core->admitted);
+    while (admitted < core->max_timers) {
+        if (atomic_compare_exchange_weak(&core->admitted, &admitted, admitted + 1)) {
+            return true;
+        }
+    }
+    local_count(local, COUNT_REFUSED, 1);
+    return false;
+}
+
+/* Gets all the memory that the timer will need. Its slot is the thread's last free one. */
+HOT bool start_provide(const struct change *change, const struct start *start) {
+    struct core *core = change->core;
+    struct table *table = &core->table;
+    struct local *local = change->local;
+    if (local->slot_count == 0 &&
+        queues_reserve(&core->queues, table_used(table) + LOCAL_SLOT_BATCH)) {
+        local->slot_count = table_take(table, local->slots, LOCAL_SLOT_BATCH);
+    }
+    if (local->slot_count == 0) {
+        return false;
+    }
+    const uint32_t index = local->slots[local->slot_count - 1];
+    const enum queue_id queue = state_queue(start->traits);
+    return (!(start->traits & SLOT_OPTIONS) || table_provide(table, index, EXTRA_OPTIONS)) &&
+           (!(start->traits & SLOT_LINKED) || table_provide(table, index, EXTRA_LINKS)) &&
+           (queue == QUEUE_ORDINARY || queues_provide(&core->queues, queue)) &&
+           (queue != QUEUE_URGENT || executor_prepare_urgent(&core->executor)) &&
+           (!start->skips_queue ||
+            arena_reserve(&local->arena, &core->queues.pages, batch_size(1)));
+}
+
+/* Locks that slot and gives it its place in a group, or returns a negative errno. */
+HOT int start_lock(struct change *change, const struct start *start) {
+    struct core *core = change->core;
+    struct local *local = change->local;
+    const uint32_t index = local->slots[local->slot_count - 1];
+    slot_lock_free(&change->locked, table_slot(&core->table, index), index);
+    int error = core_is_running(core) ? 0 : -ECANCELED;
+    if (error == 0 && (start->traits & SLOT_LINKED)) {
+        error = family_join(&core->table, index, start->spec->parent.id,
+                            start->spec->flags & TICK_GROUP);
+    }
+    if (error != 0) {
+        slot_unlock(&change->locked);
+        return core_is_running(core) ? error : -ECANCELED;
+    }
+    if (start->spec->parent.id != 0) {
+        handover(core, HANDOVER_TIMER_USED, start->spec->parent.id);
+    }
+    local->slot_count--;
+    return 0;
+}
+
+HOT void start_options(const struct change *change, const struct start *start) {
+    const struct local *local = change->local;
+    struct options *options = change_options(change);
+    const tick_spec spec = *start->spec; /* A copy, so that the original can stay in registers. */
+    options_init(options, &spec,
+                 (uint64_t)local->ordinal << ORDINAL_SHIFT ^ local_counter(local, COUNT_SCHEDULED));
+    options->callback = start->callback;
+    options->ignores_leeway = change->core->driver.is_manual;
+}
+
+HOT void start_post(struct change *change, const struct start *start) {
+    struct core *core = change->core;
+    if (change_is(change, SLOT_OPTIONS)) {
+        options_set_deadline(change_options(change), start->deadline, core->seed);
+    }
+    slot_arm_unqueued(&change->locked, start->deadline,
+                      local_next_sequence(&core->locals, change->local));
+    const struct entry entry = slot_entry(&change->locked);
+    change_note_arming(change, start->deadline);
+    change_unlock(change);
+    batch_post(core, &change->local->arena, &entry, start->spec->lane);
+    change_count_entry(core, change->local);
+}
+
+/* Fills in the locked slot, arms it and unlocks it. */
+HOT void start_commit(struct change *change, const struct start *start, tick_timer *timer) {
+    slot_open(&change->locked, start->spec->arg, start->traits);
+    slot_set_callback(&change->locked, start->number % CALLBACK_NUMBERS);
+    local_count(change->local, COUNT_SCHEDULED, 1);
+    if (start->traits & SLOT_OPTIONS) {
+        start_options(change, start);
+    }
+    if (timer != NULL) {
+        timer->id = slot_locked_id(&change->locked);
+    }
+    if (!(start->spec->flags & TICK_DISARMED)) {
+        PROBE(arm, slot_locked_id(&change->locked), start->deadline);
+    }
+    if (start->skips_queue) {
+        start_post(change, start);
+        return;
+    }
+    if (start->spec->flags & TICK_DISARMED) {
+        local_count(change->local, COUNT_ARMED, -1);
+        handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
+    } else {
+        change_set_deadline(change, start->deadline);
+        change_note_arming(change, start->deadline);
+    }
+    change_unlock(change);
+}
+
+HOT int start_admitted(struct change *change, const struct start *start, tick_timer *timer) {
+    const int error = start_provide(change, start) ? start_lock(change, start) : -ENOMEM;
+    if (error == 0) {
+        start_commit(change, start, timer);
+    }
+    return error;
+}
+
+/* The parent is looked at here so that, with its own slot locked, a start waits only for a timer
+ * that exists. */
+HOT int start_refusal(const struct core *core, uint64_t parent) {
+    const struct slot *slot = parent != 0 ? table_find(&core->table, parent) : NULL;
+    const bool orphaned = parent != 0 && (slot == NULL || slot_state(slot, parent) == 0);
+    if (!core_is_running(core)) {
+        return core_check(core) != 0 ? -EOWNERDEAD : -ECANCELED;
+    }
+    return orphaned ? -ENOENT : 0;
+}
+
+/* Inlined into each caller, where the compiler drops what that kind of spec cannot need. */
+HOT int start_any(struct core *core, const tick_spec *spec, tick_timer *timer) {
+    int error = start_refusal(core, spec->parent.id);
+    if (error != 0) {
+        return error;
+    }
+    const enum queue_id queue = queue_for(core, spec->flags);
+    struct start start = {spec, spec->callback != NULL ? spec->callback : family_no_callback,
+                          NO_CALLBACK_NUMBER, .deadline = spec->when};
+    if (!options_needed(spec)) {
+        start.number = callback_number(&core->callbacks, start.callback, spec->release);
+    }
+    start.traits = traits_of(spec, queue, start.number == NO_CALLBACK_NUMBER);
+    start.skips_queue = (spec->flags & TICK_POSTED) && executor_has_workers(&core->executor) &&
+                        !core->driver.is_manual;
+    if (!(spec->flags & (TICK_ABSOLUTE | TICK_DISARMED))) {
+        start.deadline = delay_deadline_in(core, queue, spec->when);
+    }
+
+    struct change change = change_begin(core);
+    const bool capped = core_is(core, CORE_CAPPED);
+    if (capped && !admit(core, change.local)) {
+        error = -EAGAIN;
+    } else if ((error = start_admitted(&change, &start, timer)) != 0 && capped) {
+        atomic_fetch_sub(&core->admitted, 1);
+    }
+    change_leave(&change);
+    return error;
+}
+
+int timer_schedule(struct core *core, const tick_spec *spec, tick_timer *timer) {
+    return start_any(core, spec, timer);
+}
+
+int timer_post(struct core *core, uint64_t lane, tick_callback callback, void *arg,
+               tick_timer *timer) {
+    return start_any(core, &(tick_spec){callback, arg, .lane = lane, .flags = TICK_POSTED}, timer);
+}
+
+int timer_group(struct core *core, tick_timer parent, release_hook release, void *arg,
+                tick_timer *group) {
+    const tick_spec spec = {
+        .arg = arg, .release = release, .flags = TICK_GROUP | TICK_DISARMED, .parent = parent};
+    return start_any(core, &spec, group);
+}
+
+static NOINLINE int start_child(struct core *core, const tick_spec *simple, tick_timer *timer) {
+    const tick_spec spec = {simple->callback,
+                            simple->arg,
+                            simple->release,
+                            .when = simple->when,
+                            .flags = simple->flags & TICK_ABSOLUTE,
+                            .parent = simple->parent};
+    return start_any(core, &spec, timer);
+}
+
+/* ---- The shortcut ---- */
+
+static NOINLINE int start_by_spec(struct core *core, int64_t deadline, tick_callback callback,
+                                  void *arg, tick_timer *timer, release_hook release) {
+    const tick_spec spec = {callback, arg, release, .when = deadline, .flags = TICK_ABSOLUTE};
+    return timer_schedule(core, &spec, timer);
+}
+
+static NOINLINE int start_push(struct core *core, struct local *local, struct slot *slot,
+                               uint64_t word, uint32_t index) {
+    struct change change = {core, local, {slot, word, index}, TIME_NEVER};
+    change_push(&change);
+    change_unlock(&change);
+    local_clear_busy(local);
+    return 0;
+}
+
+/* What timer_schedule does when the thread has all that it needs at hand. */
+HOT int start_quickly(struct core *core, int64_t deadline, tick_callback callback, void *arg,
+                      tick_timer *timer, release_hook release) {
+    struct local *local = local_known(&core->locals);
+    const uint32_t number = callback_hash(callback, release);
+    if (UNLIKELY(local == NULL || local->slot_count == 0 || !local_has_sequence(local) ||
+                 !callback_has_number(&core->callbacks, number, callback, release))) {
+        return start_by_spec(core, deadline, callback, arg, timer, release);
+    }
+    const uint32_t index = local->slots[local->slot_count - 1];
+    struct locked_slot locked;
+    if (UNLIKELY(!slot_try_lock_free(&locked, table_slot(&core->table, index), index))) {
+        return start_by_spec(core, deadline, callback, arg, timer, release);
+    }
+    if (core_is(core, UINT32_MAX)) {
+        slot_unlock(&locked);
+        return start_by_spec(core, deadline, callback, arg, timer, release);
+    }
+    local_set_busy(local);
+    local->slot_count--;
+    local_count(local, COUNT_SCHEDULED, 1);
+    slot_open(&locked, arg, release != NULL ? SLOT_RELEASE : 0);
+    const uint64_t id = slot_locked_id(&locked);
+    if (timer != NULL) {
+        timer->id = id;
+    }
+    PROBE(arm, id, deadline);
+    if (slot_arm_as(&locked, number, deadline, local->sequence++,
+                    atomic_load(&core->queues.dispatched_until[QUEUE_ORDINARY]))) {
+        return start_push(core, local, locked.slot, locked.word, index);
+    }
+    slot_unlock(&locked);
+    local_clear_busy(local);
+    return 0;
+}
+
+int timer_at(struct core *core, int64_t deadline, tick_callback callback, void *arg,
+             tick_timer *timer) {
+    return start_quickly(core, deadline, callback, arg, timer, NULL);
+}
+
+int timer_after(struct core *core, int64_t delay, tick_callback callback, void *arg,
+                tick_timer *timer) {
+    return start_quickly(core, delay_deadline(core, delay), callback, arg, timer, NULL);
+}
+
+int timer_schedule_simple(struct core *core, const tick_spec *spec, tick_timer *timer) {
+    if (spec->parent.id != 0) {
+        return start_child(core, spec, timer);
+    }
+    const int64_t deadline =
+        spec->flags & TICK_ABSOLUTE ? spec->when : delay_deadline(core, spec->when);
+    return start_quickly(core, deadline, spec->callback, spec->arg, timer, spec->release);
+}

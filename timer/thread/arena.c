@@ -1,0 +1,64 @@
+/* An arena holds more references to its page than there can be blocks, and gives up the unused ones
+ * when it moves on. So allocating writes nothing shared. */
+#include "timer/thread/arena.h"
+
+struct arena_page {
+    struct page page;
+    _Atomic uint32_t references;
+};
+
+enum { ARENA_REFERENCES = PAGE_BYTES };
+
+static void references_drop(struct pages *pages, struct arena_page *page, uint32_t count) {
+    if (atomic_fetch_sub(&page->references, count) == count) {
+        page_give(pages, &page->page);
+    }
+}
+
+/* Starts on an empty page: its own, if every block there has been freed. */
+static bool arena_renew(struct arena *arena, struct pages *pages) {
+    struct arena_page *page = arena->page;
+    if (page == NULL || atomic_load(&page->references) != ARENA_REFERENCES - arena->blocks) {
+        page = page_take(pages, NEED_ORDINARY);
+        if (page == NULL) {
+            return false;
+        }
+        arena_close(arena, pages);
+    }
+    atomic_store_explicit(&page->references, ARENA_REFERENCES, memory_order_relaxed);
+    *arena = (struct arena){.page = page, .used = PAGE_BYTES - ARENA_MOST};
+    return true;
+}
+
+static uint32_t whole_lines(size_t size) {
+    return (uint32_t)(size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+}
+
+bool arena_reserve(struct arena *arena, struct pages *pages, size_t size) {
+    return (arena->page != NULL && arena->used + size <= PAGE_BYTES) || arena_renew(arena, pages);
+}
+
+void *arena_allocate(struct arena *arena, size_t size) {
+    arena->last = (char *)arena->page + arena->used;
+    arena->used += whole_lines(size);
+    arena->blocks++;
+    return arena->last;
+}
+
+bool arena_extend(struct arena *arena, size_t size, size_t spare) {
+    const uint32_t end = whole_lines((uintptr_t)arena->last % PAGE_BYTES + size);
+    const bool fits = end + spare <= PAGE_BYTES;
+    arena->used = fits ? end : arena->used;
+    return fits;
+}
+
+void arena_free(struct pages *pages, void *block) {
+    references_drop(pages, (void *)((char *)block - (uintptr_t)block % PAGE_BYTES), 1);
+}
+
+void arena_close(struct arena *arena, struct pages *pages) {
+    if (arena->page != NULL) {
+        references_drop(pages, arena->page, ARENA_REFERENCES - arena->blocks);
+        arena->page = NULL;
+    }
+}

@@ -1,0 +1,40 @@
+/* Taking readings, checking the counter against them, and expiring them. */
+#include "timer/thread/slack.h"
+
+#include "platform/cycles.h"
+
+#define READINGS_LAST (100 * TIME_MS)
+#define CHECK_LEAST (10 * TIME_US) /* Over less, reading the counter is itself too coarse. */
+
+void slack_init(struct slack *slack, int64_t length, uint64_t cycles, int64_t now) {
+    slack->length = length;
+    slack->first = (struct reading){.bound = time_add(now, length), .cycles = cycles};
+    atomic_init(&slack->window, (uint64_t)length / CYCLE_NS_MOST);
+    atomic_init(&slack->expiry, TIME_NEVER);
+}
+
+void slack_refresh(struct slack *slack, struct reading *reading, uint64_t before, int64_t now,
+                   uint64_t after) {
+    const int64_t bound = time_add(now, slack->length);
+    const struct reading last = reading->expiry != 0 ? *reading : slack->first;
+    const int64_t elapsed = time_subtract(bound, last.bound);
+    if (elapsed < CHECK_LEAST && reading->expiry == 0) {
+        reading->bound = bound; /* Good for this once, since the counter is unchecked. */
+        return;
+    }
+    if (elapsed >= CHECK_LEAST && (int64_t)(after - last.cycles) < elapsed / CYCLE_NS_MOST) {
+        atomic_store_explicit(&slack->window, 0, memory_order_relaxed);
+    }
+    int64_t expiry = atomic_load(&slack->expiry);
+    const int64_t next = time_add(now, READINGS_LAST);
+    if (expiry == TIME_NEVER && atomic_compare_exchange_strong(&slack->expiry, &expiry, next)) {
+        expiry = next;
+    }
+    *reading = (struct reading){.bound = bound, .expiry = expiry, .cycles = before};
+}
+
+void slack_expire(struct slack *slack, int64_t now) {
+    if (atomic_load(&slack->expiry) <= now) {
+        atomic_store(&slack->expiry, TIME_NEVER);
+    }
+}
