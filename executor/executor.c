@@ -2,92 +2,97 @@
 #include "executor/executor.h"
 
 #include "executor/host_pool.h"
-#include "executor/outstanding.h"
-#include "executor/workers.h"
 
-int executor_start(struct executor *executor, const struct executor_config *config) {
-    executor->config = *config;
-    channel_init(&executor->channels[PRIORITY_ORDINARY]);
-    channel_init(&executor->channels[PRIORITY_URGENT]);
-    lanes_init(&executor->lanes);
-    return executor_has_workers(executor) ? workers_start(executor) : 0;
-}
-
-bool executor_prepare_urgent(struct executor *executor) {
-    return !executor_has_workers(executor) || atomic_load(&executor->has_urgent_thread) ||
-           workers_start_urgent(executor);
+int executor_start(struct executor *executor, const struct pool_config *config) {
+    executor->pool.config = *config;
+    run_queue_init(&executor->pool.queue);
+    return config->workers != 0 ? workers_start(&executor->workers, &executor->pool) : 0;
 }
 
 void executor_destroy(struct executor *executor) {
     executor_await(executor, TIME_NEVER);
-    workers_join(executor);
+    if (executor_workers(executor) != 0) {
+        workers_join(&executor->workers);
+    }
 }
 
 /*  submitter                   stopper
  *  raise `outstanding`         store `refusing`
  *  load `refusing`             load `outstanding`      At least one side sees the other. */
 void executor_submit(struct executor *executor, struct job *job) {
-    outstanding_add(executor);
-    if (atomic_load(&executor->refusing)) {
+    struct pool *pool = &executor->pool;
+    pool_hold(pool);
+    if (atomic_load(&pool->refusing)) {
         job_close(job);
-        job_dispose(executor, job);
+        pool_dispose(pool, job);
         return;
     }
-    job->executor = executor;
-    backlog_add(executor, job->count);
-    if (executor_has_workers(executor)) {
-        workers_submit(executor, job);
+    pool_count_backlog(pool, job->items.count);
+    if (executor_workers(executor) != 0) {
+        workers_submit(&executor->workers, job);
     } else {
-        host_pool_submit(executor, job);
+        host_pool_submit(pool, job);
     }
 }
 
 bool executor_extend(struct executor *executor, struct job *job, uint32_t item) {
     const bool is_open = atomic_compare_exchange_strong(&job->open_count, &item, item + 1);
     if (is_open) {
-        backlog_add(executor, 1);
+        pool_count_backlog(&executor->pool, 1);
     }
     return is_open;
 }
 
-static bool waiter_is_stale(void *context, const struct job *job) {
-    const struct executor_config *config = &((const struct executor *)context)->config;
-    return config->is_stale(config->owner, job);
+/* Returns how many items it has looked at. */
+static uint32_t job_purge_locked(struct pool *pool, struct job *job) {
+    const struct pool_config *config = &pool->config;
+    job_close(job);
+    const uint32_t count = job->items.count;
+    const bool is_stale = config->is_stale(config->owner, job);
+    struct job *copy = is_stale ? NULL : config->repack(config->owner, job);
+    if (is_stale) {
+        run_queue_replace_locked(&pool->queue, job, NULL);
+        pool_count_backlog(pool, -(int64_t)count);
+        pool_dispose(pool, job);
+    } else if (copy != NULL) {
+        run_queue_replace_locked(&pool->queue, job, copy);
+        pool_count_backlog(pool, (int64_t)copy->items.count - count);
+        config->dispose(config->owner, job);
+    }
+    return count;
 }
 
-static void waiter_dispose(void *executor, struct job *job) {
-    backlog_add(executor, -(int64_t)job->count);
-    job_dispose(executor, job);
-}
-
+/* The signal is for a lone worker, which may have been waiting behind a job that is now gone. */
 void executor_purge(struct executor *executor, size_t budget) {
-    lanes_purge(&executor->lanes, budget / 2, waiter_is_stale, waiter_dispose, executor);
-    workers_purge(executor, budget / 2);
-}
-
-void executor_refuse(struct executor *executor) {
-    atomic_store(&executor->refusing, true);
-}
-
-bool executor_is_idle(const struct executor *executor) {
-    return atomic_load(&executor->outstanding) < OUTSTANDING_ONE;
+    struct run_queue *queue = &executor->pool.queue;
+    run_queue_lock(queue);
+    size_t left = atomic_load(&executor->unpurged);
+    left = left != 0 && left < queue->count ? left : queue->count;
+    for (size_t spent = 0; left > 0 && spent < budget; left--) {
+        spent += 1 + job_purge_locked(&executor->pool, run_queue_visit_locked(queue));
+    }
+    atomic_store(&executor->unpurged, left);
+    run_queue_unlock(queue);
+    idlers_signal(&executor->workers.idle[PRIORITY_ORDINARY]);
 }
 
 /* The bit stays set: a service that is waited for once is stopping, or on the manual clock. */
 bool executor_await(struct executor *executor, int64_t limit) {
+    _Atomic uint32_t *outstanding = &executor->pool.outstanding;
     for (;;) {
         const uint32_t seen =
-            atomic_fetch_or(&executor->outstanding, OUTSTANDING_AWAITED) | OUTSTANDING_AWAITED;
+            atomic_fetch_or(outstanding, OUTSTANDING_AWAITED) | OUTSTANDING_AWAITED;
         if (seen == OUTSTANDING_AWAITED) {
             return true;
         }
-        if (!park_wait(&executor->outstanding, seen, limit)) {
+        if (!park_wait(outstanding, seen, limit)) {
             return false;
         }
     }
 }
 
 uint64_t executor_backlog(const struct executor *executor) {
-    const int64_t backlog = (int64_t)executor_backlog_at_most(executor) - workers_taken(executor);
-    return backlog > 0 ? (uint64_t)backlog : 0;
+    struct workers *workers = (struct workers *)&executor->workers; /* Only to take the lock. */
+    return executor_items_waiting(executor) +
+           (executor_workers(executor) != 0 ? workers_items_left(workers) : 0);
 }

@@ -1,90 +1,114 @@
-/* A pool of the host's. It may run jobs in any order, so a job joins its lane before the host gets
- * it, and the host has only one job of a lane at a time. */
+/* The host's own queue stands in for the lists of ready jobs, which are empty whenever the run
+ * queue is unlocked. A job that has run submits the next one of its lane, and returns its thread.
+ *
+ * The host may run a job inside `submit`. That job then leaves its successors to the loop that
+ * called `submit`, so the stack does not grow with a lane's backlog. */
 #include "executor/host_pool.h"
 
-#include "executor/outstanding.h"
 #include "platform/thread.h"
 
-/* The calling thread is submitting a lane's next job. */
-static THREAD_LOCAL bool is_passing_lane_on;
+/* A loop that submits jobs to the host. */
+struct submitter {
+    struct pool *pool;
+    struct ring jobs; /* Taken from the run queue, and not yet submitted. */
+    struct submitter *outer;
+};
+
+/* The calling thread's innermost one. */
+static THREAD_LOCAL struct submitter *submitting;
 
 static void host_job_run(void *job);
 
-struct submission {
-    struct executor *executor;
-    struct job *job;
-};
-
-static void submission_make(void *context) {
-    const struct submission *submission = context;
-    const struct executor_config *config = &submission->executor->config;
-    config->host_submit(config->host, host_job_run, submission->job);
+/* Collects the jobs that may start, and unlocks the run queue. */
+static void submitter_collect(struct submitter *submitter) {
+    struct run_queue *queue = &submitter->pool->queue;
+    for (struct job *job = NULL; (job = run_queue_take_locked(queue, PRIORITY_URGENT)) != NULL ||
+                                 (job = run_queue_take_locked(queue, PRIORITY_ORDINARY)) != NULL;) {
+        job->pool = submitter->pool;
+        ring_append(&submitter->jobs, &job->link);
+    }
+    run_queue_unlock(queue);
 }
 
-static void submission_end(void *context) {
-    struct executor *executor = ((struct submission *)context)->executor;
-    sanitizer_release(executor); /* For whoever waits, and then tears the host's pool down. */
-    outstanding_drop(executor);
+static void submitter_finish(struct submitter *submitter, struct job *job) {
+    if (job->kind.lane != 0) {
+        run_queue_lock(&submitter->pool->queue);
+        run_queue_finish_locked(&submitter->pool->queue, job, false);
+        submitter_collect(submitter);
+    }
+    pool_dispose(submitter->pool, job);
 }
 
 static void host_count(const struct job *job, int64_t change) {
-    atomic_fetch_add_explicit(&job->executor->at_host[job->priority], change, memory_order_relaxed);
+    atomic_fetch_add_explicit(&job->pool->at_host[job->kind.priority], change,
+                              memory_order_relaxed);
 }
 
-/* The call counts as outstanding too: once a wait returns, the host may tear its pool down. */
-static void host_job_submit(struct job *job) {
-    struct submission submission = {job->executor, job};
-    outstanding_add(job->executor);
-    host_count(job, 1);
-    thread_guard(submission_make, submission_end, &submission);
-    submission_end(&submission);
-}
-
-/* Returns the job that was waiting for this one, if any. */
-static struct job *host_job_finish(struct job *job) {
-    struct executor *executor = job->executor;
-    struct job *successor =
-        job->lane != 0 ? lanes_leave(&executor->lanes, job, PRIORITY_ORDINARY) : NULL;
-    job_dispose(executor, job);
-    return successor;
-}
-
-/* A lane goes on in the same call, since submitting each job from here could recurse without bound.
- * But an urgent job goes on only to urgent ones. And a lane yields while an urgent job waits for a
- * thread, unless the host has answered that by running the lane inside `submit`. */
-static void host_turns_take(void *context) {
-    struct turn *turn = context;
-    struct executor *executor = turn->job->executor;
-    const enum priority least = turn->job->priority;
-    do {
-        backlog_add(executor, -(int64_t)turn->job->count);
-        executor->config.run(executor->config.owner, turn);
-        turn->job = host_job_finish(turn->job);
-    } while (turn->job != NULL && turn->job->priority >= least &&
-             (executor_jobs_at_host(executor, PRIORITY_URGENT) == 0 || is_passing_lane_on));
-}
-
-static void host_turn_abandon(void *context) {
-    struct job *successor = host_job_finish(((struct turn *)context)->job);
-    if (successor != NULL) {
-        host_job_submit(successor);
+/* A stale job is dropped, so that its lane does not wait a round of the host's queue for it. */
+static void submitter_loop(void *context) {
+    struct submitter *submitter = context;
+    struct pool *pool = submitter->pool;
+    while (!ring_is_empty(&submitter->jobs)) {
+        struct job *job = job_first(&submitter->jobs);
+        ring_remove(&job->link);
+        if (atomic_load(&pool->refusing) ||
+            (job->kind.lane != 0 && pool->config.is_stale(pool->config.owner, job))) {
+            pool_count_backlog(pool, -(int64_t)job->items.count);
+            submitter_finish(submitter, job);
+        } else {
+            host_count(job, 1);
+            pool->config.host_submit(pool->config.host, host_job_run, job);
+        }
     }
+}
+
+/* If a callback has ended the thread inside `submit`, there may still be jobs to submit. */
+static void submitter_end(void *context) {
+    struct submitter *submitter = context;
+    submitter_loop(submitter);
+    submitting = submitter->outer;
+    sanitizer_release(
+        submitter->pool); /* For whoever waits, and then tears the host's pool down. */
+    pool_drop(submitter->pool);
+}
+
+/* The loop counts as outstanding too: once a wait returns, the host may tear its pool down. */
+static void submitter_run(struct submitter *submitter) {
+    if (!ring_is_empty(&submitter->jobs)) {
+        pool_hold(submitter->pool);
+        submitter->outer = submitting;
+        submitting = submitter;
+        thread_guard(submitter_loop, submitter_end, submitter);
+        submitter_end(submitter);
+    }
+}
+
+static void host_turn_take(void *context) {
+    struct job *job = context;
+    job->pool->config.run(job->pool->config.owner, job);
+}
+
+static void host_turn_end(void *context) {
+    struct job *job = context;
+    struct submitter own = {.pool = job->pool};
+    ring_init(&own.jobs);
+    submitter_finish(submitting != NULL && submitting->pool == job->pool ? submitting : &own, job);
+    submitter_run(&own);
 }
 
 static void host_job_run(void *job) {
-    struct turn turn = {.job = job};
-    host_count(job, -1);
-    thread_guard(host_turns_take, host_turn_abandon, &turn);
-    if (turn.job != NULL) {
-        const bool was_passing = is_passing_lane_on;
-        is_passing_lane_on = true;
-        host_job_submit(turn.job);
-        is_passing_lane_on = was_passing;
-    }
+    const struct job *taken = job;
+    host_count(taken, -1);
+    pool_count_backlog(taken->pool, -(int64_t)taken->items.count);
+    thread_guard(host_turn_take, host_turn_end, job);
+    host_turn_end(job);
 }
 
-void host_pool_submit(struct executor *executor, struct job *job) {
-    if (job->lane == 0 || lanes_join(&executor->lanes, job)) {
-        host_job_submit(job);
-    }
+void host_pool_submit(struct pool *pool, struct job *job) {
+    struct submitter submitter = {.pool = pool};
+    ring_init(&submitter.jobs);
+    run_queue_lock(&pool->queue);
+    run_queue_add_locked(&pool->queue, job);
+    submitter_collect(&submitter);
+    submitter_run(&submitter);
 }

@@ -1,9 +1,9 @@
-/* A pool of the host's, for the executor. */
+/* A pool of the host's, which is given each job as soon as the run queue lets it start. */
 #ifndef EXECUTOR_HOST_POOL_H
 #define EXECUTOR_HOST_POOL_H
 
-#include "executor/executor.h"
+#include "executor/pool.h"
 
-void host_pool_submit(struct executor *executor, struct job *job);
+void host_pool_submit(struct pool *pool, struct job *job);
 
 #endif

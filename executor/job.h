@@ -1,4 +1,4 @@
-/* A job: a numbered series of items, which several threads may work through together. */
+/* A job: a numbered series of items, such as timers that came due together. */
 #ifndef EXECUTOR_JOB_H
 #define EXECUTOR_JOB_H
 
@@ -10,73 +10,90 @@
 
 enum priority { PRIORITY_ORDINARY, PRIORITY_URGENT, PRIORITIES };
 
+/* How far some threads have got through a series of items. */
+struct items {
+    uint32_t count;
+    _Atomic uint32_t next; /* Every item below this one has been taken. */
+};
+
+/* Takes the next item, if there is one. Every item is taken, and by a lone thread in order, but two
+ * threads may take the same one: running an item twice must be harmless. In return this needs no
+ * atomic read-modify-write, and orders nothing. */
+static inline bool items_take(struct items *items, uint32_t *item) {
+    *item = atomic_load_explicit(&items->next, memory_order_relaxed);
+    if (*item == items->count) {
+        return false;
+    }
+    atomic_store_explicit(&items->next, *item + 1, memory_order_relaxed);
+    return true;
+}
+
+static inline uint32_t items_left(const struct items *items) {
+    return items->count - atomic_load_explicit(&items->next, memory_order_relaxed);
+}
+
+/* What decides when a job may run. */
+struct job_kind {
+    uint64_t lane; /* Jobs with the same non-zero lane run one at a time, and have one item. */
+    enum priority priority;
+    /* The job waits in the order of submission, as one with no lane does, instead of taking turns
+     * with other lanes. For the ordinary jobs of a pool with one worker. */
+    bool keeps_order;
+};
+
+enum job_state {
+    JOB_BEHIND,   /* It waits behind another job of its lane and priority. */
+    JOB_READY,    /* It waits for a thread. */
+    JOB_EXCLUDED, /* Its turn came while a job of the other priority had its lane. */
+    JOB_TAKEN,    /* It is running, or the host's pool has it. */
+};
+
 struct job {
-    struct mpsc_node node;
-    uint64_t lane;  /* Jobs with the same non-zero lane run one at a time, and have one item. */
-    uint32_t count; /* Of items. */
-    uint8_t priority;
-    /* It has a place in its lane, and is in a run queue. Guarded by lanes.lock, except that only
-     * whoever takes it from that queue clears this. */
-    bool queued;
-
-    /* While the job is open, what `count` is to be; otherwise 0. Its submitter may add items until
-     * a worker takes it, which closes it. */
-    _Atomic uint32_t open_count;
-    _Atomic uint32_t next;    /* Every item below this has been taken. */
-    _Atomic uint32_t helpers; /* Turns at this job, queued or under way, beyond the first. */
-    _Atomic uint32_t taken;   /* By finished turns. */
-    struct executor *executor;
-
-    /* Guarded by lanes.lock. The job at the front of a lane stands for the lane. */
     union {
+        struct mpsc_node node; /* Its place in the MPSC queue, until it leaves that. */
+        struct pool *pool;     /* Whose job it is, once the host's pool has it. */
+    };
+    struct job_kind kind;
+    struct items items;
+    /* While the job is open, what its count of items is to be; otherwise 0. Its submitter may add
+     * items until a worker takes the job, which closes it. */
+    _Atomic uint32_t open_count;
+
+    /* The run queue's lock guards the rest. */
+    enum job_state state;
+    struct ring link;   /* Its place in the list that its state calls for. */
+    struct ring in_all; /* Its place among all the jobs that have not been taken. */
+    union {
+        /* For the first job of a lane and priority, which stands for them in the table of lanes. */
         struct {
-            struct job *children[2];         /* In the tree of lanes. */
-            struct ring waiting[PRIORITIES]; /* The lane's other jobs. */
-        } front;
+            struct job *children[2];
+            struct ring behind;
+        } first;
+        /* For a job with several items, once a worker has taken it. */
         struct {
-            struct ring in_lane, in_all;
-        } waiter;
+            uint32_t workers;    /* How many are running it. */
+            uint32_t first_turn; /* The pool's count of turns when it was taken. */
+        } shared;
     };
 };
 
-static inline void job_init(struct job *job, uint32_t count, uint64_t lane,
-                            enum priority priority) {
-    job->lane = lane;
-    job->count = count;
-    job->priority = (uint8_t)priority;
-    job->queued = false;
+static inline void job_init(struct job *job, struct job_kind kind, uint32_t count) {
+    job->kind = kind;
+    job->items.count = count;
+    atomic_init(&job->items.next, 0);
     atomic_init(&job->open_count, 0);
-    atomic_init(&job->next, 0);
-    atomic_init(&job->helpers, 0);
-    atomic_init(&job->taken, 0);
 }
 
 /* Ends the adding of items. For one thread at a time. */
 static inline void job_close(struct job *job) {
     if (atomic_load(&job->open_count) != 0) {
-        job->count = atomic_exchange(&job->open_count, 0);
+        job->items.count = atomic_exchange(&job->open_count, 0);
     }
 }
 
-/* One thread's work on one job. */
-struct turn {
-    struct job *job;
-    _Atomic uint32_t taken; /* Written by that thread; a statistic, so relaxed. */
-};
-
-/* Takes the job's next item, if there is one. Every item is taken, and by a lone thread in order,
- * but two threads may take the same one: running an item twice must be harmless. In return this
- * needs no atomic read-modify-write, and orders nothing. */
-static inline bool turn_take(struct turn *turn, uint32_t *item) {
-    struct job *job = turn->job;
-    *item = atomic_load_explicit(&job->next, memory_order_relaxed);
-    if (*item == job->count) {
-        return false;
-    }
-    atomic_store_explicit(&job->next, *item + 1, memory_order_relaxed);
-    const uint32_t taken = atomic_load_explicit(&turn->taken, memory_order_relaxed);
-    atomic_store_explicit(&turn->taken, taken + 1, memory_order_relaxed);
-    return true;
+/* The first job of a list that is not empty. */
+static inline struct job *job_first(const struct ring *list) {
+    return CONTAINER_OF(list->next, struct job, link);
 }
 
 #endif

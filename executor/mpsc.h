@@ -64,20 +64,4 @@ static inline struct mpsc_node *mpsc_pop(struct mpsc *queue) {
     return node;
 }
 
-/* For the consumer: the node after `node`, or null unless that has a successor too, and so can be
- * removed. */
-static inline struct mpsc_node *mpsc_after(const struct mpsc_node *node) {
-    struct mpsc_node *next = atomic_load_explicit(&node->next, memory_order_acquire);
-    const bool is_inner =
-        next != NULL && atomic_load_explicit(&next->next, memory_order_acquire) != NULL;
-    return is_inner ? next : NULL;
-}
-
-/* Removes what mpsc_after found. Relaxed: a node that has a successor is the consumer's alone. */
-static inline void mpsc_remove_after(struct mpsc_node *node) {
-    const struct mpsc_node *removed = atomic_load_explicit(&node->next, memory_order_relaxed);
-    atomic_store_explicit(&node->next, atomic_load_explicit(&removed->next, memory_order_relaxed),
-                          memory_order_relaxed);
-}
-
 #endif

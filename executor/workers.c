@@ -1,276 +1,231 @@
-/* The fixed pool. An ordinary job joins its lane only when a worker takes it, and an urgent one as
- * soon as it is submitted. So an urgent job never waits for an ordinary one that is merely queued.
- */
+/* A worker takes one job from the run queue, runs it, and comes back for the next.
+ *
+ * A job with several items stays open to other workers while it runs, so that a slow callback holds
+ * up no other. They join it when they have nothing else to do, or when it has outlasted two turns
+ * for each worker. Under load a job therefore stays on one core, and is overtaken only so far. */
 #include "executor/workers.h"
 
 #include <errno.h>
 
-#include "executor/outstanding.h"
 #include "platform/thread.h"
 
-#define HELD_RECHECK (10 * TIME_MS) /* Nobody announces that a job has gone stale. */
+enum { OVERTAKING_TURNS = 2 };
 
 struct worker {
-    alignas(CACHE_LINE) struct turn turn; /* Outlives the thread: its replacement goes on. */
-    struct executor *executor;
+    alignas(
+        CACHE_LINE) struct job *job; /* If the thread ends, its replacement goes on with this. */
+    struct workers *workers;
     enum priority least; /* Of the jobs that it runs. */
-    /* A lone worker keeps the order between lanes too. So instead of setting aside a job whose lane
-     * is busy with urgent ones, it holds that job, and takes no other ordinary one. */
-    struct job *held;
     struct thread thread;
 };
 
-static size_t workers_size(const struct executor *executor) {
-    return (executor->config.workers + 1) * sizeof(struct worker);
+/* Has an idle thread look for a job of that priority: the urgent thread if it can, or a worker.
+ * Returns a number that counts the calls that came to the workers. */
+static uint32_t workers_signal(struct workers *workers, enum priority priority) {
+    const uint32_t events = idlers_signal(&workers->idle[priority]);
+    return priority == PRIORITY_ORDINARY || idlers_exist(&workers->idle[priority])
+               ? events
+               : idlers_signal(&workers->idle[PRIORITY_ORDINARY]);
 }
 
-/* Whether there are more urgent jobs than the urgent thread is being woken for. */
-static bool urgent_needs_worker(const struct executor *executor) {
-    const struct channel *urgent = &executor->channels[PRIORITY_URGENT];
-    const uint32_t sleepers = atomic_load(&urgent->sleepers);
-    return atomic_load(&urgent->available) > sleepers;
-}
-
-/* Workers look at the urgent queue before each job, but park on the ordinary one. So unless the
- * urgent thread can take all that there is, a notice goes there. */
-static void urgent_announce(struct executor *executor) {
-    if (urgent_needs_worker(executor) && !atomic_exchange(&executor->notice_is_queued, true)) {
-        channel_send(&executor->channels[PRIORITY_ORDINARY], &executor->urgent_notice);
+/* While every worker is blocked nobody empties the MPSC queue, so submitters do that now and then.
+ * Otherwise the urgent thread would have to get through any number of jobs to reach its own. */
+void workers_submit(struct workers *workers, struct job *job) {
+    struct run_queue *queue = &workers->pool->queue;
+    const enum priority priority = job->kind.priority;
+    run_queue_push(queue, job);
+    if (workers_signal(workers, priority) % ARRIVALS_MOST == ARRIVALS_MOST - 1) {
+        run_queue_lock(queue);
+        run_queue_unlock(queue);
     }
 }
 
-static void lone_worker_wake(struct executor *executor) {
-    if (executor->config.workers == 1) {
-        atomic_fetch_add(&executor->urgent_events, 1);
-        park_wake_one(&executor->urgent_events);
+/* ---- Turns ---- */
+
+/* The oldest running job that has items left, or null. */
+static struct job *begun_first_locked(struct workers *workers, enum priority priority) {
+    struct ring *begun = &workers->begun[priority];
+    while (!ring_is_empty(begun) && items_left(&job_first(begun)->items) == 0) {
+        ring_remove(begun->next);
     }
+    return ring_is_empty(begun) ? NULL : job_first(begun);
 }
 
-static void job_send(struct executor *executor, struct job *job) {
-    const enum priority priority = job->priority;
-    channel_send(&executor->channels[priority], &job->node);
-    if (priority == PRIORITY_URGENT) {
-        urgent_announce(executor);
-        lone_worker_wake(executor);
-    }
-}
-
-void workers_submit(struct executor *executor, struct job *job) {
-    if (job->lane == 0 || job->priority == PRIORITY_ORDINARY ||
-        lanes_join_ahead(&executor->lanes, job)) {
-        job_send(executor, job);
-    }
-}
-
-/* Queues the job again while items remain, so that a blocked one holds up no other: the next worker
- * to reach it joins in. Under load that worker finds it done, and the job stays on one core. */
-static void job_share(struct executor *executor, struct job *job) {
-    const uint32_t next = atomic_load_explicit(&job->next, memory_order_relaxed);
-    if (job->count - next > 1 &&
-        (executor->config.workers > 1 || job->priority == PRIORITY_URGENT)) {
-        atomic_fetch_add(&job->helpers, 1);
-        job_send(executor, job);
-    }
-}
-
-/* Takes a job that the caller has claimed. Returns null if it is not to run now. Joining is part of
- * taking, so a lane's jobs join in the queue's order. */
-static struct job *job_take(struct worker *worker, enum priority priority) {
-    struct executor *executor = worker->executor;
-    struct channel *channel = &executor->channels[priority];
-    mutex_lock(&channel->consumer);
-    struct mpsc_node *node = channel_pop_locked(channel);
-    struct job *job = node != &executor->urgent_notice ? (struct job *)node : NULL;
-    if (job == NULL) {
-        atomic_store(&executor->notice_is_queued, false);
-    } else if (job->lane == 0) {
-        job_close(job);
-    } else if (executor->config.workers == 1 && priority == PRIORITY_ORDINARY) {
-        worker->held = job;
-        job = NULL;
-    } else if (!lanes_join(&executor->lanes, job)) {
-        job = NULL;
-    }
-    mutex_unlock(&channel->consumer);
-    if (priority == PRIORITY_URGENT) {
-        urgent_announce(executor);
+/* A stale job runs nothing, so a lone worker need not wait for its lane. */
+static struct job *ready_take_locked(struct pool *pool, enum priority priority) {
+    struct job *job = run_queue_take_locked(&pool->queue, priority);
+    const struct ring *ready = &pool->queue.ready[priority];
+    if (job == NULL && !ring_is_empty(ready) &&
+        pool->config.is_stale(pool->config.owner, job_first(ready))) {
+        job_first(ready)->kind.lane = 0;
+        job = run_queue_take_locked(&pool->queue, priority);
     }
     return job;
 }
 
-/* A stale job runs nothing, so it needs no lane. */
-static bool held_may_run(struct executor *executor, struct job *job) {
-    if (lanes_try_join(&executor->lanes, job)) {
-        return true;
+static struct job *turn_begin_locked(struct workers *workers, enum priority priority) {
+    struct pool *pool = workers->pool;
+    struct job *begun = begun_first_locked(workers, priority);
+    const bool may_overtake = begun == NULL || workers->turns - begun->shared.first_turn <=
+                                                   OVERTAKING_TURNS * pool->config.workers;
+    struct job *job = may_overtake ? ready_take_locked(pool, priority) : NULL;
+    if (job != NULL) {
+        job_close(job);
+        pool_count_backlog(pool, -(int64_t)job->items.count);
+        if (job->items.count > 1) {
+            job->shared.workers = 1;
+            job->shared.first_turn = workers->turns;
+            ring_append(&workers->begun[priority], &job->link);
+        }
+    } else if (begun != NULL) {
+        job = begun;
+        job->shared.workers++;
     }
-    if (executor->config.is_stale(executor->config.owner, job)) {
-        job->lane = 0;
+    workers->turns += job != NULL;
+    return job;
+}
+
+static bool has_work_locked(struct workers *workers, enum priority priority) {
+    return !ring_is_empty(&workers->pool->queue.ready[priority]) ||
+           begun_first_locked(workers, priority) != NULL;
+}
+
+/* Returns a job to run, or null, and passes on to other threads the work that it leaves. A worker
+ * that finds no job leaves none that another could run. */
+static struct job *turn_begin(const struct worker *worker) {
+    struct workers *workers = worker->workers;
+    run_queue_lock(&workers->pool->queue);
+    struct job *job = turn_begin_locked(workers, PRIORITY_URGENT);
+    if (job == NULL && worker->least == PRIORITY_ORDINARY) {
+        job = turn_begin_locked(workers, PRIORITY_ORDINARY);
     }
-    return job->lane == 0;
+    const bool leaves_urgent = has_work_locked(workers, PRIORITY_URGENT);
+    const bool leaves_ordinary = has_work_locked(workers, PRIORITY_ORDINARY) &&
+                                 (job != NULL || worker->least == PRIORITY_URGENT);
+    run_queue_unlock(&workers->pool->queue);
+    if (leaves_urgent) {
+        workers_signal(workers, PRIORITY_URGENT);
+    }
+    if (leaves_ordinary) {
+        workers_signal(workers, PRIORITY_ORDINARY);
+    }
+    return job;
+}
+
+/* The jobs that this makes ready need no signal, since the thread goes on to turn_begin. */
+static void turn_end(struct pool *pool, struct job *job, bool was_stale) {
+    bool is_last = true;
+    if (job->kind.lane != 0 || job->items.count > 1) {
+        run_queue_lock(&pool->queue);
+        if (job->kind.lane != 0) {
+            run_queue_finish_locked(&pool->queue, job, was_stale);
+        } else {
+            ring_remove(&job->link);
+            is_last = --job->shared.workers == 0;
+        }
+        run_queue_unlock(&pool->queue);
+    }
+    if (is_last) {
+        pool_dispose(pool, job);
+    }
 }
 
 /* Blocks for a job to run. Returns null once the pool is closed. */
-static struct job *job_await(struct worker *worker) {
-    struct executor *executor = worker->executor;
-    struct job *job = NULL;
-    while (job == NULL) {
-        const uint32_t urgent_events = atomic_load(&executor->urgent_events);
-        if (channel_claim(&executor->channels[PRIORITY_URGENT])) {
-            job = job_take(worker, PRIORITY_URGENT);
-        } else if (worker->held == NULL) {
-            if (!channel_await(&executor->channels[worker->least])) {
-                return NULL;
-            }
-            job = job_take(worker, worker->least);
-        } else if (held_may_run(executor, worker->held)) {
-            job = worker->held;
-            worker->held = NULL;
-        } else {
-            park_wait(&executor->urgent_events, urgent_events, time_limit(HELD_RECHECK));
+static struct job *turn_await(const struct worker *worker) {
+    struct idlers *idlers = &worker->workers->idle[worker->least];
+    for (;;) {
+        const uint32_t seen = idlers_events(idlers);
+        if (atomic_load(&worker->workers->closed)) {
+            idlers_signal(idlers);
+            return NULL;
         }
+        struct job *job = turn_begin(worker);
+        if (job != NULL) {
+            return job;
+        }
+        idlers_wait(idlers, seen);
     }
-    job_share(executor, job);
-    return job;
 }
 
-/* Ends a turn that took so many items. True if it was the job's last. */
-static bool turn_end(struct executor *executor, struct job *job, uint32_t taken) {
-    if (atomic_load(&job->helpers) != 0) {
-        backlog_add(executor, -(int64_t)taken);
-        atomic_fetch_add(&job->taken, taken);
-        if (atomic_fetch_sub(&job->helpers, 1) != 0) {
-            return false;
+uint64_t workers_items_left(struct workers *workers) {
+    uint64_t left = 0;
+    run_queue_lock(&workers->pool->queue);
+    for (const struct ring *begun = workers->begun; begun != workers->begun + PRIORITIES; begun++) {
+        for (const struct ring *link = begun; link->next != begun; link = link->next) {
+            left += items_left(&job_first(link)->items);
         }
     }
-    /* This also makes up for items that were taken twice, or never. */
-    backlog_add(executor, (int64_t)atomic_load(&job->taken) - job->count);
-    return true;
+    run_queue_unlock(&workers->pool->queue);
+    return left;
 }
 
-/* Returns the lane's next job if its priority is `least` or more, and otherwise queues it. */
-static struct job *lane_leave(struct executor *executor, struct job *job, enum priority least) {
-    struct job *successor = lanes_leave(&executor->lanes, job, least);
-    if (least != PRIORITY_ORDINARY) {
-        lone_worker_wake(executor);
-    }
-    if (successor != NULL && successor->priority < least) {
-        job_send(executor, successor);
-        return NULL;
-    }
-    return successor;
-}
+/* ---- Threads ---- */
 
 static void worker_main(void *context) {
     struct worker *worker = context;
-    struct executor *executor = worker->executor;
-    const struct executor_config *config = &executor->config;
-    struct turn *turn = &worker->turn;
+    struct pool *pool = worker->workers->pool;
+    const struct pool_config *config = &pool->config;
     config->thread_started(config->owner, worker->least,
-                           (uint32_t)(worker - executor->workers) % config->workers);
-    while (turn->job != NULL || (turn->job = job_await(worker)) != NULL) {
-        config->run(config->owner, turn);
-        struct job *job = turn->job;
-        const uint32_t taken = atomic_load_explicit(&turn->taken, memory_order_relaxed);
-        atomic_store_explicit(&turn->taken, 0, memory_order_relaxed);
-        /* A busy lane keeps its thread only while no urgent job waits for one. */
-        const enum priority least = urgent_needs_worker(executor) ? PRIORITIES : worker->least;
-        turn->job = job->lane != 0 ? lane_leave(executor, job, least) : NULL;
-        if (turn_end(executor, job, taken)) {
-            job_dispose(executor, job);
-        }
+                           (uint32_t)(worker - worker->workers->threads) % config->workers);
+    while (worker->job != NULL || (worker->job = turn_await(worker)) != NULL) {
+        const bool is_resumed = items_left(&worker->job->items) == 0;
+        const bool ran = config->run(config->owner, worker->job);
+        turn_end(pool, worker->job, !ran && !is_resumed);
+        worker->job = NULL;
     }
 }
 
-int workers_start(struct executor *executor) {
-    const uint32_t count = executor->config.workers;
-    executor->workers =
-        memory_allocate(executor->config.memory, workers_size(executor), CACHE_LINE);
-    if (executor->workers == NULL) {
+static size_t threads_size(const struct pool_config *config) {
+    return (config->workers + 1) * sizeof(struct worker);
+}
+
+int workers_start(struct workers *workers, struct pool *pool) {
+    const struct pool_config *config = &pool->config;
+    workers->pool = pool;
+    ring_init(&workers->begun[PRIORITY_ORDINARY]);
+    ring_init(&workers->begun[PRIORITY_URGENT]);
+    workers->threads = memory_allocate(config->memory, threads_size(config), CACHE_LINE);
+    if (workers->threads == NULL) {
         return -ENOMEM;
     }
     int error = 0;
-    for (uint32_t i = 0; i <= count; i++) {
-        struct worker *worker = &executor->workers[i];
-        *worker = (struct worker){.executor = executor,
+    for (uint32_t i = 0; i <= config->workers; i++) {
+        struct worker *worker = &workers->threads[i];
+        *worker = (struct worker){.workers = workers,
                                   .thread = {.name = "tick-worker",
-                                             .stack_size = executor->config.stack_size,
+                                             .stack_size = config->stack_size,
                                              .body = worker_main,
                                              .context = worker}};
-        error = error != 0 || i == count ? error : thread_start(&worker->thread);
+        error = error != 0 || i == config->workers ? error : thread_start(&worker->thread);
     }
     return error;
 }
 
-bool workers_start_urgent(struct executor *executor) {
-    mutex_lock(&executor->urgent_lock);
-    bool started = atomic_load(&executor->has_urgent_thread);
+bool workers_start_urgent(struct workers *workers) {
+    if (atomic_load(&workers->has_urgent_thread)) {
+        return true;
+    }
+    mutex_lock(&workers->urgent_lock);
+    bool started = atomic_load(&workers->has_urgent_thread);
     if (!started) {
-        struct worker *worker = &executor->workers[executor->config.workers];
+        struct worker *worker = &workers->threads[workers->pool->config.workers];
         worker->least = PRIORITY_URGENT;
         worker->thread.name = "tick-urgent";
-        worker->thread.sibling = &executor->workers[0].thread;
+        worker->thread.sibling = &workers->threads[0].thread;
         started = thread_start(&worker->thread) == 0;
-        atomic_store(&executor->has_urgent_thread, started);
+        atomic_store(&workers->has_urgent_thread, started);
     }
-    mutex_unlock(&executor->urgent_lock);
+    mutex_unlock(&workers->urgent_lock);
     return started;
 }
 
-void workers_join(struct executor *executor) {
-    channel_close(&executor->channels[PRIORITY_ORDINARY]);
-    channel_close(&executor->channels[PRIORITY_URGENT]);
-    for (uint32_t i = 0; executor->workers != NULL && i <= executor->config.workers; i++) {
-        thread_join(&executor->workers[i].thread);
+void workers_join(struct workers *workers) {
+    const struct pool_config *config = &workers->pool->config;
+    atomic_store(&workers->closed, true);
+    idlers_signal(&workers->idle[PRIORITY_ORDINARY]);
+    idlers_signal(&workers->idle[PRIORITY_URGENT]);
+    for (uint32_t i = 0; workers->threads != NULL && i <= config->workers; i++) {
+        thread_join(&workers->threads[i].thread);
     }
-    memory_free(executor->config.memory, executor->workers, workers_size(executor));
-}
-
-/* For a queued job. In this order: a turn takes an item before it stops counting as a helper's. */
-static bool job_is_untouched(const struct job *job) {
-    return atomic_load(&job->helpers) == 0 && atomic_load(&job->next) == 0;
-}
-
-static size_t job_weigh(void *context, struct mpsc_node *node, bool *is_stale) {
-    struct executor *executor = context;
-    if (node == &executor->urgent_notice) {
-        return 1;
-    }
-    struct job *job = (struct job *)node;
-    job_close(job);
-    const uint32_t count = job->count;
-    *is_stale = executor->config.is_stale(executor->config.owner, job);
-    if (!*is_stale && count > 1 && job_is_untouched(job)) {
-        executor->config.compact(executor->config.owner, job);
-        backlog_add(executor, (int64_t)job->count - count);
-    }
-    return count;
-}
-
-void workers_purge(struct executor *executor, size_t budget) {
-    for (uint32_t priority = 0; priority < PRIORITIES; priority++) {
-        struct mpsc_node *stale =
-            channel_purge(&executor->channels[priority], budget, job_weigh, executor);
-        while (stale != NULL) {
-            struct job *job = (struct job *)stale;
-            stale = atomic_load_explicit(&stale->next, memory_order_relaxed);
-            const bool had_place = job->queued;
-            if (had_place && !lanes_join(&executor->lanes, job)) {
-                continue; /* It was overtaken, and now waits in its lane like any other. */
-            }
-            if (had_place) {
-                lane_leave(executor, job, PRIORITIES);
-            }
-            if (turn_end(executor, job, 0)) {
-                job_dispose(executor, job);
-            }
-        }
-    }
-}
-
-int64_t workers_taken(const struct executor *executor) {
-    int64_t taken = 0;
-    for (uint32_t i = 0; executor->workers != NULL && i <= executor->config.workers; i++) {
-        taken += atomic_load_explicit(&executor->workers[i].turn.taken, memory_order_relaxed);
-    }
-    return taken;
+    memory_free(config->memory, workers->threads, threads_size(config));
 }

@@ -1,18 +1,36 @@
-/* The fixed pool, for the executor. */
+/* The service's own pool: a fixed number of workers, and a thread for urgent jobs alone. */
 #ifndef EXECUTOR_WORKERS_H
 #define EXECUTOR_WORKERS_H
 
-#include "executor/executor.h"
+#include "executor/idlers.h"
+#include "executor/pool.h"
 
-/* Returns 0 or a negative errno; either way workers_join is due. */
-int workers_start(struct executor *executor);
-bool workers_start_urgent(struct executor *executor);
-void workers_join(struct executor *executor);
+struct workers {
+    struct pool *pool;
+    struct worker *threads;         /* The urgent thread comes after the workers. */
+    struct mutex urgent_lock;       /* Held to start the urgent thread. */
+    _Atomic bool has_urgent_thread; /* Written under urgent_lock. */
+    _Atomic bool closed;
 
-void workers_submit(struct executor *executor, struct job *job);
-void workers_purge(struct executor *executor, size_t budget);
+    /* Guarded by the run queue's lock. */
+    alignas(CACHE_LINE) uint32_t turns; /* Counts the jobs that threads have taken or joined. */
+    struct ring begun[PRIORITIES];      /* Running jobs that may have items left, oldest first. */
 
-/* Items that the turns in progress have taken. */
-int64_t workers_taken(const struct executor *executor);
+    struct idlers idle[PRIORITIES]; /* By the least priority that the threads there run. */
+};
+
+/* `workers` is zeroed. Returns 0 or a negative errno; either way workers_join is due. */
+int workers_start(struct workers *workers, struct pool *pool);
+
+/* Sees to it that the urgent thread runs. False if it cannot. */
+bool workers_start_urgent(struct workers *workers);
+
+/* For a pool that has no job left. */
+void workers_join(struct workers *workers);
+
+void workers_submit(struct workers *workers, struct job *job);
+
+/* Items that no thread has reached in the jobs that are running. */
+uint64_t workers_items_left(struct workers *workers);
 
 #endif

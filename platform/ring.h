@@ -34,6 +34,12 @@ static inline void ring_remove(struct ring *link) {
     ring_init(link);
 }
 
+/* Puts `link`, which is in no list, where `old` is. That may stand for a list, or be in none. */
+static inline void ring_replace(struct ring *old, struct ring *link) {
+    ring_append(old, link);
+    ring_remove(old);
+}
+
 /* Makes `link` the last member of `ring`, wherever it was. */
 static inline void ring_move(struct ring *ring, struct ring *link) {
     ring_remove(link);

@@ -8,6 +8,7 @@ enum {
     IDLE_SPINS = 128,       /* Pauses of a worker that has run out of jobs, before it parks, */
     COLLECTING_SPINS = 512, /* and more before it takes what was sent meanwhile. */
     LANE_ROOT_BITS = 8,     /* The table of busy lanes has 2^this trees. */
+    ARRIVALS_MOST = 1024,   /* Jobs that may wait in the pool's MPSC queue. */
 
     /* The slot table. */
     CHUNK_BITS = 13,        /* It grows by 2^this slots, */
@@ -45,7 +46,9 @@ enum {
     PASS_BUDGET = 2048,        /* Entries that one pass, or one helping call, may touch. */
     TOLERATED_GARBAGE = 4096,  /* Dead entries that are never worth a compaction, */
     GARBAGE_PER_TIMER = 2,     /* beyond this many entries for each timer. */
-    BACKLOG_PER_TIMER = 2,     /* The same for entries that the pool has. */
+    TOLERATED_JOB_PAGES = 16,  /* Pages of jobs that are never worth a purge, */
+    JOB_BYTES_PER_TIMER = 256, /* beyond this much for each timer that waits for the pool. */
+    SWEEP_SLICE = 1024,        /* Descendants that one turn at sweeping may end. */
     TOLERATED_BYTES = 1 << 20, /* Free memory that is never worth giving back. */
     TRIM_DELAY_MS = 500,       /* By then, a load that comes and goes has come back. */
     FEW_TIMERS = 1024,         /* With fewer, the host's alarm is set exactly. */

@@ -20,7 +20,7 @@
 #define JOINS_ENDED 1      /* family_join does not look whether the parent has ended. */
 #define RETIRES_EARLY 2    /* release_retire takes an empty list for no children. */
 #define LAST_CHILD_STAYS 3 /* free_and_ascend does not go on to the parent. */
-#define SWEEP_FORGOTTEN 4  /* finish_any does not call sweep_defer. */
+#define SWEEP_FORGOTTEN 4  /* finish_any does not call sweep_queue_add. */
 #define PASSES_ENDING 5    /* slot_has_ended does not wait for the holder. */
 
 #define ROOT 0

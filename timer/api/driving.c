@@ -46,9 +46,9 @@ PUBLIC int tick_set_wall_clock(tick_service *service, tick_ns now) {
 }
 
 PUBLIC uint64_t tick_job_lane(const void *job) {
-    return job != NULL ? ((const struct job *)job)->lane : 0;
+    return job != NULL ? ((const struct job *)job)->kind.lane : 0;
 }
 
 PUBLIC bool tick_job_is_urgent(const void *job) {
-    return job != NULL && ((const struct job *)job)->priority == PRIORITY_URGENT;
+    return job != NULL && ((const struct job *)job)->kind.priority == PRIORITY_URGENT;
 }

@@ -33,13 +33,15 @@ struct driver_hooks {
     bool is_manual; /* The clock moves only when told to. */
 };
 
-/* For dispatch.c. Only the driver writes it. */
+/* For dispatch.c. Only the driver writes it, but for `repacked`. */
 struct dispatcher {
-    struct job progress[QUEUE_COUNT]; /* Through each queue's `due`. */
+    struct items progress[QUEUE_COUNT]; /* Through each queue's `due`. */
     uint32_t stalled;   /* A bit for each queue, and for sweeps, that the last pass was stuck on. */
     enum queue_id last; /* The queue that had the last turn. */
     int64_t burst;      /* Work on the ordinary queue since it last had nothing due. */
+    int64_t swept_at;   /* The time of the pass that last handed out a slice of sweeping. */
     struct arena arena;
+    struct arena repacked; /* For the jobs that a purge moves. Guarded by the run queue's lock. */
 };
 
 /* For maintenance.c. Guarded by the queues' lock, but the atomics may be read without it. */
@@ -52,12 +54,14 @@ struct maintenance {
     _Atomic uint64_t compactions; /* A statistic, so relaxed. */
 };
 
-/* For family.c: the ended groups whose descendants are left for later. */
+/* For sweep_queue.c: the ended groups whose descendants are left for later. */
 struct sweeps {
-    struct mutex lock;    /* Guards their list. */
+    struct mutex lock;    /* Guards their list, and `baseline`. */
     uint32_t first, last; /* The newest and the oldest. */
+    size_t baseline;      /* A number of timers that have been live at once. */
     _Atomic bool any;
-    _Atomic bool job_is_queued; /* The pool has a job with no item, which is just for a slice. */
+    _Atomic uint32_t overdue;    /* Slices that must be handed out before any more timers. */
+    _Atomic uint32_t handed_out; /* Slices that have been handed out and have not begun. */
 };
 
 /* For drain.c. */

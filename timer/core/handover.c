@@ -22,7 +22,7 @@ static const void *key_of_driving(const struct core *core) {
 
 /* The executor releases this one too, after each call of the host's `submit`. */
 static const void *key_of_waiting(const struct core *core) {
-    return &core->executor;
+    return &core->executor.pool;
 }
 
 /* Calls `sync` with a key of the timer, and of each of its ancestors. */

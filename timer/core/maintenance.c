@@ -4,7 +4,7 @@
  *   waste               the driver                          helpers
  *   a full inbox        at each pass                        its owner
  *   dead entries        past the entry limit, at once       past one and a half times that
- *   stale jobs                                              past the backlog limit
+ *   pages of jobs                                           past the limit for the backlog
  *   free memory         past the tolerance, after a delay   past eight times that, at once */
 #include "timer/core/maintenance.h"
 
@@ -36,6 +36,15 @@ static size_t garbage_bytes(const struct core *core, size_t entries) {
 static size_t free_bytes(const struct core *core) {
     return table_idle(&core->table) * sizeof(struct slot) +
            pages_surplus(&core->queues.pages, table_used(&core->table));
+}
+
+/* Stale jobs hold pages, and so does the last live job on each. Stale items count in the backlog,
+ * but no more of them are live than there are timers. */
+static bool jobs_waste_pages(const struct core *core) {
+    const size_t items = executor_items_waiting(&core->executor);
+    const size_t timers = table_used(&core->table);
+    const size_t needed = (items < timers ? items : timers) * JOB_BYTES_PER_TIMER / PAGE_BYTES;
+    return items > 0 && arena_pages_left(&core->queues.pages) > TOLERATED_JOB_PAGES + needed;
 }
 
 static size_t tolerated_bytes(const struct core *core) {
@@ -159,8 +168,7 @@ static void queues_help(struct core *core, struct local *local, bool is_last) {
 
 /* Inside a callback the driver is evidently at work, and can give memory back at its leisure. */
 static void others_help(struct core *core) {
-    if (executor_backlog_at_most(&core->executor) >
-        TOLERATED_GARBAGE + BACKLOG_PER_TIMER * table_used(&core->table)) {
+    if (executor_is_purging(&core->executor) || jobs_waste_pages(core)) {
         executor_purge(&core->executor, PASS_BUDGET);
     }
     const struct frame *frame = frame_find(frame_innermost, core);

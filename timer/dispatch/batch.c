@@ -10,16 +10,32 @@
 _Static_assert(sizeof(struct batch) + BATCH_ENTRIES * sizeof(struct entry) <= ARENA_MOST,
                "a batch fits a page");
 
-struct batch *batch_create(struct arena *arena, const struct entry *entries, uint32_t count,
-                           uint64_t lane) {
+static struct batch *batch_create(struct arena *arena, struct job_kind kind,
+                                  const struct entry *entries, uint32_t count) {
     struct batch *batch = arena_allocate(arena, batch_size(count));
-    job_init(&batch->job, count, lane, queue_priority(entry_queue(entries)));
+    job_init(&batch->job, kind, count);
     memcpy(batch->entries, entries, count * sizeof *entries);
     return batch;
 }
 
+/* A lone worker runs all its timers in deadline order, whatever their lanes. */
+void batch_submit(struct core *core, struct arena *arena, const struct entry *entries,
+                  uint32_t count, uint64_t lane) {
+    const enum priority priority = queue_priority(entry_queue(entries));
+    const struct job_kind kind = {
+        lane, priority, priority == PRIORITY_ORDINARY && executor_workers(&core->executor) == 1};
+    executor_submit(&core->executor, &batch_create(arena, kind, entries, count)->job);
+}
+
+void batch_submit_sweep(struct core *core, struct arena *arena) {
+    struct job *job = arena_allocate(arena, batch_size(0));
+    job_init(job, (struct job_kind){.priority = PRIORITY_ORDINARY}, 0);
+    executor_submit(&core->executor, job);
+}
+
 void batch_post(struct core *core, struct arena *arena, const struct entry *entry, uint64_t lane) {
-    const bool may_share = lane == 0 && entry_queue(entry) == QUEUE_ORDINARY;
+    const struct job_kind kind = {.lane = lane, .priority = queue_priority(entry_queue(entry))};
+    const bool may_share = lane == 0 && kind.priority == PRIORITY_ORDINARY;
     struct batch *batch = arena->last;
     const uint32_t count = may_share && batch != NULL ? atomic_load(&batch->job.open_count) : 0;
     /* Room for a new batch stays, in case this one is closed meanwhile. */
@@ -29,29 +45,25 @@ void batch_post(struct core *core, struct arena *arena, const struct entry *entr
             return;
         }
     }
-    batch = batch_create(arena, entry, 1, lane);
+    batch = batch_create(arena, kind, entry, 1);
     atomic_init(&batch->job.open_count, may_share);
     executor_submit(&core->executor, &batch->job);
 }
 
-/* Sweeping keeps pace with firing, but holds up neither a lane nor an urgent timer. A job with no
- * item makes up for the backlog that it waited behind, and first asks for the next, since a release
- * may block. */
-static void batch_run(void *owner, struct turn *turn) {
-    struct core *core = owner;
-    const struct job *job = turn->job;
-    if (job->count == 0) {
-        atomic_store(&core->sweeps.job_is_queued, false);
-        sweep_request(core);
-        sweep_slice(core, PASS_BUDGET / 2 + (int64_t)executor_backlog_at_most(&core->executor));
-        return;
+static const struct entry *job_entries(const struct job *job) {
+    return ((const struct batch *)job)->entries;
+}
+
+static bool batch_run(void *core, struct job *job) {
+    if (job->items.count == 0) {
+        sweep_slice(core);
+        return true;
     }
-    if (fire_turn(core, ((const struct batch *)job)->entries, turn) == 0) {
+    const bool has_fired = fire_turn(core, job_entries(job), &job->items, job->kind.lane) > 0;
+    if (!has_fired) {
         maintenance_notice(core);
     }
-    if (job->lane == 0 && job->priority == PRIORITY_ORDINARY) {
-        sweep_slice(core, PASS_BUDGET / 2);
-    }
+    return has_fired;
 }
 
 static bool entry_is_stale(const struct core *core, const struct entry *entry) {
@@ -59,24 +71,28 @@ static bool entry_is_stale(const struct core *core, const struct entry *entry) {
 }
 
 static bool batch_is_stale(void *core, const struct job *job) {
-    for (uint32_t item = 0; item < job->count; item++) {
-        if (!entry_is_stale(core, &((const struct batch *)job)->entries[item])) {
+    for (uint32_t item = 0; item < job->items.count; item++) {
+        if (!entry_is_stale(core, &job_entries(job)[item])) {
             return false;
         }
     }
-    return job->count > 0;
+    return job->items.count > 0;
 }
 
-/* With no item, it would pass for the job that sweeps. */
-static void batch_compact(void *core, struct job *job) {
-    struct entry *entries = ((struct batch *)job)->entries;
-    uint32_t kept = 0;
-    for (uint32_t item = 0; item < job->count; item++) {
-        if (!entry_is_stale(core, &entries[item])) {
-            entries[kept++] = entries[item];
-        }
+/* If every entry has just gone stale, the copy keeps one, so that it does not pass for a sweep. */
+static struct job *batch_repack(void *owner, const struct job *job) {
+    struct core *core = owner;
+    struct entry live[ARENA_MOST / sizeof(struct entry)];
+    uint32_t count = 0;
+    for (uint32_t item = 0; item < job->items.count; item++) {
+        live[count] = job_entries(job)[item];
+        count += !entry_is_stale(core, &live[count]);
     }
-    job->count = kept > 0 ? kept : 1;
+    count += count == 0 && job->items.count > 0;
+    struct arena *arena = &core->dispatcher.repacked;
+    return arena_reserve(arena, &core->queues.pages, batch_size(count))
+               ? &batch_create(arena, job->kind, live, count)->job
+               : NULL;
 }
 
 static void batch_dispose(void *core, struct job *job) {
@@ -96,7 +112,7 @@ int batches_open(struct core *core, const tick_config *config) {
         return -ENOMEM;
     }
     core->has_executor = true;
-    const struct executor_config pool = {
+    const struct pool_config pool = {
         .memory = &core->memory,
         .workers = config->workers > 0 ? (uint32_t)config->workers : 0,
         .stack_size = config->stack_size,
@@ -105,7 +121,7 @@ int batches_open(struct core *core, const tick_config *config) {
         .thread_started = pool_thread_started,
         .run = batch_run,
         .is_stale = batch_is_stale,
-        .compact = batch_compact,
+        .repack = batch_repack,
         .dispose = batch_dispose,
         .owner = core,
     };

@@ -4,6 +4,7 @@
 
 #include "timer/core/core.h"
 
+/* A batch with no entry stands for a slice of sweeping. */
 struct batch {
     struct job job;
     struct entry entries[];
@@ -20,9 +21,12 @@ static inline size_t batch_size(uint32_t count) {
     return sizeof(struct batch) + count * sizeof(struct entry);
 }
 
-/* A job of `count` entries from one queue, in room that the arena has reserved. */
-struct batch *batch_create(struct arena *arena, const struct entry *entries, uint32_t count,
-                           uint64_t lane);
+/* Submits `count` due entries of one queue, in room that the arena has reserved. */
+void batch_submit(struct core *core, struct arena *arena, const struct entry *entries,
+                  uint32_t count, uint64_t lane);
+
+/* The same for a slice of sweeping. */
+void batch_submit_sweep(struct core *core, struct arena *arena);
 
 /* Sends a post to the fixed pool, with the thread's previous ones if no worker has taken those yet.
  * The arena has reserved room for a batch of one. */

@@ -40,7 +40,7 @@ static enum route due_route(const struct core *core, const struct entry *entry) 
 /* How many of `most` entries can travel together. */
 static uint32_t due_span(const struct core *core, const struct entry *entries, uint32_t most) {
     const enum route route = due_route(core, entries);
-    if (route == ROUTE_LANE || (route == ROUTE_POOL && !executor_has_workers(&core->executor))) {
+    if (route == ROUTE_LANE || (route == ROUTE_POOL && executor_workers(&core->executor) == 0)) {
         return 1;
     }
     uint32_t count = 1;
@@ -63,14 +63,13 @@ static bool due_submit(struct core *core, const struct queue *queue, uint32_t co
     if (!arena_reserve(&core->dispatcher.arena, &core->queues.pages, batch_size(count))) {
         return false;
     }
-    struct batch *batch = batch_create(&core->dispatcher.arena, entries, count, lane);
     due_set_next(core, queue, first + count);
-    executor_submit(&core->executor, &batch->job);
+    batch_submit(core, &core->dispatcher.arena, entries, count, lane);
     return true;
 }
 
 static void due_hand_out(struct core *core, const struct queue *queue, struct pass *pass) {
-    struct job *progress = &core->dispatcher.progress[queue->id];
+    struct items *progress = &core->dispatcher.progress[queue->id];
     while (pass->count < pass->limit && due_has_leftovers(core, queue) && core_is_running(core)) {
         const uint32_t first = due_next(core, queue);
         const size_t room = pass->limit - pass->count;
@@ -79,7 +78,7 @@ static void due_hand_out(struct core *core, const struct queue *queue, struct pa
             due_span(core, &queue->due[first], room < left ? (uint32_t)room : left);
         if (due_route(core, &queue->due[first]) == ROUTE_DIRECT) {
             progress->count = first + count;
-            pass->count += fire_turn(core, queue->due, &(struct turn){progress, 0});
+            pass->count += fire_turn(core, queue->due, progress, 0);
         } else if (due_submit(core, queue, count)) {
             pass->count += count;
         } else {
@@ -105,9 +104,10 @@ static struct queue *ready_locked(struct core *core, enum queue_id id) {
     return core->dispatcher.stalled & 1U << id ? NULL : queue;
 }
 
-/* Urgent timers come first, and the other queues take turns. Ordinary and direct timers keep their
- * common order, through *bound, except during a burst of ordinary ones. */
-static struct queue *choose_locked(struct core *core, struct entry *bound) {
+/* Urgent timers come first, and the other queues take turns unless sweeping is overdue. Ordinary
+ * and direct timers keep their common order, through *bound, except during a burst of ordinary
+ * ones. */
+static struct queue *choose_locked(struct core *core, bool only_urgent, struct entry *bound) {
     struct dispatcher *dispatcher = &core->dispatcher;
     struct queue *ready[QUEUE_COUNT];
     for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
@@ -115,12 +115,16 @@ static struct queue *choose_locked(struct core *core, struct entry *bound) {
     }
     dispatcher->burst = ready[QUEUE_ORDINARY] != NULL ? dispatcher->burst : 0;
     struct queue *queue = ready[QUEUE_URGENT];
+    *bound = no_bound;
+    if (queue != NULL || only_urgent) {
+        return queue;
+    }
     for (uint32_t turns = 0; queue == NULL && turns < QUEUE_COUNT; turns++) {
         dispatcher->last = (dispatcher->last + 1) % QUEUE_COUNT;
         queue = ready[dispatcher->last];
     }
-    *bound = no_bound;
-    if (ready[QUEUE_ORDINARY] != NULL && ready[QUEUE_DIRECT] != NULL && queue->id < QUEUE_URGENT &&
+    if (queue != NULL && ready[QUEUE_ORDINARY] != NULL && ready[QUEUE_DIRECT] != NULL &&
+        (queue == ready[QUEUE_ORDINARY] || queue == ready[QUEUE_DIRECT]) &&
         dispatcher->burst <= PASS_BUDGET && !due_has_leftovers(core, queue)) {
         const struct entry ordinary = queue_bound_locked(ready[QUEUE_ORDINARY]);
         const struct entry direct = queue_bound_locked(ready[QUEUE_DIRECT]);
@@ -148,11 +152,11 @@ static bool pass_gather(struct core *core, struct pass *pass, uint32_t which, st
 }
 
 /* Returns the queue that has the next batch in its `due`, or null. */
-static const struct queue *pass_take(struct core *core, struct pass *pass) {
+static const struct queue *pass_take(struct core *core, struct pass *pass, bool only_urgent) {
     const size_t room = pass->limit - pass->count;
     struct entry bound;
     queues_lock(&core->queues, TAKE_BUDGET);
-    struct queue *queue = choose_locked(core, &bound);
+    struct queue *queue = choose_locked(core, only_urgent, &bound);
     if (queue != NULL && !due_has_leftovers(core, queue)) {
         queue_take_locked(queue, bound, room < BATCH_ENTRIES ? (uint32_t)room : BATCH_ENTRIES);
         due_set_next(core, queue, 0);
@@ -167,36 +171,50 @@ static bool pass_may_go_on(const struct core *core, const struct pass *pass) {
     return pass->count < pass->limit && pass->budget > 0 && core_is_running(core);
 }
 
+static bool pass_owes_sweep(const struct core *core) {
+    return sweep_is_overdue(core) && !(core->dispatcher.stalled & STALLED_SWEEPS);
+}
+
 /* Between two batches of others, looks for urgent timers that have come due. */
 static bool pass_refresh_urgent(struct core *core, struct pass *pass) {
     if (queues_get(&core->queues, QUEUE_URGENT) == NULL || !pass_may_go_on(core, pass)) {
         return true;
     }
     queues_lock(&core->queues, 0);
-    const bool more = ready_locked(core, QUEUE_ORDINARY) != NULL ||
+    const bool more = pass_owes_sweep(core) || ready_locked(core, QUEUE_ORDINARY) != NULL ||
                       ready_locked(core, QUEUE_DIRECT) != NULL ||
                       ready_locked(core, QUEUE_WALL) != NULL;
     queues_unlock(&core->queues);
     return !more || pass_gather(core, pass, 1U << QUEUE_URGENT, dispatch_instant(core));
 }
 
+/* A slice that is not overdue waits for the timers that were due when the last one went out. */
+static bool sweep_has_turn(struct core *core) {
+    queues_lock(&core->queues, 0);
+    const struct queue *queue = ready_locked(core, QUEUE_ORDINARY);
+    int64_t first = TIME_NEVER;
+    if (queue != NULL) {
+        first = due_has_leftovers(core, queue) ? queue->due[due_next(core, queue)].deadline
+                                               : queue_bound_locked(queue).deadline;
+    }
+    queues_unlock(&core->queues);
+    return first == TIME_NEVER || first > core->dispatcher.swept_at;
+}
+
+/* Hands out one slice of sweeping, as it would a batch. */
 static void pass_sweep(struct core *core, struct pass *pass) {
     struct arena *arena = &core->dispatcher.arena;
-    if (!sweep_is_wanted(core) || !core_is_running(core)) {
+    if (core->has_executor && !arena_reserve(arena, &core->queues.pages, batch_size(0))) {
+        core->dispatcher.stalled |= STALLED_SWEEPS;
         return;
     }
-    pass->found_work = true;
-    if (!core->has_executor) {
-        /* A batch for each timer that fired, so that sweeping keeps pace with firing. */
-        const int64_t share = time_min((int64_t)pass->count * BATCH_ENTRIES, pass->budget);
-        pass->budget -= sweep_slice(core, time_max(share, BATCH_ENTRIES));
-    } else if (arena_reserve(arena, &core->queues.pages, batch_size(0))) {
-        struct job *job = arena_allocate(arena, batch_size(0));
-        job_init(job, 0, 0, PRIORITY_ORDINARY);
-        atomic_store(&core->sweeps.job_is_queued, true);
-        executor_submit(&core->executor, job);
+    pass->budget -= SWEEP_SLICE;
+    core->dispatcher.swept_at = pass->at.now;
+    sweep_count_handed_out(core);
+    if (core->has_executor) {
+        batch_submit_sweep(core, arena);
     } else {
-        core->dispatcher.stalled |= STALLED_SWEEPS;
+        sweep_slice(core);
     }
 }
 
@@ -205,13 +223,23 @@ void dispatch_run(struct core *core, struct pass *pass) {
     bool gathered = pass_gather(core, pass, ALL_QUEUES, pass->at);
     /* However much the gathering took, one batch follows it. */
     pass->budget = time_max(pass->budget, 1);
-    for (const struct queue *queue = NULL;
-         gathered && pass_may_go_on(core, pass) && (queue = pass_take(core, pass)) != NULL;) {
+    while (gathered && pass_may_go_on(core, pass)) {
+        const bool owes_sweep = pass_owes_sweep(core);
+        const struct queue *queue = pass_take(core, pass, owes_sweep);
+        if (queue != NULL) {
+            due_hand_out(core, queue, pass);
+        } else if (owes_sweep) {
+            pass_sweep(core, pass);
+        } else {
+            break;
+        }
         pass->found_work = true;
-        due_hand_out(core, queue, pass);
-        gathered = queue->id == QUEUE_URGENT || pass_refresh_urgent(core, pass);
+        gathered = (queue != NULL && queue->id == QUEUE_URGENT) || pass_refresh_urgent(core, pass);
     }
-    pass_sweep(core, pass);
+    if (sweep_is_wanted(core) && core_is_running(core) && sweep_has_turn(core)) {
+        pass->found_work = true;
+        pass_sweep(core, pass);
+    }
 }
 
 bool dispatch_has_leftovers_locked(const struct core *core) {

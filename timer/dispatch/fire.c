@@ -4,13 +4,14 @@
 #include "platform/probes.h"
 #include "timer/dispatch/lateness.h"
 #include "timer/group/release.h"
-#include "timer/group/sweep.h"
+#include "timer/group/sweep_queue.h"
 #include "timer/thread/frame.h"
 
 struct firing {
     struct frame frame; /* Its id is not 0 from the claim until the finish begins. */
     const struct entry *entries;
-    struct turn *turn;
+    struct items *items;
+    uint64_t lane;
     uint32_t count;
     struct lateness lateness;
 
@@ -106,7 +107,7 @@ static NOINLINE bool claim_any(struct firing *firing, const struct entry *entry)
             }
             if (firing->callback == family_no_callback) {
                 change_end(&change, TICK_END_FIRED);
-                sweep_defer(&change);
+                sweep_queue_add(core, change.locked.index);
             }
             lateness_count(&firing->lateness, change.local);
         }
@@ -159,7 +160,7 @@ static NOINLINE void finish_any(struct firing *firing, uint64_t id) {
         change_end(&change, change_natural_end(&change));
         defers = change_has_children(&change);
         if (defers) {
-            sweep_defer(&change);
+            sweep_queue_add(core, change.locked.index);
         }
     } else if (firing->waits_after && change_is(&change, SLOT_CURRENT)) {
         change_arm(&change, time_add(now, change_options(&change)->period));
@@ -198,9 +199,9 @@ static void fire_each(void *context) {
     struct core *core = firing->frame.core;
     struct local *local = firing->is_observed ? NULL : local_known(&core->locals);
     const struct entry *entries = firing->entries;
-    struct turn *turn = firing->turn;
-    const uint32_t count = turn->job->count;
-    for (uint32_t item = 0; turn_take(turn, &item) && core_is_running(core);) {
+    struct items *items = firing->items;
+    const uint32_t count = items->count;
+    for (uint32_t item = 0; items_take(items, &item) && core_is_running(core);) {
         const struct entry *entry = &entries[item];
         table_prefetch(&core->table, entries, item, count);
         if (UNLIKELY(firing->lateness.left == 0)) {
@@ -224,23 +225,25 @@ static COLD void fire_interrupted(void *context) {
     if (firing->frame.id != 0) {
         finish_run(firing, firing->frame.core, NULL);
     }
-    handover(firing->frame.core, HANDOVER_TURN_ENDS, firing->turn->job->lane);
+    handover(firing->frame.core, HANDOVER_TURN_ENDS, firing->lane);
     frame_leave(&firing->frame);
 }
 
-uint32_t fire_turn(struct core *core, const struct entry *entries, struct turn *turn) {
+uint32_t fire_turn(struct core *core, const struct entry *entries, struct items *items,
+                   uint64_t lane) {
     struct firing firing; /* Each claim fills in the rest, which is slow to zero. */
     firing.frame = (struct frame){.core = core, .is_firing = true};
     firing.entries = entries;
-    firing.turn = turn;
+    firing.items = items;
+    firing.lane = lane;
     firing.count = 0;
     firing.lateness = (struct lateness){0};
     firing.event.service = core->service;
     firing.is_observed = turn_is_observed(core);
-    handover(core, HANDOVER_TURN_BEGINS, turn->job->lane);
+    handover(core, HANDOVER_TURN_BEGINS, lane);
     frame_enter(&firing.frame);
     thread_guard(fire_each, fire_interrupted, &firing);
     frame_leave(&firing.frame);
-    handover(core, HANDOVER_TURN_ENDS, turn->job->lane);
+    handover(core, HANDOVER_TURN_ENDS, lane);
     return firing.count;
 }

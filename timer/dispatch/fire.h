@@ -4,9 +4,10 @@
 
 #include "timer/core/core.h"
 
-/* Fires the entries that the turn takes, those that still match their slots, and returns how many
- * did. They are all from one queue. Any thread may call, holding no lock. If a callback ends the
- * thread, its timer is finished as usual, and another call can go on with the turn. */
-uint32_t fire_turn(struct core *core, const struct entry *entries, struct turn *turn);
+/* Takes entries through `items`, fires those that still match their slots, and returns how many
+ * did. They are all from one queue, and in `lane`. Any thread may call, holding no lock. If a
+ * callback ends the thread, its timer is finished as usual, and another call can go on. */
+uint32_t fire_turn(struct core *core, const struct entry *entries, struct items *items,
+                   uint64_t lane);
 
 #endif

@@ -1,41 +1,13 @@
 /* The links between groups and their children. */
 #include "timer/group/family.h"
 
-/* ---- Lists of indices ---- */
-
-static struct neighbours *neighbours_of(const struct table *table, enum link_list list,
-                                        uint32_t index) {
-    return &table_links(table, index)->in[list];
-}
-
-static void link_insert(struct table *table, enum link_list list, uint32_t *first, uint32_t index) {
-    *neighbours_of(table, list, index) = (struct neighbours){NO_INDEX, *first};
-    if (*first != NO_INDEX) {
-        neighbours_of(table, list, *first)->previous = index;
-    }
-    *first = index;
-}
-
-/* A second time does nothing. */
-static void link_remove(struct table *table, enum link_list list, uint32_t *first, uint32_t index) {
-    struct neighbours *own = neighbours_of(table, list, index);
-    if (own->next == index) {
-        return;
-    }
-    *(own->previous != NO_INDEX ? &neighbours_of(table, list, own->previous)->next : first) =
-        own->next;
-    if (own->next != NO_INDEX) {
-        neighbours_of(table, list, own->next)->previous = own->previous;
-    }
-    own->next = index;
-}
+#include "timer/group/link_list.h"
+#include "timer/group/sweep_queue.h"
 
 void family_no_callback(void *arg, const tick_event *event) {
     (void)arg;
     (void)event;
 }
-
-/* ---- Parents ---- */
 
 /* Why the locked timer may not get a child, or 0. An ancestor that ends after this look has yet to
  * sweep the timer, and will then find the child. */
@@ -89,7 +61,7 @@ void family_unlist(struct table *table, uint32_t index) {
 
 uint64_t family_leave(struct core *core, uint32_t index) {
     struct table *table = &core->table;
-    family_set_awaits_sweep(core, index, false);
+    sweep_queue_remove(core, index);
     if (table_links(table, index)->parent == NO_INDEX) {
         return 0;
     }
@@ -103,32 +75,4 @@ void family_drop_first(struct table *table, uint32_t group) {
     struct links *links = table_links(table, group);
     link_remove(table, LIST_SIBLINGS, &links->first_child, links->first_child);
     links->children--;
-}
-
-/* ---- Sweeps that are left for later ---- */
-
-void family_set_awaits_sweep(struct core *core, uint32_t index, bool awaits) {
-    struct sweeps *sweeps = &core->sweeps;
-    struct links *links = table_links(&core->table, index);
-    if (links->awaits_sweep != awaits) {
-        links->awaits_sweep = awaits;
-        mutex_lock(&sweeps->lock);
-        if (awaits) {
-            sweeps->last = sweeps->first != NO_INDEX ? sweeps->last : index;
-            link_insert(&core->table, LIST_SWEEPS, &sweeps->first, index);
-        } else {
-            sweeps->last = sweeps->last != index ? sweeps->last : links->in[LIST_SWEEPS].previous;
-            link_remove(&core->table, LIST_SWEEPS, &sweeps->first, index);
-        }
-        atomic_store(&sweeps->any, sweeps->first != NO_INDEX);
-        mutex_unlock(&sweeps->lock);
-    }
-}
-
-uint64_t family_next_sweep(struct core *core) {
-    struct sweeps *sweeps = &core->sweeps;
-    mutex_lock(&sweeps->lock);
-    const uint64_t id = sweeps->first != NO_INDEX ? table_id(&core->table, sweeps->last) : 0;
-    mutex_unlock(&sweeps->lock);
-    return id;
 }

@@ -24,10 +24,4 @@ uint64_t family_leave(struct core *core, uint32_t index);
 /* For a locked group whose first child has been freed without family_leave. */
 void family_drop_first(struct table *table, uint32_t group);
 
-/* Adds a locked group to the sweeps that are left for later, or removes it. */
-void family_set_awaits_sweep(struct core *core, uint32_t index, bool awaits);
-
-/* The id of the oldest such group, or 0. */
-uint64_t family_next_sweep(struct core *core);
-
 #endif

@@ -2,7 +2,7 @@
  * also holds off a destroy while the thread is outside its change. */
 #include "timer/group/release.h"
 
-#include "timer/group/sweep.h"
+#include "timer/group/sweep_queue.h"
 
 /* The thread may have been sweeping, so others must go on. Until its slot is freed, the timer keeps
  * its ancestors and the service. */
@@ -15,7 +15,7 @@ static void ancestors_defer(struct core *core, uint32_t index) {
     while ((index = table_links(table, index)->parent) != NO_INDEX) {
         slot_lock(&change.locked, table_slot(table, index), table_id(table, index), LOCK_TO_KEEP);
         if (change_is(&change, SLOT_ENDED)) {
-            sweep_defer(&change);
+            sweep_queue_add(core, index);
         }
         change_unlock(&change);
     }

@@ -56,6 +56,7 @@ static void sweep_run(struct sweep *sweep) {
     slot_publish(&change->locked);
     for (; first_child_locked(change) != NO_INDEX; sweep->budget--) {
         if (sweep->budget <= 0) {
+            sweep_queue_rotate(change->core, change->locked.index);
             change_unlock(change);
             return;
         }
@@ -67,7 +68,7 @@ static void sweep_run(struct sweep *sweep) {
             return;
         }
     }
-    family_set_awaits_sweep(change->core, change->locked.index, false);
+    sweep_queue_remove(change->core, change->locked.index);
     change_retire(change);
 }
 
@@ -79,18 +80,20 @@ void sweep_and_retire(struct change *change) {
     }
 }
 
-int64_t sweep_slice(struct core *core, int64_t budget) {
-    if (!atomic_load(&core->sweeps.any) || !core_is_running(core)) {
-        return 0;
+/* The next slice is asked for first, since a release may block. */
+void sweep_slice(struct core *core) {
+    sweep_count_begun(core);
+    sweep_request(core);
+    if (!core_is_running(core)) {
+        return;
     }
     struct change change = change_begin(core);
-    struct sweep sweep = {&change, .budget = budget};
+    struct sweep sweep = {&change, .budget = SWEEP_SLICE};
     while (change.local != NULL && sweep.budget-- > 1 &&
-           (sweep.group = family_next_sweep(core)) != 0) {
+           (sweep.group = sweep_queue_next(core)) != 0) {
         if (change_lock(&change, sweep.group, LOCK_TO_DROP)) {
             sweep_run(&sweep);
         }
     }
     change_leave(&change);
-    return budget - sweep.budget;
 }

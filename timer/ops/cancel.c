@@ -129,11 +129,16 @@ static NOINLINE int cancel_and_wait(struct core *core, uint64_t id, int64_t time
     struct change change = change_begin(core);
     const bool found = change_lock(&change, id, LOCK_TO_DROP);
     struct slot *slot = change.locked.slot;
+    const bool had_ended = found && (change_is(&change, SLOT_ENDED) || change_is_doomed(&change));
     const bool was_pending = found && cancel_locked(&change, false);
     if (prevented != NULL) {
         *prevented = was_pending;
     }
-    if (found) {
+    /* A release that waits for its own group would otherwise run the next one, which does too. */
+    const bool is_own = found && would_wait_for_itself(core, id);
+    if (is_own && had_ended) {
+        change_unlock(&change);
+    } else if (found) {
         sweep_and_retire(&change);
     }
     if (!found || change.local == NULL || slot_state(slot, id) == 0) {
@@ -143,7 +148,7 @@ static NOINLINE int cancel_and_wait(struct core *core, uint64_t id, int64_t time
     }
     atomic_fetch_add(&core->active_calls, 1);
     change_leave(&change);
-    if (would_wait_for_itself(core, id)) {
+    if (is_own) {
         error = -EDEADLK;
     } else if (!slot_await_free(slot, id, time_limit(timeout))) {
         error = -ETIMEDOUT;

@@ -179,7 +179,7 @@ HOT int start_any(struct core *core, const tick_spec *spec, tick_timer *timer) {
         start.number = callback_number(&core->callbacks, start.callback, spec->release);
     }
     start.traits = traits_of(spec, queue, start.number == NO_CALLBACK_NUMBER);
-    start.skips_queue = (spec->flags & TICK_POSTED) && executor_has_workers(&core->executor) &&
+    start.skips_queue = (spec->flags & TICK_POSTED) && executor_workers(&core->executor) != 0 &&
                         !core->driver.is_manual;
     if (!(spec->flags & (TICK_ABSOLUTE | TICK_DISARMED))) {
         start.deadline = delay_deadline_in(core, queue, spec->when);

@@ -48,7 +48,7 @@ int timers_stop(struct core *core, int64_t timeout) {
             return -ETIMEDOUT;
         }
     }
-    const bool on_hosts_pool = core->has_executor && !executor_has_workers(&core->executor);
+    const bool on_hosts_pool = core->has_executor && executor_workers(&core->executor) == 0;
     if (on_hosts_pool && !executor_await(&core->executor, limit)) {
         return -ETIMEDOUT;
     }

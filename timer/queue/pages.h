@@ -23,6 +23,7 @@ struct pages {
     size_t free;       /* Pages, as are the next two. */
     _Atomic size_t total, in_unused;
     struct ring unused, partial, full; /* Slabs, by how many of their pages are taken. */
+    _Atomic size_t left_by_arenas;     /* For arena.c, which needs no lock for it. */
 };
 
 void pages_init(struct pages *pages, struct memory *memory);

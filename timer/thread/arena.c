@@ -11,6 +11,7 @@ enum { ARENA_REFERENCES = PAGE_BYTES };
 
 static void references_drop(struct pages *pages, struct arena_page *page, uint32_t count) {
     if (atomic_fetch_sub(&page->references, count) == count) {
+        atomic_fetch_sub_explicit(&pages->left_by_arenas, 1, memory_order_relaxed);
         page_give(pages, &page->page);
     }
 }
@@ -58,6 +59,7 @@ void arena_free(struct pages *pages, void *block) {
 
 void arena_close(struct arena *arena, struct pages *pages) {
     if (arena->page != NULL) {
+        atomic_fetch_add_explicit(&pages->left_by_arenas, 1, memory_order_relaxed);
         references_drop(pages, arena->page, ARENA_REFERENCES - arena->blocks);
         arena->page = NULL;
     }

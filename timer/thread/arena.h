@@ -31,4 +31,10 @@ void arena_free(struct pages *pages, void *block);
 /* Its blocks stay valid. */
 void arena_close(struct arena *arena, struct pages *pages);
 
+/* How many pages are held only by their blocks, since their arenas have moved on. It only guides
+ * maintenance, so it is relaxed. */
+static inline size_t arena_pages_left(const struct pages *pages) {
+    return atomic_load_explicit(&pages->left_by_arenas, memory_order_relaxed);
+}
+
 #endif

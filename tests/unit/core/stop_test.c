@@ -18,9 +18,7 @@ MANUAL_TEST(stop, that_begins_inside_a_claim_prevents_the_callback) {
     CHECK_EQ(queue_of(service)->due_count, 1);
     service->core.driver.now = stop_when_read;
     service->core.driver.now_context = service;
-    CHECK_EQ(fire_turn(&service->core, queue_of(service)->due,
-                       &(struct turn){&(struct job){.count = 1}, 0}),
-             0);
+    CHECK_EQ(fire_turn(&service->core, queue_of(service)->due, &(struct items){.count = 1}, 0), 0);
     CHECK_OK(tick_service_stop(service, 0));
     CHECK_ENDED(probe, TICK_END_STOPPED, 0);
 }
@@ -87,7 +85,7 @@ TEST(destroy, waits_for_the_poll_whose_timer_has_fired) {
 
 SERVICE_TEST(stop, ends_the_spinning_for_a_deadline, .workers = 1, .spin = 2 * HOUR) {
     CHECK_OK(tick_after(service, HOUR, never_fires, NULL, NULL));
-    AWAIT(service->core.executor.channels[PRIORITY_ORDINARY].expecting);
+    AWAIT(service->core.executor.workers.idle[PRIORITY_ORDINARY].expecting);
     CHECK_OK(tick_service_stop(service, TICK_NEVER));
-    AWAIT(!service->core.executor.channels[PRIORITY_ORDINARY].expecting);
+    AWAIT(!service->core.executor.workers.idle[PRIORITY_ORDINARY].expecting);
 }

@@ -1,0 +1,73 @@
+/*   signaller                     idle thread
+ *   raise `events`                raise `parked`
+ *   load `parked`                 load `events`       At least one side sees the other.
+ *
+ * One wake-up is under way at a time. The thread that gets it clears `notified` before it looks for
+ * work, and signals in turn if it leaves some. So a stream of jobs makes few system calls. */
+#include "executor/idlers.h"
+
+#include "platform/clock.h"
+#include "platform/park.h"
+#include "platform/tuning.h"
+
+static void idlers_notify(struct idlers *idlers) {
+    if (atomic_load(&idlers->parked) > 0 && !atomic_load(&idlers->spinning) &&
+        !atomic_load(&idlers->notified) && !atomic_exchange(&idlers->notified, true)) {
+        park_wake_one(&idlers->notified);
+    }
+}
+
+static void stand_back(uint32_t rounds) {
+    for (uint32_t round = 0; round < rounds; round++) {
+        cpu_relax();
+    }
+}
+
+/* The thread first stands back for a moment, and for longer if jobs are arriving. So posts collect
+ * in one job, and a worker that posts to itself keeps its chain on one core. Then it yields rather
+ * than pauses, since the signaller may be spinning on the same processor. */
+static void idlers_spin(struct idlers *idlers, uint32_t seen) {
+    stand_back(IDLE_SPINS);
+    if (idlers_events(idlers) != seen && !atomic_load(&idlers->expecting)) {
+        stand_back(COLLECTING_SPINS);
+    }
+    while (idlers_events(idlers) == seen && atomic_load(&idlers->expecting)) {
+        park_yield();
+    }
+    atomic_store(&idlers->spinning, false);
+}
+
+static void idlers_park(struct idlers *idlers, uint32_t seen) {
+    atomic_fetch_add(&idlers->parked, 1);
+    if (idlers_events(idlers) == seen) {
+        park_wait(&idlers->notified, false, TIME_NEVER);
+    }
+    atomic_fetch_sub(&idlers->parked, 1);
+    atomic_store(&idlers->notified, false);
+}
+
+void idlers_wait(struct idlers *idlers, uint32_t seen) {
+    for (bool first = true; idlers_events(idlers) == seen; first = false) {
+        if ((first || atomic_load(&idlers->expecting)) &&
+            !atomic_exchange(&idlers->spinning, true)) {
+            idlers_spin(idlers, seen);
+        } else {
+            idlers_park(idlers, seen);
+        }
+    }
+}
+
+uint32_t idlers_signal(struct idlers *idlers) {
+    const uint32_t events = atomic_fetch_add(&idlers->events, 1);
+    idlers_notify(idlers);
+    return events;
+}
+
+void idlers_expect(struct idlers *idlers, bool expecting) {
+    if (atomic_load(&idlers->expecting) != expecting) {
+        atomic_store(&idlers->expecting, expecting);
+        if (expecting) {
+            idlers_notify(idlers); /* If this misses, the signal wakes a thread as usual. */
+        }
+    }
+}

@@ -1,0 +1,99 @@
+/* A lane's urgent and ordinary jobs wait in separate lines, and meet only when one is taken while
+ * the other runs. It is then excluded, and goes back to the head of its list when the lane is free.
+ * So an urgent job waits only for the running one, and an ordinary job never loses its place. */
+#include "executor/run_queue.h"
+
+void run_queue_init(struct run_queue *queue) {
+    mpsc_init(&queue->arrivals);
+    ring_init(&queue->ready[PRIORITY_ORDINARY]);
+    ring_init(&queue->ready[PRIORITY_URGENT]);
+    ring_init(&queue->all);
+}
+
+/* A job that keeps order is in the table of lanes only while it runs. */
+static bool job_waits_in_lane(const struct job *job) {
+    return job->kind.lane != 0 && !job->kind.keeps_order;
+}
+
+static void job_make_ready_locked(struct job *job, struct ring *before) {
+    job->state = JOB_READY;
+    ring_append(before, &job->link);
+}
+
+void run_queue_add_locked(struct run_queue *queue, struct job *job) {
+    ring_append(&queue->all, &job->in_all);
+    queue->count++;
+    job->state = JOB_BEHIND;
+    if (!job_waits_in_lane(job) || lanes_join(&queue->lanes, job)) {
+        job_make_ready_locked(job, &queue->ready[job->kind.priority]);
+    }
+}
+
+void run_queue_lock(struct run_queue *queue) {
+    mutex_lock(&queue->lock);
+    for (struct mpsc_node *node = NULL; (node = mpsc_pop(&queue->arrivals)) != NULL;) {
+        run_queue_add_locked(queue, CONTAINER_OF(node, struct job, node));
+    }
+}
+
+struct job *run_queue_take_locked(struct run_queue *queue, enum priority priority) {
+    while (!ring_is_empty(&queue->ready[priority])) {
+        struct job *job = job_first(&queue->ready[priority]);
+        const uint64_t lane = job->kind.lane;
+        const bool is_excluded = lane != 0 && lanes_find(&queue->lanes, lane, JOB_TAKEN) != NULL;
+        if (is_excluded && job->kind.keeps_order) {
+            break;
+        }
+        ring_remove(&job->link);
+        job->state = is_excluded ? JOB_EXCLUDED : JOB_TAKEN;
+        if (!is_excluded) {
+            ring_remove(&job->in_all);
+            queue->count--;
+            if (lane != 0 && job->kind.keeps_order) {
+                lanes_join(&queue->lanes, job);
+            }
+            return job;
+        }
+    }
+    return NULL;
+}
+
+void run_queue_finish_locked(struct run_queue *queue, struct job *job, bool was_stale) {
+    struct job *next = lanes_leave(&queue->lanes, job);
+    if (next != NULL) {
+        struct ring *ready = &queue->ready[next->kind.priority];
+        job_make_ready_locked(next, was_stale ? ready->next : ready);
+    }
+    struct job *excluded = lanes_find(&queue->lanes, job->kind.lane, JOB_EXCLUDED);
+    if (excluded != NULL) {
+        job_make_ready_locked(excluded, queue->ready[excluded->kind.priority].next);
+    }
+}
+
+/* The next job of a line inherits the place of a first one that goes. */
+void run_queue_replace_locked(struct run_queue *queue, struct job *job, struct job *copy) {
+    const bool is_first = job_waits_in_lane(job) && job->state != JOB_BEHIND;
+    struct job *heir = copy;
+    if (copy != NULL) {
+        ring_replace(&job->in_all, &copy->in_all);
+        if (is_first) {
+            lanes_replace(&queue->lanes, job, copy);
+        }
+    } else {
+        ring_remove(&job->in_all);
+        queue->count--;
+        heir = is_first ? lanes_leave(&queue->lanes, job) : NULL;
+    }
+    if (heir != NULL) {
+        heir->state = job->state;
+        ring_replace(&job->link, &heir->link);
+    } else {
+        ring_remove(&job->link);
+    }
+}
+
+struct job *run_queue_visit_locked(struct run_queue *queue) {
+    struct job *job = CONTAINER_OF(queue->all.next, struct job, in_all);
+    ring_move(&queue->all, &job->in_all);
+    return job;
+}

@@ -1,0 +1,88 @@
+/* Nobody counts a group's descendants, since every start would then write to all its ancestors. The
+ * pace goes by the size of the table instead. */
+#include "timer/group/sweep_queue.h"
+
+#include "timer/group/link_list.h"
+
+static void sweeps_append_locked(struct core *core, uint32_t index) {
+    struct sweeps *sweeps = &core->sweeps;
+    sweeps->last = sweeps->first != NO_INDEX ? sweeps->last : index;
+    link_insert(&core->table, LIST_SWEEPS, &sweeps->first, index);
+}
+
+static void sweeps_remove_locked(struct core *core, uint32_t index) {
+    struct sweeps *sweeps = &core->sweeps;
+    if (sweeps->last == index) {
+        sweeps->last = neighbours_of(&core->table, LIST_SWEEPS, index)->previous;
+    }
+    link_remove(&core->table, LIST_SWEEPS, &sweeps->first, index);
+}
+
+/* How many more timers than the baseline the table may hold. Those that await a sweep count toward
+ * max_timers, so they get only half of the room that is left under it. */
+static size_t sweeps_allowance_locked(const struct core *core) {
+    const size_t baseline = core->sweeps.baseline;
+    const size_t allowance = TOLERATED_GARBAGE + baseline;
+    const size_t room = core->max_timers > baseline ? core->max_timers - baseline : 0;
+    return core->max_timers != 0 && room / 2 < allowance ? room / 2 : allowance;
+}
+
+void sweep_queue_add(struct core *core, uint32_t index) {
+    struct sweeps *sweeps = &core->sweeps;
+    struct links *links = table_links(&core->table, index);
+    if (links->awaits_sweep) {
+        return;
+    }
+    links->awaits_sweep = true;
+    mutex_lock(&sweeps->lock);
+    const size_t held = table_used(&core->table);
+    if (sweeps->first == NO_INDEX) {
+        sweeps->baseline = held;
+    } else if (links->children > sweeps->baseline) {
+        sweeps->baseline = links->children;
+    }
+    const size_t limit = sweeps->baseline + sweeps_allowance_locked(core);
+    const size_t excess = held > limit ? held - limit : 0;
+    atomic_store(&sweeps->overdue, (uint32_t)((excess + SWEEP_SLICE - 1) / SWEEP_SLICE));
+    sweeps_append_locked(core, index);
+    atomic_store(&sweeps->any, true);
+    mutex_unlock(&sweeps->lock);
+}
+
+void sweep_queue_remove(struct core *core, uint32_t index) {
+    struct sweeps *sweeps = &core->sweeps;
+    struct links *links = table_links(&core->table, index);
+    if (links->awaits_sweep) {
+        links->awaits_sweep = false;
+        mutex_lock(&sweeps->lock);
+        sweeps_remove_locked(core, index);
+        atomic_store(&sweeps->any, sweeps->first != NO_INDEX);
+        mutex_unlock(&sweeps->lock);
+    }
+}
+
+void sweep_queue_rotate(struct core *core, uint32_t index) {
+    if (table_links(&core->table, index)->awaits_sweep) {
+        mutex_lock(&core->sweeps.lock);
+        sweeps_remove_locked(core, index);
+        sweeps_append_locked(core, index);
+        mutex_unlock(&core->sweeps.lock);
+    }
+}
+
+uint64_t sweep_queue_next(struct core *core) {
+    struct sweeps *sweeps = &core->sweeps;
+    mutex_lock(&sweeps->lock);
+    const uint64_t id = sweeps->first != NO_INDEX ? table_id(&core->table, sweeps->last) : 0;
+    mutex_unlock(&sweeps->lock);
+    return id;
+}
+
+/* In this order, so that the driver never sees a slice as overdue that has just begun. */
+void sweep_count_begun(struct core *core) {
+    struct sweeps *sweeps = &core->sweeps;
+    uint32_t overdue = atomic_load(&sweeps->overdue);
+    while (overdue > 0 && !atomic_compare_exchange_weak(&sweeps->overdue, &overdue, overdue - 1)) {
+    }
+    atomic_fetch_sub(&sweeps->handed_out, 1);
+}
