@@ -31,11 +31,13 @@
 #include <type_traits>
 #include <utility>
 
-#if defined(__cpp_impl_coroutine) && defined(__cpp_lib_jthread)
+#if defined(__cpp_impl_coroutine) && __has_include(<coroutine>)
 #define TICKPOOL_COROUTINES 1
 #include <coroutine>
 #include <mutex>
+#ifdef __cpp_lib_jthread
 #include <stop_token>
+#endif
 #endif
 
 #include "tickpool.h"
@@ -46,6 +48,13 @@
 #define TICKPOOL_ABI [[gnu::abi_tag("noexceptions")]]
 #else
 #define TICKPOOL_ABI
+#endif
+
+/* GCC overlooks [[nodiscard]] on the result of a co_await. */
+#if defined(__GNUC__)
+#define TICKPOOL_USE_RESULT [[gnu::warn_unused_result]]
+#else
+#define TICKPOOL_USE_RESULT [[nodiscard]]
 #endif
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -756,12 +765,70 @@ enum class sleep_result {
     failed,    /* It did not start; the std::error_code that was passed says why. */
 };
 
+namespace detail {
+
+#ifdef __cpp_lib_jthread
+using std::stop_callback;
+using std::stop_token;
+#else
+/* Where the standard library has no stop_token, as libc++ before 20, a sleep's token is `{}`. */
+struct stop_token {};
+
+template <class Function>
+struct stop_callback {
+    stop_callback(stop_token /*token*/, Function /*function*/) noexcept {
+    }
+};
+#endif
+
+/* A coroutine that this thread has resumed from a sleep that met a stop, and that has not suspended
+ * since. A loop that ignores the stop nests these, which is how its turns are counted. */
+class stopped_sleep {
+public:
+    explicit stopped_sleep(const void *coroutine) noexcept
+        : coroutine_(coroutine), outer_(std::exchange(innermost, this)) {
+    }
+
+    stopped_sleep(const stopped_sleep &) = delete;
+    stopped_sleep &operator=(const stopped_sleep &) = delete;
+
+    ~stopped_sleep() {
+        innermost = outer_;
+    }
+
+    /* How many there are on this thread: of that coroutine, or of any if it is null. */
+    static unsigned count(const void *coroutine) noexcept {
+        unsigned found = 0;
+        for (const stopped_sleep *each = innermost; each != nullptr; each = each->outer_) {
+            found += coroutine == nullptr || each->coroutine_ == coroutine ? 1 : 0;
+        }
+        return found;
+    }
+
+private:
+    static inline thread_local const stopped_sleep *innermost = nullptr;
+
+    const void *coroutine_;
+    const stopped_sleep *outer_;
+};
+
+} // namespace detail
+
+class service;
+
+#ifndef __cpp_lib_jthread
+inline namespace without_token { /* The layout differs, so the symbols must. */
+#endif
+
 /* What service::sleep_for and sleep_until return. Await it once, from a coroutine of any type.
  *
  * The coroutine is resumed exactly once. If the time came or the token was stopped, it goes on as a
  * callback in its lane, never inside request_stop. At a stop it goes on in no lane, inside that
- * call; if the service had stopped before, or the sleep fails, it is not suspended.
- * Destroying a suspended coroutine ends its sleep, but must not race with its resumption. */
+ * call; if the service had stopped before, or the sleep fails, it goes on at once.
+ * So that a loop cannot spin for ever on a stopped service, after three `stopped` results in a row
+ * the next sleep throws ECANCELED, even if given an error code; without exceptions it stays
+ * suspended. Destroying a suspended coroutine ends its sleep, but must not race with its
+ * resumption. */
 class [[nodiscard]] sleep_awaiter {
 public:
     /* Only before it is awaited. */
@@ -780,26 +847,21 @@ public:
         return false;
     }
 
-    TICKPOOL_ABI bool await_suspend(std::coroutine_handle<> coroutine) noexcept {
-        on_stop_.emplace(token_, canceller{this});
-        /* The timer may fire at once, and *this go with the coroutine: that waits for the lock. */
-        const std::lock_guard lock(mutex_);
-        tick_spec spec{};
-        spec.callback = fire;
-        spec.arg = this;
-        spec.release = release;
-        spec.when = cancelled_ ? 0 : when_;
-        spec.flags = cancelled_ ? 0 : flags_;
-        spec.lane = lane_;
-        status_ = tick_schedule(core_.service(), &spec, &handle_);
-        coroutine_ = status_ == 0 ? coroutine : nullptr;
-        return status_ == 0;
+    TICKPOOL_ABI bool await_suspend(std::coroutine_handle<> coroutine) {
+        const int status = start(coroutine);
+        if (status == -ECANCELED) {
+            resume_stopped(coroutine);
+        }
+        return status == 0 || status == -ECANCELED;
     }
 
-    TICKPOOL_ABI sleep_result await_resume() {
+    TICKPOOL_USE_RESULT TICKPOOL_ABI sleep_result await_resume() {
         on_stop_.reset();
         if (status_ == -ECANCELED) {
             return sleep_result::stopped;
+        }
+        if (status_ == stop_ignored) {
+            error_sink().check(-ECANCELED, "tickpool::sleep_awaiter");
         }
         if (!error_.check(status_, "tick_schedule")) {
             return sleep_result::failed;
@@ -808,7 +870,13 @@ public:
     }
 
 private:
-    friend class service;
+    friend class ::tickpool::service;
+
+    static constexpr int stop_ignored = 1; /* A status that is no result of tick_schedule. */
+
+    /* The second is for a loop whose sleeps are each in a new coroutine, and the third for one that
+     * also catches the exception. */
+    static constexpr unsigned stops_in_a_row = 3, stops_before_throwing = 32, stops_most = 64;
 
     /* Makes the timer due now, so that the coroutine goes on in its lane. */
     struct canceller {
@@ -821,10 +889,47 @@ private:
         }
     };
 
-    sleep_awaiter(detail::ref_ptr core, tick_ns when, std::uint64_t flags, std::stop_token token,
+    sleep_awaiter(detail::ref_ptr core, tick_ns when, std::uint64_t flags, detail::stop_token token,
                   std::uint64_t lane, error_sink error) noexcept
         : core_(std::move(core)), when_(when), flags_(flags), lane_(lane), token_(std::move(token)),
           error_(error) {
+    }
+
+    /* The timer may fire at once, and *this go with the coroutine: that waits for the lock. */
+    TICKPOOL_ABI int start(std::coroutine_handle<> coroutine) noexcept {
+        on_stop_.emplace(token_, canceller{this});
+        const std::lock_guard lock(mutex_);
+        tick_spec spec{};
+        spec.callback = fire;
+        spec.arg = this;
+        spec.release = release;
+        spec.when = cancelled_ ? 0 : when_;
+        spec.flags = cancelled_ ? 0 : flags_;
+        spec.lane = lane_;
+        status_ = tick_schedule(core_.service(), &spec, &handle_);
+        coroutine_ = status_ == 0 ? coroutine : nullptr;
+        return status_;
+    }
+
+    /* *this may go with the coroutine. One that is left suspended does not keep the service. */
+    TICKPOOL_ABI void resume_stopped(std::coroutine_handle<> coroutine) {
+        const unsigned all = detail::stopped_sleep::count(nullptr);
+        const bool is_ignored = all >= stops_before_throwing ||
+                                detail::stopped_sleep::count(coroutine.address()) >= stops_in_a_row;
+#ifdef __cpp_exceptions
+        const bool goes_on = all < stops_most;
+#else
+        const bool goes_on = !is_ignored;
+#endif
+        on_stop_.reset();
+        status_ = is_ignored ? stop_ignored : -ECANCELED;
+        if (goes_on) {
+            const detail::ref_ptr core = core_;
+            const detail::stopped_sleep record(coroutine.address());
+            detail::guard(core->on_exception, tick_event{core.service(), handle_, 0, 0}, coroutine);
+        } else {
+            core_ = {};
+        }
     }
 
     /* Gives the suspended coroutine to one caller, once await_suspend and the canceller are done.
@@ -850,8 +955,10 @@ private:
             return;
         }
         sleep_awaiter &self = *static_cast<sleep_awaiter *>(arg);
-        if (const std::coroutine_handle<> coroutine = self.take_coroutine()) {
-            self.status_ = why == TICK_END_STOPPED ? -ECANCELED : 0;
+        const std::coroutine_handle<> coroutine = self.take_coroutine();
+        if (coroutine && why == TICK_END_STOPPED) {
+            self.resume_stopped(coroutine);
+        } else if (coroutine) {
             self.cancelled_ = true;
             const tick_event event{self.core_.service(), self.handle_, 0, 0};
             detail::guard(self.core_->on_exception, event, coroutine);
@@ -864,9 +971,9 @@ private:
     detail::ref_ptr core_;
     tick_ns when_;
     std::uint64_t flags_, lane_;
-    std::stop_token token_;
+    detail::stop_token token_;
     error_sink error_;
-    std::optional<std::stop_callback<canceller>> on_stop_;
+    std::optional<detail::stop_callback<canceller>> on_stop_;
 
     std::mutex mutex_; /* Guards the rest, until the coroutine is taken. */
     std::coroutine_handle<> coroutine_;
@@ -874,6 +981,10 @@ private:
     int status_ = 0;
     bool cancelled_ = false;
 };
+
+#ifndef __cpp_lib_jthread
+}
+#endif
 
 #endif
 
@@ -956,14 +1067,15 @@ public:
     }
 
 #ifdef TICKPOOL_COROUTINES
-    /* The delay counts from the co_await. As in the standard library, a negative one is 0. */
-    sleep_awaiter sleep_for(duration delay, std::stop_token token = {}, std::uint64_t lane = 0,
+    /* The delay counts from the co_await. As in the standard library, a negative one is 0.
+     * `token` is a std::stop_token. */
+    sleep_awaiter sleep_for(duration delay, detail::stop_token token = {}, std::uint64_t lane = 0,
                             error_sink error = {}) const noexcept {
         return {pin(), detail::timeout_ns(delay), 0, std::move(token), lane, error};
     }
 
-    sleep_awaiter sleep_until(instant deadline, std::stop_token token = {}, std::uint64_t lane = 0,
-                              error_sink error = {}) const noexcept {
+    sleep_awaiter sleep_until(instant deadline, detail::stop_token token = {},
+                              std::uint64_t lane = 0, error_sink error = {}) const noexcept {
         const std::uint64_t flags = deadline.flags();
         return {pin(), resolve(deadline, flags), flags, std::move(token), lane, error};
     }
@@ -1111,6 +1223,7 @@ private:
 
 #undef TICKPOOL_ABI
 #undef TICKPOOL_ASAN
+#undef TICKPOOL_USE_RESULT
 #pragma pop_macro("max")
 #pragma pop_macro("min")
 

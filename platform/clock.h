@@ -17,6 +17,9 @@ int64_t clock_monotonic(void *unused);
 int64_t clock_boottime(void *unused);
 int64_t clock_wall(void *unused); /* Since the Unix epoch. */
 
+/* What time() says. It may lag behind the wall clock by a tick of the kernel's. */
+int64_t clock_wall_second(void);
+
 /* Saturates. A duration of never ends never, even from a negative instant. */
 static inline int64_t time_add(int64_t instant, int64_t duration) {
     int64_t sum = 0;
@@ -46,6 +49,13 @@ static inline int64_t time_subtract(int64_t a, int64_t b) {
         return b < 0 ? TIME_NEVER : TIME_MIN;
     }
     return difference;
+}
+
+/* How far a reading of the wall clock counts for timers: a second begins only once time() shows it.
+ * Until then this is a little before that second, so that whoever waits for it soon looks again. */
+static inline int64_t clock_wall_reached(int64_t wall_now) {
+    const int64_t second = wall_now / TIME_S;
+    return clock_wall_second() == second - 1 ? second * TIME_S - 500 * TIME_US : wall_now;
 }
 
 /* The monotonic instant at which a timeout ends. A negative one never does. */

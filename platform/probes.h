@@ -23,14 +23,14 @@
                          ".popsection");                                                           \
     } while (0)
 
-/* A tracer raises a probe's semaphore while it is attached. Each source file has its own, so ask in
- * the file that holds the probe. */
+/* A tracer raises a probe's semaphore while it is attached. The probe's assembly names it, and
+ * link-time optimisation may rename or move what is static. */
 #define PROBE_IS_ON(name) UNLIKELY(tickpool_##name##_semaphore != 0)
-#define SEMAPHORE __attribute__((used, section(".probes")))
-static volatile uint16_t tickpool_arm_semaphore SEMAPHORE;
-static volatile uint16_t tickpool_cancel_semaphore SEMAPHORE;
-static volatile uint16_t tickpool_fire_semaphore SEMAPHORE;
-static volatile uint16_t tickpool_done_semaphore SEMAPHORE;
+#define SEMAPHORE __attribute__((visibility("hidden"), weak, used, section(".probes")))
+SEMAPHORE volatile uint16_t tickpool_arm_semaphore;
+SEMAPHORE volatile uint16_t tickpool_cancel_semaphore;
+SEMAPHORE volatile uint16_t tickpool_fire_semaphore;
+SEMAPHORE volatile uint16_t tickpool_done_semaphore;
 #else
 #define PROBE(name, ...) (void)sizeof((uint64_t[]){__VA_ARGS__})
 #define PROBE_IS_ON(name) 0

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <sys/signalfd.h>
 #include <tickpool.hpp>
+#include <tuple>
 
 #include "io.hpp"
 
@@ -132,7 +133,7 @@ detached accept_clients(server &host, int listener) {
         if (fd >= 0)
             serve(host, fd);
         else if (errno != EAGAIN) /* Out of descriptors, the listener stays readable. */
-            co_await host.timers.sleep_for(accept_pause);
+            std::ignore = co_await host.timers.sleep_for(accept_pause);
     }
     host.coroutines--;
 }

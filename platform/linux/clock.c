@@ -23,3 +23,7 @@ int64_t clock_wall(void *unused) {
     (void)unused;
     return clock_read(CLOCK_REALTIME);
 }
+
+int64_t clock_wall_second(void) {
+    return time(NULL);
+}

@@ -12,10 +12,9 @@ void memory_populate(void *start, size_t size) {
     madvise(start, size, MADV_NOHUGEPAGE); /* Or the kernel would refill what is discarded later. */
 }
 
-void memory_discard(void *start, size_t size) {
+bool memory_discard(void *start, size_t size) {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     const size_t skipped = -(uintptr_t)start % page;
-    if (size >= skipped + page) {
-        madvise((char *)start + skipped, (size - skipped) / page * page, MADV_DONTNEED);
-    }
+    return size >= skipped + page &&
+           madvise((char *)start + skipped, (size - skipped) / page * page, MADV_DONTNEED) == 0;
 }

@@ -2,6 +2,7 @@
 #include "platform/clock.h"
 
 #include <stdatomic.h>
+#include <time.h>
 
 #include "platform/windows/win32.h"
 
@@ -36,4 +37,8 @@ int64_t clock_wall(void *unused) {
     GetSystemTimePreciseAsFileTime(&now);
     const ULARGE_INTEGER units = {.LowPart = now.dwLowDateTime, .HighPart = now.dwHighDateTime};
     return ((int64_t)units.QuadPart - units_before_1970) * unit;
+}
+
+int64_t clock_wall_second(void) {
+    return time(NULL);
 }

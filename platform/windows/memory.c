@@ -26,13 +26,11 @@ void memory_populate(void *start, size_t size) {
 }
 
 /* A reset page is dropped instead of being paged out, and a write to it takes the reset back. */
-void memory_discard(void *start, size_t size) {
+bool memory_discard(void *start, size_t size) {
     SYSTEM_INFO system;
     GetSystemInfo(&system);
     const uintptr_t within_page = system.dwPageSize - 1;
     const uintptr_t first = ((uintptr_t)start + within_page) & ~within_page;
     const uintptr_t end = ((uintptr_t)start + size) & ~within_page;
-    if (first < end) {
-        VirtualAlloc((void *)first, end - first, MEM_RESET, PAGE_READWRITE);
-    }
+    return first < end && VirtualAlloc((void *)first, end - first, MEM_RESET, PAGE_READWRITE);
 }

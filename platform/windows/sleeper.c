@@ -12,6 +12,7 @@
 #include "platform/windows/win32.h"
 
 #define TIMER_UNIT INT64_C(100) /* In nanoseconds. */
+#define STALL_MOST TIME_MS      /* The most that setting the timers may add to a sleep. */
 #define RESUME_SLACK TIME_S     /* The most that a suspend adds to a sleep, once it is over. */
 
 /* A sleep waits for the first one, two or three. Each resets itself when it ends a wait. */
@@ -85,8 +86,13 @@ static DWORD timers_set(const struct sleeper *sleeper, int64_t deadline) {
     return WALL_TIMER + 1;
 }
 
+/* The timer takes only a delay, which a stall before the call has made too long. The caller then
+ * comes back with the same deadline. */
 void sleeper_sleep(struct sleeper *sleeper, int64_t deadline) {
-    WaitForMultipleObjects(timers_set(sleeper, deadline), sleeper->handles, FALSE, INFINITE);
+    const int64_t began = clock_monotonic(NULL);
+    const DWORD count = timers_set(sleeper, deadline);
+    const bool stalled = clock_monotonic(NULL) - began > STALL_MOST;
+    WaitForMultipleObjects(count, sleeper->handles, FALSE, stalled ? 0 : INFINITE);
 }
 
 void sleeper_wake(struct sleeper *sleeper) {

@@ -9,7 +9,21 @@
 
 enum { BODY_UNFINISHED = 1, BODY_RETURNED, NAME_MOST = 16, REPLACE_RETRY_MS = 10 };
 
+typedef HRESULT(WINAPI *describer)(HANDLE thread, PCWSTR description);
+
 static DWORD WINAPI thread_main(void *context);
+
+/* The function is looked up, since a Windows that lacks it would not load a program that imports
+ * it. */
+static void thread_name(HANDLE thread, const char *name) {
+    const describer describe = (describer)(void (*)(void))GetProcAddress(
+        GetModuleHandleW(L"kernelbase.dll"), "SetThreadDescription");
+    WCHAR wide[NAME_MOST] = {0};
+    MultiByteToWideChar(CP_UTF8, 0, name, -1, wide, NAME_MOST - 1);
+    if (describe != NULL) {
+        describe(thread, wide);
+    }
+}
 
 /* The thread is held until its handle is in place. */
 static bool thread_create(struct thread *thread) {
@@ -22,9 +36,7 @@ static bool thread_create(struct thread *thread) {
     if (created == NULL) {
         return false;
     }
-    WCHAR name[NAME_MOST] = {0};
-    MultiByteToWideChar(CP_UTF8, 0, thread->name, -1, name, NAME_MOST - 1);
-    SetThreadDescription(created, name);
+    thread_name(created, thread->name);
     thread->handle = (uintptr_t)created;
     atomic_store(&thread->phase, BODY_UNFINISHED);
     ResumeThread(created);

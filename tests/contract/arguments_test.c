@@ -1,5 +1,7 @@
 /* Bad arguments get the documented error and change nothing. */
 #define EVERY_KIND
+#include <math.h>
+
 #include "tests/support/support.h"
 
 #define UNKNOWN_FLAG (UINT64_C(1) << 40)
@@ -35,6 +37,52 @@ TEST(arguments, unit_macros_work_in_64_bits) {
     CHECK_EQ(TICK_US(1 + 2), 3000);
     CHECK_EQ(TICK_MS(INT32_MAX), INT64_C(2147483647000000));
     CHECK_EQ(TICK_S(-5), INT64_C(-5000000000));
+}
+
+/* Each input is tried as a constant, and as a variable that the compiler cannot see through. */
+#define CHECK_SCALES(macro, type, count, expected)                                                 \
+    do {                                                                                           \
+        static const tick_ns constant = macro((type)(count));                                      \
+        const volatile type variable = (count);                                                    \
+        CHECK_EQ(constant, expected);                                                              \
+        CHECK_EQ(macro(variable), expected);                                                       \
+    } while (0)
+
+TEST(arguments, unit_macros_saturate) {
+    CHECK_SCALES(TICK_MS, uint64_t, UINT64_MAX, TICK_NEVER);
+    CHECK_SCALES(TICK_US, uint64_t, INT64_MAX / 1000 + 1, TICK_NEVER);
+    CHECK_SCALES(TICK_US, uint64_t, INT64_MAX / 1000, INT64_MAX / 1000 * 1000);
+    CHECK_SCALES(TICK_S, int64_t, INT64_MAX, TICK_NEVER);
+    CHECK_SCALES(TICK_S, int64_t, 9223372037, TICK_NEVER);
+    CHECK_SCALES(TICK_S, int64_t, 9223372036, INT64_C(9223372036000000000));
+    CHECK_SCALES(TICK_S, int64_t, -9223372036, INT64_C(-9223372036000000000));
+    CHECK_SCALES(TICK_S, int64_t, -9223372037, INT64_MIN);
+    CHECK_SCALES(TICK_US, int64_t, INT64_MIN, INT64_MIN);
+    CHECK_SCALES(TICK_S, uint32_t, UINT32_MAX, INT64_C(4294967295000000000));
+    CHECK_SCALES(TICK_S, double, 1e30, TICK_NEVER);
+    CHECK_SCALES(TICK_US, double, 9223372036854776.0, TICK_NEVER);
+    CHECK_SCALES(TICK_MS, float, INFINITY, TICK_NEVER);
+    CHECK_SCALES(TICK_MS, long double, -1e30L, INT64_MIN);
+    CHECK_SCALES(TICK_MS, double, NAN, INT64_MIN);
+}
+
+TEST(arguments, unit_macros_take_fractions_and_evaluate_their_argument_once) {
+    _Static_assert(TICK_S(2) == 2000000000 && TICK_MS(UINT64_MAX) == TICK_NEVER, "not constant");
+    CHECK_SCALES(TICK_S, double, 0.3, 300000000);
+    CHECK_SCALES(TICK_MS, float, -1.5F, -1500000);
+    CHECK_SCALES(TICK_US, long double, 0.25L, 250);
+    CHECK_SCALES(TICK_US, signed char, -3, -3000);
+    int whole = 1;
+    double real = 1;
+    CHECK_EQ(TICK_US(whole++) + TICK_US(real++), 2000);
+    CHECK(whole == 2 && real == 2);
+}
+
+MANUAL_TEST(arguments, a_deadline_that_is_too_far_to_count_never_comes) {
+    const volatile uint64_t for_ever = UINT64_MAX;
+    CHECK_OK(tick_at(service, TICK_MS(for_ever), never_fires, NULL, NULL));
+    CHECK_OK(tick_after(service, TICK_S(for_ever / 2), never_fires, NULL, NULL));
+    CHECK_EQ(tick_advance(service, CENTURY), 0);
 }
 
 TEST(arguments, a_bad_config_is_refused) {

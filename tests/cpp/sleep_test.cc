@@ -1,5 +1,6 @@
 /* Coroutines that sleep, and every way in which a sleep ends. */
 #include <stdexcept>
+#include <tuple>
 #include <vector>
 
 #include "tests/cpp/support.hpp"
@@ -66,9 +67,36 @@ eager sleep_again_and_again(const tickpool::service &timers, std::stop_token tok
 
 eager sleep_and_catch(const tickpool::service &timers, std::error_code &thrown) {
     try {
-        co_await timers.sleep_for(1s);
+        std::ignore = co_await timers.sleep_for(1s);
     } catch (const std::system_error &error) {
         thrown = error.code();
+    }
+}
+
+eager ignore_the_stop(const tickpool::service &timers, results &seen, std::error_code &thrown) {
+    try {
+        for (std::error_code unheeded;;)
+            seen.push_back(co_await timers.sleep_for(100ms, {}, 0, unheeded));
+    } catch (const std::system_error &error) {
+        thrown = error.code();
+    }
+}
+
+eager ignore_the_exception_too(const tickpool::service &timers, int &turns) {
+    for (;; turns++) {
+        try {
+            std::ignore = co_await timers.sleep_for(100ms);
+        } catch (const std::system_error &) {
+        }
+    }
+}
+
+/* Each turn is a new coroutine, at a new address. */
+eager sleep_and_hand_on(const tickpool::service &timers, int &turns) {
+    try {
+        if (co_await timers.sleep_for(100ms) == sleep_result::stopped)
+            sleep_and_hand_on(timers, ++turns);
+    } catch (const std::system_error &) {
     }
 }
 
@@ -277,4 +305,37 @@ Test(sleep, what_escapes_the_coroutine_goes_to_the_handler) {
     cr_assert(timers.advance(1s) == 1 && timers.stop() && reports == 2);
     fired.frame.destroy();
     ended.frame.destroy();
+}
+
+Test(sleep, throws_after_three_stopped_results_in_a_row) {
+    const tickpool::service timers(manual_clock());
+    for (const char *when : {"before the stop", "after it"}) {
+        results seen;
+        std::error_code thrown;
+        ignore_the_stop(timers, seen, thrown);
+        cr_assert(timers.stop());
+        cr_assert(seen == results(3, sleep_result::stopped), "%s", when);
+        cr_assert(thrown == std::errc::operation_canceled, "%s", when);
+    }
+}
+
+Test(sleep, does_not_count_the_stops_of_an_earlier_coroutine_at_the_same_address) {
+    const tickpool::service timers(manual_clock());
+    results seen;
+    timers.stop();
+    for (int i = 0; i < 100; i++)
+        record(timers.sleep_for(1s), seen);
+    cr_assert(seen == results(100, sleep_result::stopped));
+}
+
+Test(sleep, no_loop_keeps_a_stop_from_returning) {
+    static std::atomic<int> freed{0};
+    auto timers = std::make_unique<tickpool::service>(
+        manual_clock(), [held = std::make_shared<witness>(&freed)](const auto &...) {});
+    int caught = 0, handed_on = 0;
+    const eager stubborn = ignore_the_exception_too(*timers, caught);
+    sleep_and_hand_on(*timers, handed_on);
+    timers.reset();
+    cr_assert(caught == 64 && handed_on == 32 && freed == 1);
+    stubborn.frame.destroy();
 }

@@ -15,6 +15,12 @@ using second = std::ratio<1>;
 using third = std::ratio<1, 3>;
 
 /* An overflow in any of these would not compile. */
+static_assert(TICK_MS(UINT64_MAX) == TICK_NEVER && TICK_S(INT64_MAX) == TICK_NEVER);
+static_assert(TICK_S(INT64_MIN) == INT64_MIN && TICK_US(-3) == -3000 && TICK_MS(2U) == 2'000'000);
+static_assert(TICK_S(0.3) == 300'000'000 && TICK_MS(-1.5F) == -1'500'000 && TICK_US(0.25L) == 250);
+static_assert(TICK_S(1e30) == TICK_NEVER && TICK_S(-1e30) == INT64_MIN);
+static_assert([](int count) { return TICK_US(count++) == 1000 && count == 2; }(1));
+
 static_assert(ns<std::milli>(3) == TICK_MS(3));
 static_assert(ns<std::pico>(0) == 0);
 static_assert(ns<std::pico>(1) == 1);

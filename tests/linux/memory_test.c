@@ -4,6 +4,41 @@
 #include "tests/linux/proc.h"
 #include "tests/support/support.h"
 
+static atomic_bool pages_are_locked;
+static atomic_int discards_refused;
+
+int real_madvise(void *start, size_t size, int advice) __asm__("__real_madvise");
+int fake_madvise(void *start, size_t size, int advice) __asm__("__wrap_madvise");
+
+/* Answers as the kernel does after mlockall, which a test may not have the right to call. */
+int fake_madvise(void *start, size_t size, int advice) {
+    if (pages_are_locked && advice == MADV_DONTNEED) {
+        discards_refused++;
+        errno = EINVAL;
+        return -1;
+    }
+    return real_madvise(start, size, advice);
+}
+
+TEST(memory, that_is_locked_does_not_count_as_given_back) {
+    enum { TIMERS = 500000, SLOT_BYTES = 32 };
+    for (int locked = 0; locked < 2; locked++) {
+        pages_are_locked = locked;
+        tick_service *service = MANUAL_SERVICE();
+        const tick_timer *timers =
+            start_many(service, TIMERS, (tick_spec){.callback = never_fires, .when = HOUR}, 0);
+        for (int i = 0; i < TIMERS; i++) {
+            CHECK(tick_cancel(service, timers[i]));
+        }
+        for (int i = 0; i < 100; i++) {
+            CHECK_OK(tick_advance(service, TICK_S(1)));
+        }
+        CHECK_EQ(discards_refused > 0, locked);
+        CHECK_EQ(service_stats(service).memory_bytes >= (uint64_t)TIMERS * SLOT_BYTES, locked);
+        service_close(service);
+    }
+}
+
 /* A sanitizer's shadow memory and quarantine would swamp these figures. */
 #if !SANITIZED
 

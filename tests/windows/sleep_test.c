@@ -12,6 +12,7 @@ extern __typeof__(&SetWaitableTimer) real_set IMPORT(__real, SetWaitableTimer);
 static _Atomic int64_t counts_skipped;
 static atomic_int delay_divisor = 1;
 static atomic_int delays_set;
+static atomic_int stalls_left;
 static _Atomic int64_t wall_due; /* The last setting on the wall clock, and its timer. */
 static _Atomic HANDLE wall_timer;
 
@@ -24,6 +25,10 @@ static BOOL WINAPI skipping_counter(LARGE_INTEGER *count) {
 static BOOL WINAPI hasty_set(HANDLE timer, const LARGE_INTEGER *due, LONG period,
                              PTIMERAPCROUTINE routine, void *arg, BOOL resume) {
     const bool is_delay = due->QuadPart < 0;
+    if (is_delay && stalls_left > 0) {
+        os_sleep(A_WHILE);
+        stalls_left--;
+    }
     const LARGE_INTEGER changed = {.QuadPart = due->QuadPart / (is_delay ? delay_divisor : 1)};
     const BOOL done = real_set(timer, &changed, period, routine, arg, resume);
     if (is_delay) {
@@ -65,6 +70,13 @@ SERVICE_TEST(sleep, a_waitable_timer_that_goes_off_early_fires_nothing_early, .w
     delays_set = 0;
     AWAIT(fire_one(service, TICK_MS(50)) && delays_set > 5); /* The probe checks the time. */
     delay_divisor = 1;
+}
+
+SERVICE_TEST(sleep, a_delay_that_a_stall_has_made_too_long_is_set_again, .workers = 1) {
+    delays_set = 0;
+    stalls_left = 5;
+    START(service, .when = HOUR);
+    AWAIT(delays_set > 5);
 }
 
 SERVICE_TEST(sleep, a_step_of_the_wall_clock_fires_nothing, .workers = 1) {

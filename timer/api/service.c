@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "platform/cancel.h"
 #include "platform/process.h"
 #include "timer/api/config.h"
 #include "timer/ops/life.h"
@@ -37,6 +38,7 @@ static tick_service *service_allocate(const tick_allocator *host) {
 static int service_open(tick_service *service, tick_config config) {
     const struct driver_kind *kind = service->driver.kind = driver_kinds[config.driver];
     config_fill_defaults(&config, kind->has_tick_thread);
+    host_hooks_shield(&service->host_hooks, &config);
     kind->attach(&service->driver, &config);
     const int error = core_open(&service->core, &config);
     return error != 0 || kind->open == NULL ? error : kind->open(&service->driver, &config);
@@ -61,13 +63,15 @@ PUBLIC int tick_service_create(const tick_config *config, tick_service **service
     if (created == NULL) {
         return -ENOMEM;
     }
+    const int cancel_state = cancel_disable();
     const int error = service_open(created, *given);
     if (error != 0) {
         service_close(created);
-        return error;
+    } else {
+        *service = created;
     }
-    *service = created;
-    return 0;
+    cancel_restore(cancel_state);
+    return error;
 }
 
 PUBLIC int tick_service_drain(tick_service *service, tick_ns until, tick_ns timeout) {
@@ -82,8 +86,11 @@ PUBLIC int tick_service_drain(tick_service *service, tick_ns until, tick_ns time
 
 PUBLIC int tick_service_stop(tick_service *service, tick_ns timeout) {
     process_notice_exit();
-    const int error = service_check(service);
-    return error != 0 ? error : timers_stop(&service->core, timeout);
+    const int cancel_state = cancel_disable();
+    int error = service_check(service);
+    error = error != 0 ? error : timers_stop(&service->core, timeout);
+    cancel_restore(cancel_state);
+    return error;
 }
 
 PUBLIC int tick_service_destroy(tick_service *service) {
@@ -95,7 +102,9 @@ PUBLIC int tick_service_destroy(tick_service *service) {
     }
     /* The stop fails only if a release forked, and this is the child. */
     if (tick_service_stop(service, TICK_NEVER) == 0) {
+        const int cancel_state = cancel_disable();
         service_close(service);
+        cancel_restore(cancel_state);
     }
     return 0;
 }

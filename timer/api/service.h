@@ -2,10 +2,12 @@
 #ifndef TIMER_API_SERVICE_H
 #define TIMER_API_SERVICE_H
 
+#include "timer/api/hooks.h"
 #include "timer/driver/driver.h"
 
 struct tick_service {
     struct driver driver;
+    struct host_hooks host_hooks;
     struct core core; /* Last: its end is not zeroed. */
 };
 

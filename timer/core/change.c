@@ -15,7 +15,8 @@ void change_count_entry(struct core *core, struct local *local) {
 void change_announce(struct core *core, struct local *local, int64_t deadline,
                      enum queue_id queue) {
     if (UNLIKELY(queue == QUEUE_WALL)) {
-        deadline = wall_wake_at(deadline, core_now(core), core_wall_now(core));
+        const int64_t now = core_now(core); /* First, so that a stall makes the estimate early. */
+        deadline = wall_wake_at(deadline, now, core_wall_now(core));
     }
     core_wake_by(core, deadline);
     change_count_entry(core, local);
@@ -34,7 +35,8 @@ void change_spill(struct core *core, struct local *local) {
 COLD void change_tell_drains(struct core *core, uint32_t index, int64_t deadline,
                              enum queue_id queue) {
     if (queue == QUEUE_WALL) {
-        deadline = wall_estimate(deadline, core_now(core), core_wall_now(core));
+        const int64_t now = core_now(core);
+        deadline = wall_estimate(deadline, now, core_wall_now(core));
     }
     struct drains *drains = &core->drains;
     const struct frame *frame = frame_find(frame_innermost, core);

@@ -12,10 +12,14 @@ enum { STALLED_SWEEPS = 1 << QUEUE_COUNT };
 
 static const struct entry no_bound = {.deadline = TIME_NEVER};
 
+/* The service's clock is read first, so a stall between the readings makes an estimate early. */
 struct instant dispatch_instant(const struct core *core) {
-    const bool has_wall = queues_get(&core->queues, QUEUE_WALL) != NULL;
-    const int64_t wall = has_wall ? core_wall_now(core) : TIME_MIN;
-    return (struct instant){core_now(core), wall};
+    struct instant at = {core_now(core), TIME_MIN};
+    if (queues_get(&core->queues, QUEUE_WALL) != NULL) {
+        at.wall = core_wall_now(core);
+        at.wall = core->driver.is_manual ? at.wall : clock_wall_reached(at.wall);
+    }
+    return at;
 }
 
 /* ---- Handing out ---- What was taken stays in the queue's `due`, since a callback may end the

@@ -24,7 +24,8 @@ static bool firing_counts(const struct drain *drain, const struct locked_slot *l
         slot_is(locked, SLOT_OPTIONS) ? table_options(&core->table, locked->index) : NULL;
     int64_t due = options != NULL ? options_due(options, core->seed) : locked->slot->deadline;
     if (slot_queue(locked) == QUEUE_WALL) {
-        due = wall_estimate(due, core_now(core), core_wall_now(core));
+        const int64_t now = core_now(core);
+        due = wall_estimate(due, now, core_wall_now(core));
     }
     const bool repeats = options != NULL && options->repeats;
     const int64_t until = repeats ? time_min(drain->until, drain->began) : drain->until;

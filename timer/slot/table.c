@@ -180,14 +180,15 @@ static size_t blocks_discard_locked(struct table *table, uint32_t number, uint32
     if (!table->memory->is_hosts) {
         const size_t start = (size_t)first * BLOCK_SLOTS;
         const size_t count = (size_t)(end - first) * BLOCK_SLOTS;
-        memory_discard(&table->slots[number][start], count * sizeof(struct slot));
+        bool went_back = memory_discard(&table->slots[number][start], count * sizeof(struct slot));
         for (uint32_t extra = 0; extra < EXTRAS; extra++) {
             char *all = atomic_load(&chunk->extras[extra]);
             if (all != NULL) {
-                memory_discard(all + start * extra_sizes[extra], count * extra_sizes[extra]);
+                went_back &=
+                    memory_discard(all + start * extra_sizes[extra], count * extra_sizes[extra]);
             }
         }
-        discarded_set_locked(table, chunk, chunk->discarded_blocks | closed);
+        discarded_set_locked(table, chunk, chunk->discarded_blocks | (went_back ? closed : 0));
     }
     return (size_t)blocks_slots(closed);
 }

@@ -37,7 +37,7 @@ compile_command() {
     local compiler=gcc options=$C_OPTIONS
     case $1 in
     *.cc | *.cpp) compiler=g++ options=$CXX_OPTIONS ;;&
-    tests/cpp/sleep_test.cc | tests/docs/*.cc | examples/*.cc) options=$CXX20_OPTIONS ;;&
+    tests/cpp/*sleep_test.cc | tests/docs/*.cc | examples/*.cc) options=$CXX20_OPTIONS ;;&
     tests/cpp/restricted.cc) options+=" -fno-exceptions -fno-rtti" ;;&
     *windows*) compiler=x86_64-w64-mingw32-$compiler ;;&
     timer/* | executor/* | platform/*) options+=" -Wpedantic -Wconversion" ;;&

@@ -1,4 +1,4 @@
-# usage: ./dev test coroutines -- The coroutine server under load, with ASan and then TSan
+# usage: ./dev test coroutines -- Sleeps on each toolchain, and the server under ASan and TSan
 source tools/dev/server.bash
 
 # As in examples/coroutine_server/server.cc.
@@ -85,7 +85,22 @@ test_descriptor_exhaustion() {
     stop_server
 }
 
-need_packages wrk
+test_toolchains() {
+    local compiler flags=(-std=c++20 -Wall -Wextra -Werror -Iinclude tests/cpp/toolchains/sleep_test.cc)
+    quietly run_bazel build //tools/install:libtickpool.a
+    for compiler in {g++,"clang++ -stdlib=libc++"}" -f"{,no-}exceptions; do
+        # shellcheck disable=SC2086 # A command with options.
+        quietly $compiler "${flags[@]}" bazel-bin/tools/install/libtickpool.a -pthread -o "$scratch/sleep"
+        timeout "$PATIENCE_S" "$scratch/sleep"
+        [[ $compiler == *no-exceptions ||
+            $($compiler "${flags[@]}" -DIGNORE_RESULT -S -o /dev/null 2>&1) == *unused-result* ]] ||
+            die "$compiler does not warn of an ignored sleep_result"
+        echo "ok: $compiler"
+    done
+}
+
+need_packages wrk clang libc++-dev libc++abi-dev
+test_toolchains
 for sanitizer in asan tsan; do
     run_bazel build --config="$sanitizer" //examples/coroutine_server
     start_coroutine_server 1024

@@ -101,16 +101,20 @@ test_gdb_script() {
     expect_lines 1 " callback 5[01][0-9]{2}\."
 }
 
+expect_probes() {
+    debug -x tests/tools/traced.gdb "$scratch/traced"
+    expect_lines 16 "^expected "
+    diff <(sed -n 's/^expected //p' <<<"$output") <(sed -n 's/^seen //p' <<<"$output") ||
+        die "the probes were not as expected"
+}
+
 # Bazel links with gold, and drops the functions that the program does not call.
 test_probes() {
     local linking
     for linking in -fuse-ld=bfd "-fuse-ld=gold -Wl,--gc-sections"; do
         # shellcheck disable=SC2086 # A list of options.
         build traced $linking
-        debug -x tests/tools/traced.gdb "$scratch/traced"
-        expect_lines 16 "^expected "
-        diff <(sed -n 's/^expected //p' <<<"$output") <(sed -n 's/^seen //p' <<<"$output") ||
-            die "the probes were not as expected"
+        expect_probes
     done
 }
 
@@ -120,3 +124,10 @@ for linkage in static shared; do
         echo "ok: $subject, $linkage"
     done
 done
+
+# A large program is optimised in several parts, which this option brings about for a small one.
+quietly ./dev amalgamate "$scratch"
+quietly gcc -g -O2 -flto=auto --param lto-min-partition=100 -pthread -iquote . -I "$scratch" \
+    tests/tools/traced.c "$scratch/tickpool.c" -o "$scratch/traced"
+expect_probes
+echo "ok: probes, under link-time optimisation"

@@ -30,6 +30,7 @@ dll=$($MINGW-objdump --private-headers $BUILT/tickpool.dll)
 expect "DLL's exports" "$api" "$(sed -n 's/^\t\[ *[0-9]*\] \([^ ]*\)$/\1/p' <<<"$dll")"
 expect "DLL's imports" $'KERNEL32.dll\nmsvcrt.dll\nntdll.dll\napi-ms-win-core-synch-l1-2-0.dll' \
     "$(sed -n 's/^\tDLL Name: //p' <<<"$dll")"
+[[ $dll != *SetThreadDescription* ]] || die "an older Windows could not load the DLL"
 expect "static library's names" "$api" \
     "$($MINGW-nm --extern-only --defined-only --format=just-symbols $BUILT/libtickpool.a)"
 

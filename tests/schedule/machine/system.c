@@ -77,6 +77,10 @@ int64_t clock_wall(void *unused) {
     return clock_monotonic(unused);
 }
 
+int64_t clock_wall_second(void) {
+    return now / TIME_S;
+}
+
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved. */
 int clock_nanosleep(clockid_t clock, int flags, const struct timespec *until,
                     struct timespec *left) {
@@ -205,11 +209,13 @@ void memory_populate(void *start, size_t size) {
     memset(start, 0, size);
 }
 
-void memory_discard(void *start, size_t size) {
+bool memory_discard(void *start, size_t size) {
     system_call(CALLER);
-    if (by_chance(2)) {
+    const bool taken = by_chance(2);
+    if (taken) {
         memset(start, 0, size);
     }
+    return taken;
 }
 
 /* ---- The process and its threads ---- */
