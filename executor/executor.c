@@ -62,18 +62,28 @@ static uint32_t job_purge_locked(struct pool *pool, struct job *job) {
     return count;
 }
 
+void executor_begin_purge(struct executor *executor) {
+    if (executor_items_waiting(executor) > 0) {
+        atomic_compare_exchange_strong(&executor->unpurged, &(size_t){0}, SIZE_MAX);
+    }
+}
+
 /* The signal is for a lone worker, which may have been waiting behind a job that is now gone. */
-void executor_purge(struct executor *executor, size_t budget) {
+size_t executor_purge(struct executor *executor, size_t budget) {
+    if (!executor_is_purging(executor)) {
+        return 0;
+    }
     struct run_queue *queue = &executor->pool.queue;
     run_queue_lock(queue);
     size_t left = atomic_load(&executor->unpurged);
-    left = left != 0 && left < queue->count ? left : queue->count;
-    for (size_t spent = 0; left > 0 && spent < budget; left--) {
+    size_t spent = 0;
+    for (left = left < queue->count ? left : queue->count; left > 0 && spent < budget; left--) {
         spent += 1 + job_purge_locked(&executor->pool, run_queue_visit_locked(queue));
     }
     atomic_store(&executor->unpurged, left);
     run_queue_unlock(queue);
     idlers_signal(&executor->workers.idle[PRIORITY_ORDINARY]);
+    return spent;
 }
 
 /* The bit stays set: a service that is waited for once is stopping, or on the manual clock. */

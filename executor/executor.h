@@ -7,7 +7,8 @@
 struct executor {
     struct pool pool;
     struct workers workers;
-    /* Jobs that the purge in progress has yet to visit. Written under the run queue's lock. */
+    /* Jobs that the purge in progress has yet to visit, at most. Lowered under the run queue's
+     * lock. */
     _Atomic size_t unpurged;
 };
 
@@ -40,9 +41,12 @@ void executor_submit(struct executor *executor, struct job *job);
  * what the caller has written for it. False if the job has been closed. */
 bool executor_extend(struct executor *executor, struct job *job, uint32_t item);
 
-/* Goes on with a purge for about `budget` items, or begins one. A purge visits each waiting job,
- * and drops it if it is stale or else repacks it. The host's own queue is out of reach. */
-void executor_purge(struct executor *executor, size_t budget);
+/* Begins a purge, unless one is in progress or no job waits. A purge visits each waiting job, and
+ * drops it if it is stale or else repacks it. The host's own queue is out of reach. */
+void executor_begin_purge(struct executor *executor);
+
+/* Goes on with the purge for about `budget` items, and returns how many it has looked at. */
+size_t executor_purge(struct executor *executor, size_t budget);
 
 static inline bool executor_is_purging(const struct executor *executor) {
     return atomic_load(&executor->unpurged) != 0;

@@ -4,7 +4,7 @@
  *   waste               the driver                          helpers
  *   a full inbox        at each pass                        its owner
  *   dead entries        past the entry limit, at once       past one and a half times that
- *   pages of jobs                                           past the limit for the backlog
+ *   pages of jobs       with free memory                    past the limit for the backlog
  *   free memory         past the tolerance, after a delay   past eight times that, at once */
 #include "timer/core/maintenance.h"
 
@@ -44,7 +44,7 @@ static bool jobs_waste_pages(const struct core *core) {
     const size_t items = executor_items_waiting(&core->executor);
     const size_t timers = table_used(&core->table);
     const size_t needed = (items < timers ? items : timers) * JOB_BYTES_PER_TIMER / PAGE_BYTES;
-    return items > 0 && arena_pages_left(&core->queues.pages) > TOLERATED_JOB_PAGES + needed;
+    return arena_pages_left(&core->queues.pages) > TOLERATED_JOB_PAGES + needed;
 }
 
 static size_t tolerated_bytes(const struct core *core) {
@@ -76,6 +76,7 @@ static void maintenance_plan_locked(struct core *core, int64_t now) {
     if (atomic_load(&maintenance->trim_at) <= now) {
         atomic_store(&maintenance->trimming, true);
         atomic_store(&maintenance->trim_at, TIME_NEVER);
+        executor_begin_purge(&core->executor); /* A few waiting jobs can hold many slabs. */
         if (garbage_bytes(core, entries) > tolerated_bytes(core) / 2) {
             maintenance->thorough = true;
             compaction_begin_locked(maintenance);
@@ -122,8 +123,10 @@ int64_t maintenance_run(struct core *core, int64_t now, int64_t budget) {
     maintenance->resume_at = time_add(now, SLICE_PACE);
     budget = queues_unlock(queues);
     if (budget > 0 && atomic_load(&maintenance->trimming)) {
-        budget = trim_slice(core, budget);
-        atomic_store(&maintenance->trimming, free_bytes(core) > TOLERATED_BYTES / 8);
+        budget -= (int64_t)executor_purge(&core->executor, (size_t)budget);
+        budget = budget > 0 ? trim_slice(core, budget) : budget;
+        atomic_store(&maintenance->trimming, free_bytes(core) > TOLERATED_BYTES / 8 ||
+                                                 executor_is_purging(&core->executor));
     }
     return budget;
 }
@@ -168,9 +171,10 @@ static void queues_help(struct core *core, struct local *local, bool is_last) {
 
 /* Inside a callback the driver is evidently at work, and can give memory back at its leisure. */
 static void others_help(struct core *core) {
-    if (executor_is_purging(&core->executor) || jobs_waste_pages(core)) {
-        executor_purge(&core->executor, PASS_BUDGET);
+    if (jobs_waste_pages(core)) {
+        executor_begin_purge(&core->executor);
     }
+    executor_purge(&core->executor, PASS_BUDGET);
     const struct frame *frame = frame_find(frame_innermost, core);
     if (free_bytes(core) > HELPERS_TRIM_FACTOR * tolerated_bytes(core) &&
         (frame == NULL || !frame->is_firing)) {

@@ -112,6 +112,7 @@ int batches_open(struct core *core, const tick_config *config) {
         return -ENOMEM;
     }
     core->has_executor = true;
+    core->dispatcher.repacked.is_lasting = true;
     const struct pool_config pool = {
         .memory = &core->memory,
         .workers = config->workers > 0 ? (uint32_t)config->workers : 0,

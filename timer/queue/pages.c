@@ -84,15 +84,35 @@ void pages_destroy(struct pages *pages) {
     }
 }
 
+static struct page *slab_take_locked(struct pages *pages, struct slab *slab) {
+    struct page *page = (void *)(slab->start + (size_t)bit_lowest(slab->free) * PAGE_BYTES);
+    slab_set_locked(pages, slab, slab->free & (slab->free - 1), slab->free_count - 1);
+    page->slab = slab;
+    return page;
+}
+
+/* The first slab of `preferred` or, if that is empty, of `other`. */
+static struct slab *slab_first_locked(const struct ring *preferred, const struct ring *other) {
+    return CONTAINER_OF((ring_is_empty(preferred) ? other : preferred)->next, struct slab, link);
+}
+
 void *page_take(struct pages *pages, enum page_need need) {
     struct page *page = NULL;
     mutex_lock(&pages->lock);
     if (pages->free > need || slab_add_locked(pages)) {
-        const struct ring *ring = ring_is_empty(&pages->partial) ? &pages->unused : &pages->partial;
-        struct slab *slab = CONTAINER_OF(ring->next, struct slab, link);
-        page = (void *)(slab->start + (size_t)bit_lowest(slab->free) * PAGE_BYTES);
-        slab_set_locked(pages, slab, slab->free & (slab->free - 1), slab->free_count - 1);
-        page->slab = slab;
+        page = slab_take_locked(pages, slab_first_locked(&pages->partial, &pages->unused));
+    }
+    mutex_unlock(&pages->lock);
+    return page;
+}
+
+void *page_take_beside(struct pages *pages, const struct page *neighbour) {
+    struct page *page = NULL;
+    mutex_lock(&pages->lock);
+    if (pages->free > NEED_ORDINARY || slab_add_locked(pages)) {
+        const bool has_room = neighbour != NULL && neighbour->slab->free_count > 0;
+        page = slab_take_locked(
+            pages, has_room ? neighbour->slab : slab_first_locked(&pages->unused, &pages->partial));
     }
     mutex_unlock(&pages->lock);
     return page;

@@ -33,6 +33,11 @@ void pages_destroy(struct pages *pages);
 
 /* Null if there is no memory. */
 void *page_take(struct pages *pages, enum page_need need);
+
+/* The same for what may be kept for long, so that it holds few slabs: a page of the slab that
+ * `neighbour` is in, or else of an unused one. `neighbour` is a page that is taken, or null. */
+void *page_take_beside(struct pages *pages, const struct page *neighbour);
+
 void page_give(struct pages *pages, struct page *page);
 
 /* Sees to it that there are pages for so many timers. False if there is no memory. */

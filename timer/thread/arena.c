@@ -20,14 +20,16 @@ static void references_drop(struct pages *pages, struct arena_page *page, uint32
 static bool arena_renew(struct arena *arena, struct pages *pages) {
     struct arena_page *page = arena->page;
     if (page == NULL || atomic_load(&page->references) != ARENA_REFERENCES - arena->blocks) {
-        page = page_take(pages, NEED_ORDINARY);
+        page = arena->is_lasting ? page_take_beside(pages, page != NULL ? &page->page : NULL)
+                                 : page_take(pages, NEED_ORDINARY);
         if (page == NULL) {
             return false;
         }
         arena_close(arena, pages);
     }
     atomic_store_explicit(&page->references, ARENA_REFERENCES, memory_order_relaxed);
-    *arena = (struct arena){.page = page, .used = PAGE_BYTES - ARENA_MOST};
+    *arena = (struct arena){
+        .page = page, .used = PAGE_BYTES - ARENA_MOST, .is_lasting = arena->is_lasting};
     return true;
 }
 

@@ -13,6 +13,7 @@ struct arena {
     void *last;      /* The block that was cut last, unless the page has been renewed since. */
     uint32_t used;   /* Bytes of it. */
     uint32_t blocks; /* Cut from it. */
+    bool is_lasting; /* Its blocks may be kept for long, so its pages should lie together. */
 };
 
 /* Sees to it that `size` bytes can be allocated, up to ARENA_MOST. False if there is no memory. The
