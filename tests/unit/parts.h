@@ -41,7 +41,7 @@ static inline struct queue *queue_of(tick_service *service) {
 /* Takes in what has been armed, as the start of a pass does. */
 static inline void gather(tick_service *service) {
     queues_lock(&service->core.queues, WORK_UNLIMITED);
-    CHECK(queues_gather_locked(&service->core.queues, ALL_QUEUES, tick_now(service), 0));
+    CHECK(queues_gather_locked(&service->core.queues, ALL_QUEUES, core_instant(&service->core)));
     queues_unlock(&service->core.queues);
 }
 

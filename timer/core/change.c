@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "timer/core/maintenance.h"
-#include "timer/thread/frame.h"
 
 void change_count_entry(struct core *core, struct local *local) {
     if (++local->entries_made == ENTRIES_PER_HELP) {
@@ -14,9 +13,9 @@ void change_count_entry(struct core *core, struct local *local) {
 
 void change_announce(struct core *core, struct local *local, int64_t deadline,
                      enum queue_id queue) {
-    if (UNLIKELY(queue == QUEUE_WALL)) {
-        const int64_t now = core_now(core); /* First, so that a stall makes the estimate early. */
-        deadline = wall_wake_at(deadline, now, core_wall_now(core));
+    const enum time_base base = queue_traits(queue).base;
+    if (UNLIKELY(base_can_step(base))) {
+        deadline = instant_wake_at(core_instant(core), base, deadline);
     }
     core_wake_by(core, deadline);
     change_count_entry(core, local);
@@ -28,26 +27,6 @@ void change_spill(struct core *core, struct local *local) {
     local->slot_count -= LOCAL_SLOT_BATCH;
     memmove(local->slots, local->slots + LOCAL_SLOT_BATCH, local->slot_count * sizeof(uint32_t));
     maintenance_help(core, local);
-}
-
-/* A drain may have looked at this slot already, so it is told to look at the chunk again. Only a
- * service with a tick thread drains, so the clock is the system's. */
-COLD void change_tell_drains(struct core *core, uint32_t index, int64_t deadline,
-                             enum queue_id queue) {
-    if (queue == QUEUE_WALL) {
-        const int64_t now = core_now(core);
-        deadline = wall_estimate(deadline, now, core_wall_now(core));
-    }
-    struct drains *drains = &core->drains;
-    const struct frame *frame = frame_find(frame_innermost, core);
-    if (deadline != TIME_NEVER && deadline <= atomic_load(&drains->until) && frame != NULL &&
-        frame->repeat_due <= atomic_load(&drains->began)) {
-        mutex_lock(&drains->lock);
-        const uint64_t stamp = atomic_load(&drains->stamps) + 1;
-        atomic_store(&core->table.chunks[index >> CHUNK_BITS]->stamp, stamp);
-        atomic_store(&drains->stamps, stamp);
-        mutex_unlock(&drains->lock);
-    }
 }
 
 void change_end_doomed(struct change *change) {

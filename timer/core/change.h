@@ -8,6 +8,7 @@
 
 #include "platform/probes.h"
 #include "timer/core/core.h"
+#include "timer/core/drains.h"
 #include "timer/core/handover.h"
 #include "timer/slot/ancestry.h"
 
@@ -22,7 +23,6 @@ struct change {
 void change_announce(struct core *core, struct local *local, int64_t deadline, enum queue_id queue);
 void change_count_entry(struct core *core, struct local *local);
 void change_spill(struct core *core, struct local *local);
-void change_tell_drains(struct core *core, uint32_t index, int64_t deadline, enum queue_id queue);
 
 HOT struct change change_begin(struct core *core) {
     return (struct change){core, local_enter(&core->locals), .pushed = TIME_NEVER};
@@ -110,16 +110,15 @@ HOT void change_arm(struct change *change, int64_t deadline) {
     change_set_deadline(change, deadline);
 }
 
-/* Follows an arming that a caller asked for. A post counts for every drain. */
-HOT void change_note_arming(const struct change *change, int64_t deadline) {
+/* Follows an arming that a caller asked for. `was_idle` says that the timer is new, or was neither
+ * pending nor running. */
+HOT void change_note_arming(const struct change *change, int64_t deadline, bool was_idle) {
     if (LIKELY(!core_is(change->core, CORE_DRAINING | CORE_SANITIZED))) {
         return;
     }
     handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
     if (core_is(change->core, CORE_DRAINING)) {
-        change_tell_drains(change->core, change->locked.index,
-                           change_is(change, SLOT_POSTED) ? TIME_MIN : deadline,
-                           slot_queue(&change->locked));
+        drains_note_arming(change->core, change->locked, deadline, was_idle);
     }
 }
 

@@ -64,12 +64,12 @@ struct sweeps {
     _Atomic uint32_t handed_out; /* Slices that have been handed out and have not begun. */
 };
 
-/* For drain.c. */
+/* For drains.c. */
 struct drains {
-    struct mutex lock; /* Held to write the rest, and chunks' stamps. */
+    struct mutex lock; /* Held to write the rest, and chunks' stamps and marks. */
     uint32_t count;
-    _Atomic int64_t until, began; /* The latest of theirs. */
-    _Atomic uint64_t stamps;      /* Counts what callbacks arm for `until` or earlier, or post. */
+    int64_t until, began;    /* The latest of theirs. */
+    _Atomic uint64_t stamps; /* Counts the armings that a drain must go back for. */
 };
 
 /* Atomics are sequentially consistent. Each group that is written often has its own cache line. */
@@ -117,15 +117,27 @@ static inline int64_t core_wall_now(const struct core *core) {
     return core->driver.wall_now(core->driver.context);
 }
 
-/* When the service's clock, which reads `now`, will show an instant of the wall clock. */
-static inline int64_t wall_estimate(int64_t instant, int64_t now, int64_t wall_now) {
-    return instant == TIME_NEVER ? instant : time_add(now, time_subtract(instant, wall_now));
+static inline int64_t core_read(const struct core *core, enum time_base base) {
+    return base == BASE_SERVICE ? core_now(core) : core_wall_now(core);
 }
 
-/* The same, but soon enough to notice a step of that clock. */
-static inline int64_t wall_wake_at(int64_t instant, int64_t now, int64_t wall_now) {
-    const int64_t latest = instant == TIME_NEVER ? instant : time_add(now, 900 * TIME_MS);
-    return time_min(wall_estimate(instant, now, wall_now), latest);
+/* Reads the clocks of the queues that exist. The service's clock comes first, so that a stall
+ * between the readings makes an estimate early. */
+static inline struct instant core_instant(const struct core *core) {
+    struct instant at = {.on = {core_now(core), TIME_MIN}};
+    FOR_EACH_QUEUE(queue, &core->queues) {
+        if (queue->base != BASE_SERVICE) {
+            at.on[queue->base] = core_read(core, queue->base);
+        }
+    }
+    return at;
+}
+
+/* When the service's clock will show a deadline of that queue, which exists. */
+static inline int64_t core_estimate(const struct core *core, enum queue_id queue,
+                                    int64_t deadline) {
+    const enum time_base base = queue_traits(queue).base;
+    return base_can_step(base) ? instant_estimate(core_instant(core), base, deadline) : deadline;
 }
 
 HOT bool core_is(const struct core *core, uint32_t any_of) {

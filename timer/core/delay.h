@@ -22,12 +22,17 @@ HOT int64_t delay_deadline(struct core *core, int64_t delay) {
     return time_add(origin, delay);
 }
 
-/* For a timer of any queue. With slack or the wall clock, no code of the host's runs. */
+/* Whether delay_deadline gives the right deadline for a timer of that queue. */
+HOT bool delay_is_ordinary(const struct core *core, enum queue_id queue) {
+    const struct queue_traits traits = queue_traits(queue);
+    return LIKELY(traits.takes_slack) || (traits.base == BASE_SERVICE && core->slack.length == 0);
+}
+
+/* For a timer of any queue. Unless its delay is ordinary, no code of the host's runs. */
 static inline int64_t delay_deadline_in(struct core *core, enum queue_id queue, int64_t delay) {
-    if (queue < QUEUE_URGENT) {
-        return delay_deadline(core, delay);
-    }
-    return time_add(queue == QUEUE_WALL ? core_wall_now(core) : core_now(core), delay);
+    return delay_is_ordinary(core, queue)
+               ? delay_deadline(core, delay)
+               : time_add(core_read(core, queue_traits(queue).base), delay);
 }
 
 #endif

@@ -106,15 +106,14 @@ static int64_t trim_slice(struct core *core, int64_t budget) {
 
 /* ---- The driver ---- */
 
-int64_t maintenance_run(struct core *core, int64_t now, int64_t budget) {
+int64_t maintenance_run(struct core *core, struct instant at, int64_t budget) {
+    const int64_t now = at.now;
     struct maintenance *maintenance = &core->maintenance;
     struct queues *queues = &core->queues;
     slack_expire(&core->slack, now);
     queues_lock(queues, budget);
-    for (uint32_t id = 0; id < QUEUE_WALL; id++) {
-        if (queues_get(queues, id) != NULL) {
-            queue_prepare_locked(queues_get(queues, id), now);
-        }
+    FOR_EACH_QUEUE(queue, queues) {
+        queue_prepare_locked(queue, at.on[queue->base]);
     }
     maintenance_plan_locked(core, now);
     if (atomic_load(&maintenance->compacting)) {
@@ -145,24 +144,23 @@ int64_t maintenance_next_locked(const struct core *core) {
 /* Draining may leave a bucket so big that the driver must open it sooner than it had planned. */
 static void queues_help(struct core *core, struct local *local, bool is_last) {
     struct queues *queues = &core->queues;
-    const int64_t now = core_now(core);
+    const struct instant at = core_instant(core);
     queues_lock_last(queues, PASS_BUDGET);
-    queues_drain_locked(queues, &local->inbox, now);
+    queues_drain_locked(queues, &local->inbox, at);
     if (is_last) {
         inbox_close_locked(&local->inbox, &queues->inboxes);
     }
-    maintenance_plan_locked(core, now);
+    maintenance_plan_locked(core, at.now);
     if (atomic_load(&core->maintenance.compacting) &&
         queues_count_locked(queues) > helpers_entry_limit(core)) {
         compaction_slice_locked(core);
     }
     int64_t next = maintenance_next_locked(core);
-    for (uint32_t id = 0; id < QUEUE_WALL; id++) {
-        const struct queue *queue = queues_get(queues, id);
-        next = queue != NULL ? time_min(next, queue->wheel.open_at) : next;
+    FOR_EACH_QUEUE(queue, queues) {
+        next = time_min(next, instant_estimate(at, queue->base, queue->wheel.open_at));
     }
     queues_unlock(queues);
-    next = time_max(next, now);
+    next = time_max(next, at.now);
     if (time_add(next, core->driver.patience) < atomic_load(&core->wake_at) &&
         core_is_running(core) && (local->sequence != 0 || !core->driver.only_armers_wake)) {
         core_wake_by(core, next);

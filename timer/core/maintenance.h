@@ -25,9 +25,9 @@ void maintenance_help_last(struct core *core, struct local *local);
 /* For a thread that has freed pages but no slot: sees to it that the driver knows of the waste. */
 void maintenance_notice(struct core *core);
 
-/* For the driver: opens buckets ahead, compacts and trims, as far as `now` calls for and `budget`
- * allows. Returns what is left of that. */
-int64_t maintenance_run(struct core *core, int64_t now, int64_t budget);
+/* For the driver: opens buckets ahead, compacts and trims, as far as the time calls for and
+ * `budget` allows. Returns what is left of that. */
+int64_t maintenance_run(struct core *core, struct instant at, int64_t budget);
 
 static inline bool maintenance_is_under_way(const struct maintenance *maintenance) {
     return atomic_load(&maintenance->compacting) || atomic_load(&maintenance->trimming);

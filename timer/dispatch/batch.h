@@ -14,7 +14,7 @@ struct batch {
 int batches_open(struct core *core, const tick_config *config);
 
 static inline enum priority queue_priority(enum queue_id queue) {
-    return queue == QUEUE_URGENT ? PRIORITY_URGENT : PRIORITY_ORDINARY;
+    return queue_traits(queue).is_urgent ? PRIORITY_URGENT : PRIORITY_ORDINARY;
 }
 
 static inline size_t batch_size(uint32_t count) {

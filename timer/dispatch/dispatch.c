@@ -7,17 +7,13 @@
 #include "timer/group/sweep.h"
 
 enum { TAKE_BUDGET = 2 * BATCH_ENTRIES }; /* Then the other queues get their turn. */
-enum { STALLED_SWEEPS = 1 << QUEUE_COUNT };
-#define STALL_RETRY TIME_MS
 
 static const struct entry no_bound = {.deadline = TIME_NEVER};
 
-/* The service's clock is read first, so a stall between the readings makes an estimate early. */
 struct instant dispatch_instant(const struct core *core) {
-    struct instant at = {core_now(core), TIME_MIN};
-    if (queues_get(&core->queues, QUEUE_WALL) != NULL) {
-        at.wall = core_wall_now(core);
-        at.wall = core->driver.is_manual ? at.wall : clock_wall_reached(at.wall);
+    struct instant at = core_instant(core);
+    if (at.on[BASE_WALL] != TIME_MIN && !core->driver.is_manual) {
+        at.on[BASE_WALL] = clock_wall_reached(at.on[BASE_WALL]);
     }
     return at;
 }
@@ -25,16 +21,8 @@ struct instant dispatch_instant(const struct core *core) {
 /* ---- Handing out ---- What was taken stays in the queue's `due`, since a callback may end the
  * thread. */
 
-static uint32_t due_next(const struct core *core, const struct queue *queue) {
-    return atomic_load_explicit(&core->dispatcher.progress[queue->id].next, memory_order_relaxed);
-}
-
 static void due_set_next(struct core *core, const struct queue *queue, uint32_t next) {
     atomic_store_explicit(&core->dispatcher.progress[queue->id].next, next, memory_order_relaxed);
-}
-
-static bool due_has_leftovers(const struct core *core, const struct queue *queue) {
-    return due_next(core, queue) < queue->due_count;
 }
 
 static enum route due_route(const struct core *core, const struct entry *entry) {
@@ -146,10 +134,12 @@ static bool pass_gather(struct core *core, struct pass *pass, uint32_t which, st
     const int64_t budget =
         pass->budget < WORK_UNLIMITED / 2 ? (pass->budget + 1) / 2 : pass->budget;
     queues_lock(&core->queues, budget);
-    const bool gathered = queues_gather_locked(&core->queues, which, at.now, at.wall);
-    struct queue *wall = queues_get(&core->queues, QUEUE_WALL);
-    if (wall != NULL) { /* What was armed after a step back must not count as found due. */
-        wall->now = time_min(wall->now, core_wall_now(core));
+    const bool gathered = queues_gather_locked(&core->queues, which, at);
+    FOR_EACH_QUEUE(queue, &core->queues) {
+        /* What was armed after a step back must not count as found due. */
+        if (base_can_step(queue->base)) {
+            queue->now = time_min(queue->now, core_read(core, queue->base));
+        }
     }
     pass->budget -= budget - queues_unlock(&core->queues);
     return gathered;
@@ -185,9 +175,10 @@ static bool pass_refresh_urgent(struct core *core, struct pass *pass) {
         return true;
     }
     queues_lock(&core->queues, 0);
-    const bool more = pass_owes_sweep(core) || ready_locked(core, QUEUE_ORDINARY) != NULL ||
-                      ready_locked(core, QUEUE_DIRECT) != NULL ||
-                      ready_locked(core, QUEUE_WALL) != NULL;
+    bool more = pass_owes_sweep(core);
+    FOR_EACH_QUEUE(queue, &core->queues) {
+        more = more || (queue->id != QUEUE_URGENT && ready_locked(core, queue->id) != NULL);
+    }
     queues_unlock(&core->queues);
     return !more || pass_gather(core, pass, 1U << QUEUE_URGENT, dispatch_instant(core));
 }
@@ -244,36 +235,4 @@ void dispatch_run(struct core *core, struct pass *pass) {
         pass->found_work = true;
         pass_sweep(core, pass);
     }
-}
-
-bool dispatch_has_leftovers_locked(const struct core *core) {
-    bool any = false;
-    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        const struct queue *queue = queues_get(&core->queues, id);
-        any = any || (queue != NULL && due_has_leftovers(core, queue));
-    }
-    return any;
-}
-
-int64_t dispatch_next_locked(const struct core *core, struct instant at) {
-    int64_t next = core->queues.gathering != 0 ? at.now : TIME_NEVER;
-    if (sweep_is_wanted(core)) {
-        const int64_t wait = core->dispatcher.stalled & STALLED_SWEEPS ? STALL_RETRY : 0;
-        next = time_min(next, time_add(at.now, wait));
-    }
-    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        const struct queue *queue = queues_get(&core->queues, id);
-        if (queue == NULL) {
-            continue;
-        }
-        int64_t wanted = due_has_leftovers(core, queue) ? TIME_MIN : queue_next_locked(queue);
-        if (id == QUEUE_WALL) {
-            wanted = at.wall != TIME_MIN ? wall_wake_at(wanted, at.now, at.wall) : at.now;
-        }
-        if (core->dispatcher.stalled & 1U << id) {
-            wanted = time_max(wanted, time_add(at.now, STALL_RETRY));
-        }
-        next = time_min(next, wanted);
-    }
-    return next;
 }

@@ -1,16 +1,11 @@
 /* Dispatch: taking due entries from the queues, and sending each to where its callback runs. Only
- * the driver calls, one thread at a time. A function that ends in _locked needs the queues' lock.
- */
+ * the driver calls, one thread at a time. */
 #ifndef TIMER_DISPATCH_DISPATCH_H
 #define TIMER_DISPATCH_DISPATCH_H
 
 #include "timer/core/core.h"
 
-/* The two clocks, read together. */
-struct instant {
-    int64_t now;
-    int64_t wall; /* Read only if the service has had a wall-clock timer; otherwise TIME_MIN. */
-};
+enum { STALLED_SWEEPS = 1 << QUEUE_COUNT };
 
 /* The caller fills in the first three fields and zeroes the rest. */
 struct pass {
@@ -21,6 +16,7 @@ struct pass {
     bool found_work;
 };
 
+/* Reads the clocks for a pass. */
 struct instant dispatch_instant(const struct core *core);
 
 /* Hands out what is due, as far as the pass's limit and budget allow. Of what is armed meanwhile it
@@ -32,10 +28,13 @@ static inline bool dispatch_is_stalled(const struct core *core) {
     return core->dispatcher.stalled != 0;
 }
 
-/* Whether some entries have been taken from their queue but not handed out. */
-bool dispatch_has_leftovers_locked(const struct core *core);
+/* The first entry in the queue's `due` that has not been handed out. */
+static inline uint32_t due_next(const struct core *core, const struct queue *queue) {
+    return atomic_load_explicit(&core->dispatcher.progress[queue->id].next, memory_order_relaxed);
+}
 
-/* When the next pass is wanted, for what the queues have taken in. */
-int64_t dispatch_next_locked(const struct core *core, struct instant at);
+static inline bool due_has_leftovers(const struct core *core, const struct queue *queue) {
+    return due_next(core, queue) < queue->due_count;
+}
 
 #endif

@@ -26,7 +26,7 @@ struct firing {
 };
 
 static int64_t entry_now(const struct core *core, const struct entry *entry) {
-    return entry_queue(entry) == QUEUE_WALL ? core_wall_now(core) : core_now(core);
+    return core_read(core, queue_traits(entry_queue(entry)).base);
 }
 
 /* ---- For sanitizers and tracers ---- */
@@ -57,6 +57,7 @@ static COLD void observe_return(struct firing *firing, uint64_t id) {
 
 HOT void run_begin(struct firing *firing, struct core *core, struct local *local,
                    struct locked_slot *locked, const struct entry *entry) {
+    firing->frame.due = slot_is(locked, SLOT_POSTED) ? TIME_MIN : entry->deadline;
     slot_begin_run(locked);
     local_count(local, COUNT_FIRED, 1);
     firing->frame.id = firing->event.timer.id = slot_locked_id(locked);
@@ -66,22 +67,19 @@ HOT void run_begin(struct firing *firing, struct core *core, struct local *local
     firing->event.deadline = entry->deadline;
     firing->event.missed = 0;
     firing->waits_after = false;
-    firing->frame.repeat_due = 0;
+    firing->frame.repeats = false;
 }
 
 /* A repeating timer is pending again from the moment that its callback starts. */
 static void run_repeat(struct firing *firing, struct change *change, int64_t now) {
     const struct options *options = change_options(change);
     firing->event.deadline = options_due(options, change->core->seed);
+    firing->frame.due = time_min(firing->frame.due, firing->event.deadline);
     lateness_set(&firing->lateness, firing->event.deadline, now);
     firing->lateness.left = 0;
     if (options->repeats && firing->callback != family_no_callback) {
         firing->waits_after = options->fixed_delay;
-        firing->frame.repeat_due = firing->event.deadline;
-        if (slot_queue(&change->locked) == QUEUE_WALL && change->core->driver.has_tick_thread) {
-            firing->frame.repeat_due =
-                wall_estimate(firing->event.deadline, core_now(change->core), now);
-        }
+        firing->frame.repeats = true;
         change_arm(change, options_next(options, now, &firing->event.missed));
         local_count(change->local, COUNT_MISSED, (int64_t)firing->event.missed);
     }
@@ -232,7 +230,7 @@ static COLD void fire_interrupted(void *context) {
 uint32_t fire_turn(struct core *core, const struct entry *entries, struct items *items,
                    uint64_t lane) {
     struct firing firing; /* Each claim fills in the rest, which is slow to zero. */
-    firing.frame = (struct frame){.core = core, .is_firing = true};
+    firing.frame = (struct frame){.core = core, .is_firing = true, .queue = entry_queue(entries)};
     firing.entries = entries;
     firing.items = items;
     firing.lane = lane;

@@ -29,17 +29,9 @@ static int64_t alarm_setting(struct core *core, struct instant at, int64_t budge
     const bool few = timers_pending(core) < FEW_TIMERS;
     queues_lock(queues, few ? budget : time_min(budget, PASS_BUDGET));
     /* One that the pass left incomplete is for the next poll, which comes at once. */
-    const bool gathered =
-        queues->gathering == 0 && queues_gather_locked(queues, ALL_QUEUES, at.now, at.wall);
-    for (uint32_t id = 0; id < QUEUE_COUNT && gathered; id++) {
-        struct queue *queue = queues_get(queues, id);
-        if (queue != NULL && few && compaction_flatten_locked(queue)) {
-            queue_first_locked(queue, TIME_NEVER);
-        } else if (queue != NULL) {
-            queue_prune_locked(queue);
-        }
-    }
-    const int64_t next = time_min(dispatch_next_locked(core, at), maintenance_next_locked(core));
+    const bool gathered = queues->gathering == 0 && queues_gather_locked(queues, ALL_QUEUES, at);
+    const enum precision precision = few ? PRECISION_EXACT : PRECISION_PRUNED;
+    const int64_t next = next_pass_locked(core, at, gathered ? precision : PRECISION_AS_QUEUED);
     queues_unlock(queues);
     return next != TIME_MIN ? next : at.now;
 }
@@ -50,7 +42,7 @@ static void alarm_poll_end(struct driver *driver, int64_t budget) {
     struct alarm *alarm = &driver->alarm;
     const struct instant at = dispatch_instant(core);
     const int64_t share = time_min(budget / 2, PASS_BUDGET);
-    budget -= share - maintenance_run(core, at.now, share);
+    budget -= share - maintenance_run(core, at, share);
     mutex_lock(&alarm->lock);
     atomic_store(&core->wake_at, TIME_NEVER);
     const int64_t next = core_is_running(core) ? alarm_setting(core, at, budget) : TIME_NEVER;

@@ -5,6 +5,7 @@
 #include "platform/descriptor.h"
 #include "platform/sleeper.h"
 #include "timer/dispatch/dispatch.h"
+#include "timer/dispatch/next.h"
 
 struct driver;
 

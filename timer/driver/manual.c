@@ -20,23 +20,6 @@ void driver_set_wall_clock(struct driver *driver, int64_t now) {
     atomic_store(&driver->manual.wall_offset, now - manual_now(driver));
 }
 
-/* The earliest deadline in the queues, if it is `until` or earlier; otherwise a later one. */
-static int64_t first_deadline_locked(struct core *core, int64_t until) {
-    const struct instant at = {core_now(core), core_wall_now(core)};
-    int64_t first = TIME_NEVER;
-    queues_gather_locked(&core->queues, ALL_QUEUES, at.now, at.wall);
-    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        struct queue *queue = queues_get(&core->queues, id);
-        if (queue != NULL && id == QUEUE_WALL) {
-            first = time_min(first,
-                             wall_estimate(queue_first_locked(queue, TIME_NEVER), at.now, at.wall));
-        } else if (queue != NULL) {
-            first = time_min(first, queue_first_locked(queue, until));
-        }
-    }
-    return first;
-}
-
 /* Runs callbacks until nothing is due and the pool is idle. With no pool they are taken one by one,
  * so that a timer armed by one takes its place among the rest. */
 static void run_all_due(struct core *core) {
@@ -80,12 +63,7 @@ static void move_run(struct driver *driver, struct pass *pass, void *context) {
         if (now == target) {
             break;
         }
-        int64_t next = target;
-        if (core_is_running(core)) {
-            queues_lock(&core->queues, WORK_UNLIMITED);
-            next = first_deadline_locked(core, target);
-            queues_unlock(&core->queues);
-        }
+        const int64_t next = core_is_running(core) ? next_deadline_until(core, target) : target;
         now = time_max(now, time_min(next, target));
     }
     pass->count = core_check(core) == 0 ? fired_count(core) - fired_before : 0;
@@ -104,25 +82,16 @@ static void manual_poll_end(struct driver *driver, int64_t budget) {
     struct core *core = driver->core;
     do {
         const int64_t share = time_min(budget, PASS_BUDGET);
-        budget -= time_max(share - maintenance_run(core, core_now(core), share), 1);
+        budget -= time_max(share - maintenance_run(core, core_instant(core), share), 1);
     } while (budget > 0 && maintenance_is_under_way(&core->maintenance));
     poll_finish(driver);
 }
 
-/* The queues know nothing of timers that are handed out, running, lost or ended with their group,
- * so they answer only when there are none. */
 static int64_t manual_next_deadline(struct driver *driver) {
-    struct core *core = driver->core;
-    queues_lock_last(&core->queues, WORK_UNLIMITED);
-    bool is_known = !atomic_load(&driver->polling) && !dispatch_has_leftovers_locked(core) &&
-                    executor_is_idle(&core->executor) && !atomic_load(&core->sweeps.any);
-    const int64_t first = is_known ? first_deadline_locked(core, TIME_NEVER) : TIME_NEVER;
-    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        const struct queue *queue = queues_get(&core->queues, id);
-        is_known = is_known && (queue == NULL || queue->lost.deadline == TIME_NEVER);
-    }
-    queues_unlock(&core->queues);
-    return is_known ? first : timers_first_deadline(core);
+    int64_t first = TIME_NEVER;
+    return next_deadline_from_queues(driver->core, &driver->polling, &first)
+               ? first
+               : timers_first_deadline(driver->core);
 }
 
 static void manual_attach(struct driver *driver, const tick_config *config) {

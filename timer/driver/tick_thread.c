@@ -11,15 +11,11 @@ static void tick_thread_wake(void *context, int64_t deadline) {
     }
 }
 
-static int64_t next_pass_locked(const struct core *core, struct instant at) {
-    return time_min(dispatch_next_locked(core, at), maintenance_next_locked(core));
-}
-
 /* Says when the thread will be back, then takes in what was pushed by those who had not heard. */
 static int64_t publish_locked(struct core *core, int64_t next, struct instant at) {
     atomic_store(&core->wake_at, next);
-    const bool drained = queues_gather_locked(&core->queues, 0, at.now, at.wall);
-    const int64_t sooner = drained ? next_pass_locked(core, at) : at.now;
+    const bool drained = queues_gather_locked(&core->queues, 0, at);
+    const int64_t sooner = drained ? next_pass_locked(core, at, PRECISION_AS_QUEUED) : at.now;
     if (sooner < next) {
         atomic_compare_exchange_strong(&core->wake_at, &next, sooner);
         return sooner;
@@ -35,13 +31,9 @@ static int64_t tick_thread_pass_end(struct core *core, const struct pass *pass,
                                     bool woke_by_itself) {
     struct queues *queues = &core->queues;
     const struct instant at = pass->at;
-    queues_lock(queues, maintenance_run(core, at.now, pass->budget));
-    for (uint32_t id = 0; id < QUEUE_COUNT && woke_by_itself; id++) {
-        if (queues_get(queues, id) != NULL) {
-            queue_prune_locked(queues_get(queues, id));
-        }
-    }
-    int64_t next = next_pass_locked(core, at);
+    queues_lock(queues, maintenance_run(core, at, pass->budget));
+    int64_t next =
+        next_pass_locked(core, at, woke_by_itself ? PRECISION_PRUNED : PRECISION_AS_QUEUED);
     if (next > at.now) {
         next = publish_locked(core, next, at);
     }

@@ -81,8 +81,6 @@ static void links_describe(const struct table *table, uint32_t index, tick_spec 
 }
 
 int timer_inspect(const struct core *core, uint64_t id, tick_info *info) {
-    static const uint32_t queue_flags[QUEUE_COUNT] = {
-        [QUEUE_URGENT] = TICK_URGENT, [QUEUE_WALL] = TICK_WALL_CLOCK};
     struct locked_slot locked;
     if (!live_lock(core, id, &locked)) {
         return -ENOENT;
@@ -97,7 +95,7 @@ int timer_inspect(const struct core *core, uint64_t id, tick_info *info) {
                  .flags = (pending ? TICK_ABSOLUTE : TICK_DISARMED) |
                           (slot_is(&locked, SLOT_REUSABLE) ? TICK_REUSABLE : 0U) |
                           (entry_route(&entry) == ROUTE_DIRECT ? TICK_DIRECT : 0U) |
-                          queue_flags[entry_queue(&entry)]},
+                          queue_traits(entry_queue(&entry)).flag},
         .deadline = pending ? locked_due(core, &locked) : TIME_NEVER,
         .pending = pending,
         .running = slot_is(&locked, SLOT_RUNNING),
@@ -153,21 +151,20 @@ int timers_for_each(struct core *core, bool (*visit)(void *context, const tick_i
 }
 
 struct earliest {
-    int64_t now, wall_now;
+    const struct core *core;
     int64_t deadline;
 };
 
 static bool earliest_note(void *context, const tick_info *info) {
     struct earliest *earliest = context;
-    const int64_t deadline = info->spec.flags & TICK_WALL_CLOCK
-                                 ? wall_estimate(info->deadline, earliest->now, earliest->wall_now)
-                                 : info->deadline;
+    const enum queue_id queue = queue_flagged(info->spec.flags);
+    const int64_t deadline = core_estimate(earliest->core, queue, info->deadline);
     earliest->deadline = time_min(earliest->deadline, deadline);
     return true;
 }
 
 int64_t timers_first_deadline(const struct core *core) {
-    struct earliest earliest = {core_now(core), core_wall_now(core), TIME_NEVER};
+    struct earliest earliest = {core, TIME_NEVER};
     walk_run(&(struct walk){.core = core, .visit = earliest_note, .context = &earliest});
     return earliest.deadline;
 }

@@ -44,8 +44,7 @@ HOT int reset_to(struct core *core, uint64_t id, int64_t deadline, int64_t delay
         return error;
     }
     const enum queue_id queue = slot_queue(&change.locked);
-    if (UNLIKELY(queue >= QUEUE_URGENT) && delay >= 0 &&
-        (queue == QUEUE_WALL || core->slack.length != 0)) {
+    if (UNLIKELY(delay >= 0 && !delay_is_ordinary(core, queue))) {
         deadline = delay_deadline_in(core, queue, delay);
     }
     const int error = reset_refusal(&change, deadline, conditions);
@@ -53,10 +52,11 @@ HOT int reset_to(struct core *core, uint64_t id, int64_t deadline, int64_t delay
         if (conditions != 0) {
             slot_begin_move(&change.locked);
         }
+        const bool was_idle = !change_is(&change, SLOT_PENDING | SLOT_RUNNING);
         PROBE(arm, id, deadline);
         slot_supersede(&change.locked);
         change_arm(&change, deadline);
-        change_note_arming(&change, deadline);
+        change_note_arming(&change, deadline, was_idle);
     }
     change_unlock(&change);
     change_leave(&change);

@@ -24,11 +24,9 @@ struct start {
 /* With a pool, direct timers have a queue of their own, so that a burst of others cannot hold them
  * up. */
 HOT enum queue_id queue_for(const struct core *core, uint64_t flags) {
-    if (flags & (TICK_URGENT | TICK_WALL_CLOCK)) {
-        return flags & TICK_URGENT ? QUEUE_URGENT : QUEUE_WALL;
-    }
+    const enum queue_id queue = queue_flagged(flags);
     const bool apart = (flags & TICK_DIRECT) && core->has_executor && !core->driver.is_manual;
-    return apart ? QUEUE_DIRECT : QUEUE_ORDINARY;
+    return apart && queue == QUEUE_ORDINARY ? QUEUE_DIRECT : queue;
 }
 
 HOT uint32_t traits_of(const tick_spec *spec, enum queue_id queue, bool has_options) {
@@ -68,7 +66,7 @@ HOT bool start_provide(const struct change *change, const struct start *start) {
     return (!(start->traits & SLOT_OPTIONS) || table_provide(table, index, EXTRA_OPTIONS)) &&
            (!(start->traits & SLOT_LINKED) || table_provide(table, index, EXTRA_LINKS)) &&
            (queue == QUEUE_ORDINARY || queues_provide(&core->queues, queue)) &&
-           (queue != QUEUE_URGENT || executor_prepare_urgent(&core->executor)) &&
+           (!queue_traits(queue).is_urgent || executor_prepare_urgent(&core->executor)) &&
            (!start->skips_queue ||
             arena_reserve(&local->arena, &core->queues.pages, batch_size(1)));
 }
@@ -113,7 +111,7 @@ HOT void start_post(struct change *change, const struct start *start) {
     slot_arm_unqueued(&change->locked, start->deadline,
                       local_next_sequence(&core->locals, change->local));
     const struct entry entry = slot_entry(&change->locked);
-    change_note_arming(change, start->deadline);
+    change_note_arming(change, start->deadline, true);
     change_unlock(change);
     batch_post(core, &change->local->arena, &entry, start->spec->lane);
     change_count_entry(core, change->local);
@@ -142,7 +140,7 @@ HOT void start_commit(struct change *change, const struct start *start, tick_tim
         handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
     } else {
         change_set_deadline(change, start->deadline);
-        change_note_arming(change, start->deadline);
+        change_note_arming(change, start->deadline, true);
     }
     change_unlock(change);
 }

@@ -14,6 +14,7 @@
 
 #include "timer/queue/heap.h"
 #include "timer/queue/sorter.h"
+#include "timer/queue/traits.h"
 #include "timer/queue/wheel.h"
 #include "timer/slot/table.h"
 
@@ -28,6 +29,7 @@ static inline bool budget_remains(const struct budget *budget) {
 
 struct queue {
     enum queue_id id;
+    enum time_base base;
     /* Then it passes over a slot that is changing, and hands out sorted entries unseen. */
     bool has_tick_thread;
     struct table *table;
@@ -65,8 +67,8 @@ struct queue {
     struct entry due[BATCH_ENTRIES];
 };
 
-/* The caller fills in the first six fields and zeroes the rest. False if there is no memory; either
- * way queue_destroy is due. */
+/* The caller fills in the first seven fields and zeroes the rest. False if there is no memory;
+ * either way queue_destroy is due. */
 bool queue_init(struct queue *queue, tick_queue kind);
 void queue_destroy(struct queue *queue);
 

@@ -10,7 +10,7 @@ static void queue_free(struct queue *queue) {
     memory_free(queue->pages->memory, queue, sizeof *queue);
 }
 
-/* A wheel cannot follow a clock that steps back, so the wall clock's queue is a heap. */
+/* A wheel cannot follow a clock that steps back, so such a clock's queue is a heap. */
 static struct queue *queue_create_locked(struct queues *queues, enum queue_id id) {
     struct queue *queue =
         memory_allocate(queues->pages.memory, sizeof *queue, alignof(struct queue));
@@ -19,12 +19,13 @@ static struct queue *queue_create_locked(struct queues *queues, enum queue_id id
     }
     memset(queue, 0, sizeof *queue);
     queue->id = id;
+    queue->base = queue_traits(id).base;
     queue->has_tick_thread = queues->has_tick_thread;
     queue->table = queues->table;
     queue->pages = &queues->pages;
     queue->budget = &queues->budget;
     queue->dispatched_until = &queues->dispatched_until[id];
-    if (!queue_init(queue, id == QUEUE_WALL ? TICK_QUEUE_HEAP : queues->kind)) {
+    if (!queue_init(queue, base_can_step(queue->base) ? TICK_QUEUE_HEAP : queues->kind)) {
         queue_free(queue);
         return NULL;
     }
@@ -35,11 +36,9 @@ static struct queue *queue_create_locked(struct queues *queues, enum queue_id id
 static bool heaps_expect_locked(struct queues *queues) {
     const size_t timers = table_used(queues->table) * 3 / 2 + LOCAL_SLOTS;
     bool granted = true;
-    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        struct queue *queue = queues_get(queues, id);
-        const size_t entries = queue != NULL ? queue_count_locked(queue) : 0;
-        granted &= queue == NULL ||
-                   heap_expect(&queue->heap, &queues->pages, entries > timers ? entries : timers);
+    FOR_EACH_QUEUE(queue, queues) {
+        const size_t entries = queue_count_locked(queue);
+        granted &= heap_expect(&queue->heap, &queues->pages, entries > timers ? entries : timers);
     }
     atomic_store_explicit(&queues->expected, granted ? timers : 0, memory_order_relaxed);
     return granted;
@@ -109,9 +108,8 @@ void queues_lock_last(struct queues *queues, int64_t budget) {
 
 size_t queues_count_locked(const struct queues *queues) {
     size_t count = 0;
-    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        const struct queue *queue = queues_get(queues, id);
-        count += queue != NULL ? queue_count_locked(queue) : 0;
+    FOR_EACH_QUEUE(queue, queues) {
+        count += queue_count_locked(queue);
     }
     return count;
 }
@@ -137,11 +135,9 @@ static void entries_accept_locked(void *context, const struct entry *entries, ui
     queues->budget.spent += count;
 }
 
-void queues_drain_locked(struct queues *queues, struct inbox *inbox, int64_t now) {
-    for (uint32_t id = 0; id < QUEUE_WALL; id++) {
-        if (queues_get(queues, id) != NULL) {
-            queue_follow_locked(queues_get(queues, id), now);
-        }
+void queues_drain_locked(struct queues *queues, struct inbox *inbox, struct instant at) {
+    FOR_EACH_QUEUE(queue, queues) {
+        queue_follow_locked(queue, at.on[queue->base]);
     }
     inbox_drain_locked(inbox, entries_accept_locked, queues);
     heaps_expect_locked(queues);
@@ -179,17 +175,17 @@ static bool gathering_complete_locked(struct queues *queues) {
     return true;
 }
 
-bool queues_gather_locked(struct queues *queues, uint32_t which, int64_t now, int64_t wall_now) {
+bool queues_gather_locked(struct queues *queues, uint32_t which, struct instant at) {
     if (queues->gathering != 0) {
         const bool completed = gathering_complete_locked(queues);
         if (!completed || queues->budget.limit - queues->budget.spent < WORK_UNLIMITED / 2) {
             return completed;
         }
     }
-    for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
-        if ((which & 1U << id) && queues_get(queues, id) != NULL) {
-            queue_advance_locked(queues_get(queues, id), id == QUEUE_WALL ? wall_now : now);
-            queues->gathering |= 1U << id;
+    FOR_EACH_QUEUE(queue, queues) {
+        if (which & 1U << queue->id) {
+            queue_advance_locked(queue, at.on[queue->base]);
+            queues->gathering |= 1U << queue->id;
         }
     }
     inboxes_begin_locked(&queues->inboxes);

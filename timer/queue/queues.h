@@ -46,6 +46,18 @@ static inline struct queue *queues_get(const struct queues *queues, enum queue_i
     return atomic_load(&queues->by_id[id]);
 }
 
+/* The first queue that exists from the one numbered `id` on, or null. */
+static inline struct queue *queues_from(const struct queues *queues, uint32_t id) {
+    struct queue *queue = NULL;
+    for (; id < QUEUE_COUNT && (queue = queues_get(queues, id)) == NULL; id++) {
+    }
+    return queue;
+}
+
+#define FOR_EACH_QUEUE(name, queues)                                                               \
+    for (struct queue * (name) = queues_from(queues, 0); (name) != NULL;                           \
+         (name) = queues_from(queues, (name)->id + 1))
+
 static inline size_t queues_count(const struct queues *queues) {
     return atomic_load_explicit(&queues->count, memory_order_relaxed);
 }
@@ -62,14 +74,14 @@ void queues_lock_last(struct queues *queues, int64_t budget);
 
 size_t queues_count_locked(const struct queues *queues);
 
-/* Takes in one inbox, whatever the budget. `now` is on the service's clock. */
-void queues_drain_locked(struct queues *queues, struct inbox *inbox, int64_t now);
+/* Takes in one inbox, whatever the budget. */
+void queues_drain_locked(struct queues *queues, struct inbox *inbox, struct instant at);
 
 /* Gets the queues that `which` has a bit for ready to hand out what is due: takes in all that was
  * armed before the call, and defers what is armed afterwards and already due. Returns false if the
  * budget ran out first; then nothing may be taken, and the next call completes this gathering
  * instead of beginning one, unless its budget is unlimited. */
-bool queues_gather_locked(struct queues *queues, uint32_t which, int64_t now, int64_t wall_now);
+bool queues_gather_locked(struct queues *queues, uint32_t which, struct instant at);
 
 /* Goes on with a round of compaction through every queue. True once the round is over. */
 bool queues_compact_locked(struct queues *queues, bool thorough);

@@ -32,7 +32,9 @@ struct chunk {
     uint64_t free_map[CHUNK_SLOTS / WORD_BITS];
     uint64_t restart[CHUNK_BLOCKS]; /* For a closed block, the id that its slots go on from. */
 
-    _Atomic uint64_t stamp; /* Starts at 0, and is the table's user's to write. */
+    /* These start at 0, and only drains use them. */
+    _Atomic uint64_t stamp;
+    _Atomic uint64_t marks[CHUNK_SLOTS / WORD_BITS];
 };
 
 struct table {

@@ -6,13 +6,16 @@
 #include <stdint.h>
 
 #include "platform/compiler.h"
+#include "timer/slot/entry.h"
 
 struct frame {
     struct core *core;
     uint64_t id; /* The timer whose callback or release is running, or 0. */
     struct frame *outer;
-    int64_t repeat_due; /* On the service's clock, if this is a repeating timer's firing; or 0. */
-    bool is_firing;     /* It runs due timers. */
+    bool is_firing; /* It runs due timers. The rest describes the firing of `id`, for drains. */
+    bool repeats;
+    enum queue_id queue;
+    int64_t due; /* On that queue's clock, or TIME_MIN for a post. */
 };
 
 extern THREAD_LOCAL struct frame *frame_innermost;

@@ -64,7 +64,7 @@ static void starved_pass(tick_service *service, tick_ns elapsed) {
     service->driver.manual.now += elapsed;
     struct pass pass = {dispatch_instant(&service->core), SIZE_MAX, .budget = PASS_BUDGET};
     dispatch_run(&service->core, &pass);
-    maintenance_run(&service->core, pass.at.now, pass.budget);
+    maintenance_run(&service->core, pass.at, pass.budget);
 }
 
 static void run_mixes(tick_queue kind, bool has_tick_thread, uint64_t seed) {

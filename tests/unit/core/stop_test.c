@@ -89,3 +89,37 @@ SERVICE_TEST(stop, ends_the_spinning_for_a_deadline, .workers = 1, .spin = 2 * H
     CHECK_OK(tick_service_stop(service, TICK_NEVER));
     AWAIT(!service->core.executor.workers.idle[PRIORITY_ORDINARY].expecting);
 }
+
+static int drain_for_ever(void *service) {
+    return tick_service_drain(service, TICK_NEVER, PATIENCE);
+}
+
+static void wait_at_the_gate(void *gate, const tick_event *event) {
+    (void)event;
+    latch_wait(gate);
+}
+
+static void post_a_held_one(struct probe *probe) {
+    CHECK_OK(tick_post(probe->service, 1, wait_at_the_gate, probe->script.context, NULL));
+}
+
+/* The later work lies ahead of the drain in the table, and cannot finish before the drain does. */
+SERVICE_TEST(drain, does_not_wait_for_what_other_threads_or_their_callbacks_add, .workers = 3) {
+    struct latch gate = {0};
+    struct task drainer;
+    struct probe *earlier = START(service, .flags = TICK_POSTED, .arg = HELD);
+    const struct probe *idle = START(service, .lane = 1, .flags = TICK_DISARMED);
+    task_start(&drainer, drain_for_ever, service);
+    AWAIT(core_is(&service->core, CORE_DRAINING));
+    const struct probe *later = START(service, .flags = TICK_POSTED,
+                                      .arg = SCRIPT(.on_fire = post_a_held_one, .context = &gate));
+    AWAIT(later->finished);
+    start_many(service, 1000, (tick_spec){do_nothing, .lane = 1, .flags = TICK_POSTED}, 0);
+    START(service, .when = HOUR);
+    CHECK_OK(tick_reset(service, idle->timer, HOUR));
+    latch_open(&earlier->gate);
+    CHECK_OK(task_join(&drainer));
+    CHECK(earlier->finished);
+    latch_open(&gate);
+    CHECK_OK(tick_service_stop(service, PATIENCE));
+}

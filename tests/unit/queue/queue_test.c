@@ -130,7 +130,7 @@ static void fire_and_compare(int64_t now, struct entry *due) {
     fired_count = 0;
     service->driver.manual.now = now;
     dispatch_run(&service->core,
-                 &(struct pass){{now, 0}, .limit = SIZE_MAX, .budget = WORK_UNLIMITED});
+                 &(struct pass){{.now = now}, .limit = SIZE_MAX, .budget = WORK_UNLIMITED});
     CHECK_EQ(fired_count, due_count);
     for (size_t i = 0; i < due_count; i++) {
         CHECK_EQ(fired[i].address, due[i].address);
@@ -155,7 +155,7 @@ static void run_against_model(tick_queue kind, uint64_t seed) {
             change_at_random(&models[random_below(&seed, TIMERS)], &seed, now);
         }
         gather(service);
-        maintenance_run(&service->core, now, PASS_BUDGET);
+        maintenance_run(&service->core, (struct instant){.now = now}, PASS_BUDGET);
         queues_lock(&service->core.queues, random_below(&seed, 100));
         queue_prune_locked(queue);
         queues_unlock(&service->core.queues);
