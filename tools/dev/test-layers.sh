@@ -1,16 +1,17 @@
-# usage: ./dev test layers -- Check the library's files for cycles of calls, and for shared names
+# usage: ./dev test layers -- Check the library's files for cycles of calls or includes, and for shared names
 source tools/dev/common.bash
 
 need_packages gcc
 make_scratch
 
 for file in timer/*/*.c executor/*.c platform/linux/*.c; do
-    gcc -std=c11 -D_GNU_SOURCE -iquote . -I include -c "$file" -o "$scratch/${file//\//-}.o"
+    mkdir -p "$scratch/${file%/*}"
+    gcc -std=c11 -D_GNU_SOURCE -iquote . -I include -c "$file" -o "$scratch/${file%.c}.o"
 done
 
 # Prints "CALLER CALLEE" for each name that one file uses and another defines.
 calls() {
-    nm -A -P "$scratch"/*.o | awk '
+    (cd "$scratch" && find . -name '*.o' -printf '%P\0' | xargs -0 nm -A -P) | sed 's/\.o:/ /' | awk '
         $3 == "U" { users[$2] = users[$2] " " $1 }
         $3 ~ /^[TDBR]$/ { definer[$2] = $1 }
         END {
@@ -19,10 +20,18 @@ calls() {
         }'
 }
 
-pairs=$(calls)
-tsort <<<"$pairs" >/dev/null || die "these files call each other in a cycle"
-read -r caller callee <<<"$pairs"
-! tsort <<<"$pairs $callee $caller" &>/dev/null || die "the planted cycle was not caught"
+# Prints "INCLUDER INCLUDED". A source file and its header count as one, since an inline function in
+# a header makes calls that leave no name behind.
+includes() {
+    grep -roP --include='*.[ch]' '^#include "\K[^"]+' timer executor platform |
+        sed -E 's/\.[ch]:/ /; s/\.h$//'
+}
+
+pairs=$( (calls && includes) | awk '$1 != $2' | sort -u)
+tsort <<<"$pairs" >/dev/null || die "these files use each other in a cycle"
+for planted in 'timer/slot/slot timer/ops/start' 'executor/job executor/executor'; do
+    ! tsort <<<"$pairs $planted" &>/dev/null || die "the planted cycle $planted was not caught"
+done
 
 shared=$(grep -roP '^(static|HOT) [^=(]*?\K\w+(?=\()' timer executor platform/*.[ch] platform/linux |
     sort -u | cut -d : -f 2 | sort | uniq -d)
