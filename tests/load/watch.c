@@ -35,8 +35,10 @@ static void note_start(void *arg, const tick_event *event) {
     watch->started++;
 }
 
-/* A direct timer, which the driver reaches just after it has handed the watched one out. It goes
- * round once more, since it may overtake a burst. */
+/* A direct timer, which the driver reaches just after it has handed the watched one out. It may
+ * overtake a burst, so it first takes turns with as many batches as a load can fill. */
+enum { WITNESS_TURNS = 12 };
+
 struct witness {
     struct watch *watch;
     int64_t number;
@@ -45,7 +47,7 @@ struct witness {
 
 static void note_handed_out(void *arg, const tick_event *event) {
     struct witness *witness = arg;
-    if (++witness->firings == 1) {
+    if (++witness->firings < WITNESS_TURNS) {
         CHECK_OK(tick_reset(event->service, event->timer, 0));
     } else {
         witness->watch->ready = witness->number;

@@ -82,9 +82,9 @@ void sweep_and_retire(struct change *change) {
 
 /* The next slice is asked for first, since a release may block. */
 void sweep_slice(struct core *core) {
-    sweep_count_begun(core);
+    const bool is_owed = sweep_begin(core);
     sweep_request(core);
-    if (!core_is_running(core)) {
+    if (!is_owed || !core_is_running(core)) {
         return;
     }
     struct change change = change_begin(core);

@@ -79,10 +79,10 @@ uint64_t sweep_queue_next(struct core *core) {
 }
 
 /* In this order, so that the driver never sees a slice as overdue that has just begun. */
-void sweep_count_begun(struct core *core) {
+bool sweep_begin(struct core *core) {
     struct sweeps *sweeps = &core->sweeps;
     uint32_t overdue = atomic_load(&sweeps->overdue);
     while (overdue > 0 && !atomic_compare_exchange_weak(&sweeps->overdue, &overdue, overdue - 1)) {
     }
-    atomic_fetch_sub(&sweeps->handed_out, 1);
+    return atomic_fetch_sub(&sweeps->handed_out, 1) == 1 || overdue > 0;
 }

@@ -45,7 +45,8 @@ static inline void sweep_count_handed_out(struct core *core) {
     atomic_fetch_add(&core->sweeps.handed_out, 1);
 }
 
-/* For a slice that was handed out, and is about to run. */
-void sweep_count_begun(struct core *core);
+/* For a slice that was handed out, and has got a thread. False if it should do nothing, since it is
+ * no longer overdue and another slice is still to come. */
+bool sweep_begin(struct core *core);
 
 #endif
