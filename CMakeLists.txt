@@ -19,3 +19,14 @@ set_target_properties(tickpool PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_COD
 target_include_directories(tickpool PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(tickpool PUBLIC Threads::Threads
   PRIVATE "$<$<PLATFORM_ID:Windows>:synchronization;ntdll>")
+
+# tickpool::posix needs glibc, so it is built only for a target that links it, or on request.
+file(GLOB posix_sources CONFIGURE_DEPENDS posix/*.c)
+add_library(tickpool-posix SHARED EXCLUDE_FROM_ALL ${posix_sources})
+add_library(tickpool::posix ALIAS tickpool-posix)
+set_target_properties(tickpool-posix PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
+target_compile_definitions(tickpool-posix PRIVATE _GNU_SOURCE)
+target_include_directories(tickpool-posix PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(tickpool-posix PRIVATE tickpool dl -Wl,--no-as-needed rt)
+target_link_options(tickpool-posix PRIVATE "LINKER:-z,nodelete,-z,now"
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/posix/exports.map")

@@ -37,6 +37,11 @@ run_host() {
     run "$HOST/host"
 }
 
+# expect_timers_of LIBRARY COMMAND...
+expect_timers_of() {
+    [[ $(run "${@:2}") == "$1" ]] || die "the POSIX timers are not those of $1 in: ${*:2}"
+}
+
 install_honours_destdir_and_can_be_moved() {
     CC=gcc DESTDIR=$scratch/staged quietly ./dev install "$scratch/prefix"
     [[ ! -e $scratch/prefix ]] || die "the install ignored DESTDIR"
@@ -93,6 +98,14 @@ static_library_has_a_private_jemalloc() {
         die "MALLOC_CONF reached the private jemalloc"
 }
 
+posix_library_can_be_preloaded_or_linked() {
+    build gcc posix_timer.c -o posix_timer
+    expect_timers_of glibc "$HOST/posix_timer"
+    expect_timers_of tickpool env LD_PRELOAD="$PREFIX/lib/libtickpool-posix.so" "$HOST/posix_timer"
+    build gcc posix_timer.c -L "$PREFIX/lib" -ltickpool-posix -Wl,-rpath,"$PREFIX/lib" -o posix_linked
+    expect_timers_of tickpool "$HOST/posix_linked"
+}
+
 cmake_finds_the_package() {
     local program
     quietly cmake -S "$HOST" -B "$scratch/cmake" -DCMAKE_PREFIX_PATH="$PREFIX"
@@ -103,6 +116,7 @@ cmake_finds_the_package() {
         [[ $program == *tickpool || $(ldd "$scratch/cmake/$program") != *libtickpool* ]] ||
             die "the static link of $program was shared"
     done
+    expect_timers_of tickpool "$scratch/cmake/posix_timer"
 }
 
 debian_package_is_usable() {
@@ -112,6 +126,7 @@ debian_package_is_usable() {
     dpkg-deb --extract "$scratch"/tickpool_*.deb "$scratch/unpacked"
     run_host gcc $(flags "$usr" tickpool) -Wl,-rpath,"$usr/lib"
     run_host gcc $(flags "$usr" tickpool-static)
+    expect_timers_of tickpool env LD_PRELOAD="$usr/lib/libtickpool-posix.so" "$HOST/posix_timer"
 }
 
 system_allocator_build_needs_no_jemalloc() {
@@ -144,6 +159,7 @@ clang_builds_it_cleanly() {
 readonly INSTALLED=(install_honours_destdir_and_can_be_moved versions_agree
     pkg_config_links_shared_and_static host_can_choose_another_allocator
     shared_library_uses_the_allocator_of_the_process static_library_has_a_private_jemalloc
+    posix_library_can_be_preloaded_or_linked
     cmake_finds_the_package debian_package_is_usable scheduler_is_installed_on_request
     system_allocator_build_needs_no_jemalloc plugin_can_be_unloaded clang_builds_it_cleanly
     bazel_project_takes_it_from_git)

@@ -93,6 +93,7 @@ vendor_with_cmake() {
     PATH=$traps:$PATH quietly cmake -S "$scratch/vendor" -B "$1" "${@:2}"
     PATH=$traps:$PATH CPATH=$traps quietly cmake --build "$1"
     run "$1/host"
+    expect_timers_of tickpool "$1/posix_timer"
 }
 
 cmake_adds_it_as_a_subdirectory() {

@@ -22,7 +22,8 @@ done
 root=${DESTDIR:+$(caller_path "$DESTDIR")}$prefix
 version=$(library_version)
 
-run_bazel build "${options[@]}" //tools/install:{libtickpool.a,$SONAME,link_options.txt}
+run_bazel build "${options[@]}" //tools/install:{libtickpool.a,$SONAME,link_options.txt} \
+    //posix:libtickpool-posix.so
 
 # fill_in TEMPLATE FOLDER
 fill_in() {
@@ -37,6 +38,7 @@ ln -sf libtickpool.a "$root/lib/libtickpool-static.a" # A name that -l finds bes
 install -m 755 $BUILT/$SONAME "$root/lib/libtickpool.so.$version"
 ln -sf "libtickpool.so.$version" "$root/lib/$SONAME"
 ln -sf $SONAME "$root/lib/libtickpool.so"
+install -m 755 -t "$root/lib" bazel-bin/posix/libtickpool-posix.so
 for template in tools/install/*.pc.in; do
     fill_in "$template" "$root/lib/pkgconfig"
 done

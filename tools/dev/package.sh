@@ -29,8 +29,8 @@ Installed-Size: $(du -sk "$root/usr" | cut -f 1)
 Depends: ${depends#*=}
 Built-Using: $(dpkg-query --show --showformat='${source:Package} (= ${source:Version})' libjemalloc-dev)
 Description: timer service with a worker pool, for multithreaded servers
- The shared and static libraries, the C and C++ headers, and files for
- pkg-config, CMake and gdb.
+ The shared and static libraries, the C and C++ headers, a library that runs
+ POSIX timers on them, and files for pkg-config, CMake and gdb.
 END
 echo "activate-noawait ldconfig" >"$root/DEBIAN/triggers"
 

@@ -13,7 +13,7 @@ closing_lines() {
 
 # run_suite [//TARGET...] [OPTION...]: runs the tests and sums their closing lines into one.
 run_suite() {
-    local argument targets=(//tests/... //examples/...) events lines status=0
+    local argument targets=(//tests/... //examples/... //posix/...) events lines status=0
     for argument in "$@"; do
         [[ $argument != //* ]] || targets=()
     done

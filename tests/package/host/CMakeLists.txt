@@ -34,3 +34,7 @@ add_executable(host_pc_variables host.c checks.c)
 target_include_directories(host_pc_variables PRIVATE ${tickpool-static_pc_INCLUDE_DIRS})
 target_link_directories(host_pc_variables PRIVATE ${tickpool-static_pc_LIBRARY_DIRS})
 target_link_libraries(host_pc_variables ${tickpool-static_pc_LIBRARIES})
+
+add_executable(posix_timer posix_timer.c)
+target_compile_definitions(posix_timer PRIVATE _GNU_SOURCE)
+target_link_libraries(posix_timer tickpool::posix)
