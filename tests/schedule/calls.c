@@ -65,7 +65,7 @@ static void start(const struct line *line, const struct inside *inside) {
     data_create(timer);
     int *own = &timer->data->own;
     if (inside != NULL && !timer_is(timer, TICK_DISARMED)) {
-        drains_note_arming(inside->timer, timer, deadline, is_post);
+        drains_note_offspring(inside->timer, timer, deadline, is_post);
     }
 
     struct event *event =
@@ -171,7 +171,7 @@ static void drains_note_change(enum event_kind kind, const struct timer *timer, 
         drains_forget(timer);
     }
     if (kind == EVENT_RESET && inside != NULL && timer->calls_begun == timer->calls_ended) {
-        drains_note_arming(inside->timer, timer, deadline, false);
+        drains_note_offspring(inside->timer, timer, deadline, false);
     }
 }
 

@@ -27,8 +27,8 @@ static bool firing_counts(const struct drain *drain, const struct timer *timer) 
     return counts(drain, timer->fired_for, timer_is(timer, TICK_POSTED) && timer->calls_begun == 0);
 }
 
-void drains_note_arming(const struct timer *by, const struct timer *timer, tick_ns deadline,
-                        bool is_post) {
+void drains_note_offspring(const struct timer *by, const struct timer *timer, tick_ns deadline,
+                           bool is_post) {
     if (timer->spec.period != 0 || timer->spec.callback == NULL || timer->ancestors != 0) {
         return;
     }

@@ -10,8 +10,8 @@ void drains_reset(void);
 void drains_call(tick_ns until, tick_ns timeout, const struct inside *inside);
 
 /* The callback of `by` is about to arm the timer. */
-void drains_note_arming(const struct timer *by, const struct timer *timer, tick_ns deadline,
-                        bool is_post);
+void drains_note_offspring(const struct timer *by, const struct timer *timer, tick_ns deadline,
+                           bool is_post);
 
 /* A call may be about to move its firing, or to drop it and leave the timer live. */
 void drains_forget(const struct timer *timer);
