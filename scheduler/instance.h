@@ -2,15 +2,11 @@
 #ifndef SCHEDULER_INSTANCE_H
 #define SCHEDULER_INSTANCE_H
 
+#include "scheduler/options.h"
 #include "scheduler/store/store.h"
 
-struct options {
-    int64_t lease_ms;
-    int64_t memory_mb;
-    bool until_empty;
-};
-
-/* Fires tasks until SIGTERM, SIGINT or a failure, and returns the exit status. */
-int instance_run(struct store *store, struct options options);
+/* Fires tasks until SIGTERM, SIGINT or a failure, and returns the exit status. A process calls it
+ * once, and then exits. */
+int instance_run(struct store *store, const struct options *options);
 
 #endif

@@ -25,7 +25,7 @@ size_t json_plain_prefix(const char *text, size_t size) {
     return length;
 }
 
-size_t json_escape(char escape[MAX_ESCAPE], char byte) {
+size_t json_escape(char escape[MAX_ESCAPE], char byte, bool is_name) {
     static const char replacement[] = {'\xEF', '\xBF', '\xBD'};
     static const char digits[] = "0123456789abcdef";
     static const char letters[FIRST_NON_ASCII] = {
@@ -34,7 +34,9 @@ size_t json_escape(char escape[MAX_ESCAPE], char byte) {
     const unsigned char code = (unsigned char)byte;
     if (code >= FIRST_NON_ASCII) {
         memcpy(escape, replacement, sizeof replacement);
-        return sizeof replacement;
+        escape[sizeof replacement] = digits[code / HEX];
+        escape[sizeof replacement + 1] = digits[code % HEX];
+        return sizeof replacement + (is_name ? 2 : 0);
     }
     escape[0] = '\\';
     escape[1] = letters[code];
@@ -45,11 +47,20 @@ size_t json_escape(char escape[MAX_ESCAPE], char byte) {
     return MAX_ESCAPE;
 }
 
-size_t json_escaped_size(const char *text, size_t size) {
+size_t json_escaped_size(const char *text, size_t size, bool is_name) {
     size_t escaped = size;
     for (size_t done = 0; (done += json_plain_prefix(text + done, size - done)) < size; done++) {
         char escape[MAX_ESCAPE];
-        escaped += json_escape(escape, text[done]) - 1;
+        escaped += json_escape(escape, text[done], is_name) - 1;
     }
     return escaped;
+}
+
+void json_print(FILE *file, const char *text, size_t size) {
+    for (size_t done = 0; done < size; done++) {
+        done += fwrite(text + done, 1, json_plain_prefix(text + done, size - done), file);
+        char escape[MAX_ESCAPE];
+        if (done < size)
+            fwrite(escape, 1, json_escape(escape, text[done], false), file);
+    }
 }

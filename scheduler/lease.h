@@ -1,41 +1,38 @@
-/* An instance's standing in the store: its token, its lease and its share of the slots. */
+/* An instance's row in the store: its token, its lease and its slots. For the store thread. */
 #ifndef SCHEDULER_LEASE_H
 #define SCHEDULER_LEASE_H
-
-#include <tickpool.h>
 
 #include "scheduler/store/store.h"
 
 struct lease {
     struct store *store;
-    tick_service *service;
     int64_t length_ms;
-
     int64_t token;  /* 0 until it has joined. */
-    char *snapshot; /* The last that the store gave it, or null. */
-    tick_ns end;    /* No later than the database thinks. */
-    uint64_t slots; /* Those that it works on. */
-    int instances;  /* Live ones, at the last survey. */
-};
+    int64_t end_ms; /* By steady_ms. No peer evicts it before then. */
+    uint64_t slots;
 
-/* Sets of slots. */
-struct survey {
-    uint64_t held;
-    uint64_t wanted; /* Its share, less those that another instance still holds. */
+    /* As of the last survey. */
+    int instances, rank;
+    uint64_t stored_slots; /* Ours, according to the store. */
+    uint64_t free_slots;
 };
 
 enum outcome lease_join(struct lease *lease);
 
-/* Extends the lease, unless the token has been evicted. */
-enum outcome lease_renew(struct lease *lease);
-
-/* Gives up the token and the slots. */
+/* Also tells the peers how much of the log this instance has read. */
+enum outcome lease_renew(struct lease *lease, int64_t position);
 enum outcome lease_leave(struct lease *lease);
 
-/* Evicts the instances that have expired, and sees how the slots stand. */
-enum outcome lease_survey(struct lease *lease, struct survey *survey);
+/* Counts the live instances, and evicts those that have expired. */
+enum outcome lease_survey(struct lease *lease);
 
-/* Takes those of the slots that are free, and gives all others back. */
-enum outcome lease_take(struct lease *lease, uint64_t slots);
+/* How many more slots it holds than its share. Negative if it lacks some. */
+int lease_excess(const struct lease *lease);
+
+/* Tells the store of the slots that have left lease->slots, and takes free ones up to its share. */
+enum outcome lease_settle(struct lease *lease);
+
+/* Returns up to `count` of `slots`, from the slot `first` on and round. */
+uint64_t slots_pick(uint64_t slots, int count, int first);
 
 #endif

@@ -2,42 +2,18 @@
 #include "scheduler/line.h"
 
 #include "scheduler/json.h"
-#include "scheduler/output.h"
 #include "scheduler/support.h"
 
-enum { MAX_DIGITS = sizeof "-9223372036854775808" - 1, DECIMAL = 10, PIECE_SIZE = 1 << 20 };
+enum { MAX_DIGITS = sizeof "-9223372036854775808" - 1 };
+enum { START, ID, MIDDLE, PAYLOAD, END, PARTS };
 
 size_t line_size(const struct task *task) {
     return sizeof "{'id':'','due_ms':,'fired_ms':,'payload':null}\n" + (size_t)2 * MAX_DIGITS +
            task->escaped_size;
 }
 
-void line_flush(struct lines *lines) {
-    const size_t written = output_write(lines->text, lines->size);
-    if (written == lines->size)
-        lines->delivered += lines->gathered;
-    else
-        for (size_t i = 0; i < written; i++)
-            lines->delivered += lines->text[i] == '\n';
-    lines->size = lines->gathered = 0;
-}
-
-static inline void put(struct lines *lines, const char *text, size_t size) {
-    for (size_t room; size > (room = lines->capacity - lines->size); text += room, size -= room) {
-        memcpy(lines->text + lines->size, text, room);
-        lines->size += room;
-        line_flush(lines);
-    }
-    memcpy(lines->text + lines->size, text, size);
-    lines->size += size;
-}
-
-static inline void put_literal(struct lines *lines, const char *text) {
-    put(lines, text, strlen(text));
-}
-
 /* printf would take longer than the rest of a firing. */
-static void put_number(struct lines *lines, int64_t number) {
+char *line_put_number(char *text, int64_t number) {
     char digits[MAX_DIGITS], *const end = digits + sizeof digits, *start = end;
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
     do
@@ -45,53 +21,62 @@ static void put_number(struct lines *lines, int64_t number) {
     while (rest /= DECIMAL);
     if (number < 0)
         *--start = '-';
-    put(lines, start, (size_t)(end - start));
+    return mempcpy(text, start, (size_t)(end - start));
 }
 
-static void put_string(struct lines *lines, const char *text, size_t size, bool is_plain) {
-    put_literal(lines, "\"");
-    for (size_t done = 0; done < size; done++) {
-        const size_t plain = is_plain ? size : json_plain_prefix(text + done, size - done);
-        put(lines, text + done, plain);
-        done += plain;
-        char escape[MAX_ESCAPE];
-        if (done < size)
-            put(lines, escape, json_escape(escape, text[done]));
+static inline char *put(char *text, const char *literal) {
+    return mempcpy(text, literal, strlen(literal));
+}
+
+void line_begin(struct line *line, const struct task *task, int64_t fired_ms, const char *receipt) {
+    line->task = task;
+    line->part = START;
+    line->done = line->plain_end = 0;
+
+    char *text = line_put_number(put(line->middle, "\",\"due_ms\":"), task->key.due_ms);
+    text = line_put_number(put(text, ",\"fired_ms\":"), fired_ms);
+    text = task->has_payload ? put(text, ",\"payload\":\"") : put(text, ",\"payload\":null");
+    line->middle_size = (size_t)(text - line->middle);
+
+    text = task->has_payload ? put(line->end, "\"") : line->end;
+    if (receipt) {
+        text = put(put(put(text, ",\"receipt\":\""), receipt), "\",\"attempt\":");
+        text = line_put_number(text, (int64_t)task->attempts + 1);
     }
-    put_literal(lines, "\"");
+    line->end_size = (size_t)(put(text, "}\n") - line->end);
 }
 
-void line_append(struct lines *lines, const struct task *task, int64_t fired_ms) {
+size_t line_fill(struct line *line, char *text, size_t room) {
+    static const char start[] = "{\"id\":\"";
+    const struct task *task = line->task;
+    const char *const parts[PARTS] = {start, task_id(task), line->middle, task_payload(task),
+                                      line->end};
+    const size_t sizes[PARTS] = {sizeof start - 1, task->id_size, line->middle_size,
+                                 task->payload_size, line->end_size};
     const bool is_plain = task->escaped_size == task->id_size + task->payload_size;
-    put_literal(lines, "{\"id\":");
-    put_string(lines, task_id(task), task->id_size, is_plain);
-    put_literal(lines, ",\"due_ms\":");
-    put_number(lines, task->key.due_ms);
-    put_literal(lines, ",\"fired_ms\":");
-    put_number(lines, fired_ms);
-    put_literal(lines, ",\"payload\":");
-    if (task->has_payload)
-        put_string(lines, task_payload(task), task->payload_size, is_plain);
-    else
-        put_literal(lines, "null");
-    put_literal(lines, "}\n");
-    lines->gathered++;
-}
-
-static bool write_through_buffer(const struct task *task, int64_t fired_ms, size_t capacity) {
-    struct lines lines = {.text = must_have(malloc(capacity)), .capacity = capacity};
-    line_append(&lines, task, fired_ms);
-    line_flush(&lines);
-    free(lines.text);
-    return lines.delivered > 0;
-}
-
-/* As JSON, a payload may take six times its size. */
-bool line_write_long(const struct task *task, int64_t fired_ms) {
-    if (line_size(task) > PIECE_SIZE && output_begin_pieces()) {
-        const bool is_delivered = write_through_buffer(task, fired_ms, PIECE_SIZE);
-        if (output_end_pieces())
-            return is_delivered;
+    size_t filled = 0;
+    for (; line->part < PARTS; line->part++, line->done = line->plain_end = 0) {
+        const char *part = parts[line->part];
+        const size_t size = sizes[line->part];
+        while (line->done < size) {
+            if (is_plain || (line->part != ID && line->part != PAYLOAD))
+                line->plain_end = size;
+            else if (line->plain_end <= line->done)
+                line->plain_end =
+                    line->done + json_plain_prefix(part + line->done, size - line->done);
+            const size_t plain = line->plain_end - line->done;
+            if (room - filled < (plain ? 1 : MAX_ESCAPE))
+                return filled;
+            if (plain) {
+                const size_t piece = plain < room - filled ? plain : room - filled;
+                memcpy(text + filled, part + line->done, piece);
+                filled += piece;
+                line->done += piece;
+            } else {
+                filled += json_escape(text + filled, part[line->done++], line->part == ID);
+            }
+        }
     }
-    return write_through_buffer(task, fired_ms, line_size(task));
+    line->task = NULL;
+    return filled;
 }

@@ -1,26 +1,31 @@
-/* Turns firings into lines of JSON, and gathers them for the output. */
+/* Turns a firing into a line of JSON, a piece at a time: as JSON, a payload may take six times its
+ * size. */
 #ifndef SCHEDULER_LINE_H
 #define SCHEDULER_LINE_H
 
 #include "scheduler/task.h"
 
-struct lines {
-    char *text;
-    size_t size, capacity;
-    size_t delivered; /* How many whole lines the kernel has taken. */
-    size_t gathered;  /* How many end in `text`. */
+enum { MAX_RECEIPT = 64, MAX_GLUE = 128 };
+
+/* Zeroed, it is complete. */
+struct line {
+    const struct task *task; /* Null once the line is complete. */
+    int part;
+    size_t done, plain_end; /* In that part: what is written, and what needs no escape. */
+    size_t middle_size, end_size;
+    char middle[MAX_GLUE], end[MAX_GLUE]; /* What follows the id, and what follows the payload. */
 };
 
-/* No less than the size of the task's line. */
+/* No less than the size of the task's line without a receipt. */
 size_t line_size(const struct task *task);
 
-/* Writes to the output whenever the buffer is full, and so may block unless line_size fits. */
-void line_append(struct lines *lines, const struct task *task, int64_t fired_ms);
+/* `receipt` is null for plain output. */
+void line_begin(struct line *line, const struct task *task, int64_t fired_ms, const char *receipt);
 
-/* Writes the buffer to the output, and empties it. */
-void line_flush(struct lines *lines);
+/* Stores as much more of the line as fits, and returns how much that is. */
+size_t line_fill(struct line *line, char *text, size_t room);
 
-/* Writes a line of any length, in pieces if the output allows. Returns whether it was delivered. */
-bool line_write_long(const struct task *task, int64_t fired_ms);
+/* Writes a number as digits, and returns their end. */
+char *line_put_number(char *text, int64_t number);
 
 #endif

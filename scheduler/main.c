@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "scheduler/instance.h"
-#include "scheduler/output.h"
+#include "scheduler/status.h"
 #include "scheduler/store/schema.h"
 #include "scheduler/support.h"
 
@@ -20,20 +20,34 @@ enum {
     MIN_MEMORY_MB = 32,
     DEFAULT_MEMORY_MB = 1500,
     MAX_MEMORY_MB = 10 * 1000 * 1000,
+    DEFAULT_ATTEMPTS = 10,
+    MAX_ATTEMPTS = 1000 * 1000,
+    MAX_TIMEOUT_MS = 7 * 86400 * MS_PER_S,
     INIT_ATTEMPTS = 20,
     INIT_PAUSE_MS = 100,
 };
 
 static const char usage[] =
     "usage: scheduler init STORE\n"
-    "       scheduler run STORE [--lease SECONDS] [--memory MB] [--until-empty]\n"
+    "       scheduler run STORE [OPTIONS] [-- COMMAND [ARGS]]\n"
+    "       scheduler status STORE [--json]\n"
     "\n"
     "init creates the table task(id, due_ms, payload). run writes each task as a line of JSON\n"
-    "when it is due, then deletes it. STORE is an SQLite file or a postgresql:// URL.\n"
+    "when it is due: to a worker, COMMAND, and deletes it once that has answered, or else to\n"
+    "standard output. STORE is an SQLite file or a postgresql:// URL.\n"
     "\n"
-    "  --lease SECONDS  how long others wait before they take over from this instance (10)\n"
-    "  --memory MB      the cap on its memory, at which it loads less far ahead (1500)\n"
-    "  --until-empty    exit once the table has no task left\n";
+    "  --attempts N       how often a task may fail before it moves to task_failed (10)\n"
+    "  --timeout SECONDS  how long the worker has to answer a line that it has read (no limit)\n"
+    "  --lease SECONDS    how long others wait before they take over from this instance (10)\n"
+    "  --memory MB        the cap on its memory, at which it loads less far ahead (1500)\n"
+    "  --until-empty      exit once the table has no task left\n";
+
+struct arguments {
+    enum { INIT, RUN, STATUS } command;
+    const char *store;
+    struct options options;
+    bool has_run_option, has_worker_option, as_json;
+};
 
 /* Never repeats an argument, which may be a URL with a password. */
 static _Noreturn void refuse(const char *problem) {
@@ -42,53 +56,101 @@ static _Noreturn void refuse(const char *problem) {
     exit(EXIT_USAGE);
 }
 
-static int64_t parse_lease_ms(const char *seconds) {
+static int64_t parse_seconds(int64_t min_ms, int64_t max_ms, const char *problem) {
     char *end;
-    const double ms = strtod(seconds, &end) * MS_PER_S;
-    if (*end || !(ms >= MIN_LEASE_MS && ms <= MAX_LEASE_MS))
-        refuse("--lease takes a number of seconds from 0.1 to 86400");
+    const double ms = strtod(optarg, &end) * MS_PER_S;
+    if (*end || !(ms >= (double)min_ms && ms <= (double)max_ms))
+        refuse(problem);
     return (int64_t)ms;
 }
 
-static int64_t parse_memory_mb(const char *megabytes) {
-    enum { DECIMAL = 10 };
+static int64_t parse_count(int64_t min, int64_t max, const char *problem) {
     char *end;
-    const int64_t mb = strtoll(megabytes, &end, DECIMAL);
-    if (*end || mb < MIN_MEMORY_MB || mb > MAX_MEMORY_MB)
-        refuse("--memory takes a whole number of megabytes from 32 to 10000000");
-    return mb;
+    const int64_t count = strtoll(optarg, &end, DECIMAL);
+    if (*end || count < min || count > max)
+        refuse(problem);
+    return count;
 }
 
-/* Returns whether there was any option. Leaves the other arguments from argv[optind] on. */
-static bool parse_options(int argc, char **argv, struct options *options) {
-    static const struct option known[] = {{"lease", required_argument, NULL, 'l'},
-                                          {"memory", required_argument, NULL, 'm'},
-                                          {"until-empty", no_argument, NULL, 'u'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-    for (bool any = false;; any = true) {
-        switch (getopt_long(argc, argv, ":h", known, NULL)) {
-        case -1:
-            return any;
+/* Leaves the other arguments from argv[optind] on. */
+static void parse_options(int argc, char **argv, struct arguments *arguments) {
+    static const struct option known[] = {
+        {"attempts", required_argument, NULL, 'a'}, {"timeout", required_argument, NULL, 't'},
+        {"lease", required_argument, NULL, 'l'},    {"memory", required_argument, NULL, 'm'},
+        {"until-empty", no_argument, NULL, 'u'},    {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},           {0}};
+    struct options *options = &arguments->options;
+    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        arguments->has_run_option |= option != 'j';
+        arguments->has_worker_option |= option == 'a' || option == 't';
+        switch (option) {
+        case 'a':
+            options->attempts =
+                parse_count(1, MAX_ATTEMPTS, "--attempts takes a whole number from 1 to 1000000");
+            break;
+        case 't':
+            options->timeout_ms = parse_seconds(
+                1, MAX_TIMEOUT_MS, "--timeout takes a number of seconds from 0.001 to 604800");
+            break;
         case 'l':
-            options->lease_ms = parse_lease_ms(optarg);
+            options->lease_ms = parse_seconds(
+                MIN_LEASE_MS, MAX_LEASE_MS, "--lease takes a number of seconds from 0.1 to 86400");
             break;
         case 'm':
-            options->memory_mb = parse_memory_mb(optarg);
+            options->memory_mb =
+                parse_count(MIN_MEMORY_MB, MAX_MEMORY_MB,
+                            "--memory takes a whole number of megabytes from 32 to 10000000");
             break;
         case 'u':
             options->until_empty = true;
+            break;
+        case 'j':
+            arguments->as_json = true;
             break;
         case 'h':
             if (fputs(usage, stdout) == EOF || fflush(stdout) == EOF)
                 err(EXIT_FAILURE, "cannot write to standard output");
             exit(EXIT_SUCCESS);
         case ':':
-            refuse(optopt == 'l' ? "--lease needs a value" : "--memory needs a value");
+            refuse("the last option needs a value");
         default:
-            refuse("unknown option");
+            refuse("unknown option; a worker's own options go after --");
         }
     }
+}
+
+static struct arguments parse_arguments(int argc, char **argv) {
+    int dashes = 1;
+    while (dashes < argc && strcmp(argv[dashes], "--") != 0)
+        dashes++;
+    struct arguments arguments = {.options = {.lease_ms = DEFAULT_LEASE_MS,
+                                              .memory_mb = DEFAULT_MEMORY_MB,
+                                              .attempts = DEFAULT_ATTEMPTS}};
+    parse_options(argc, argv, &arguments);
+    const char *command = optind < argc ? argv[optind] : "";
+    if (strcmp(command, "run") == 0)
+        arguments.command = RUN;
+    else if (strcmp(command, "status") == 0)
+        arguments.command = STATUS;
+    else if (strcmp(command, "init") != 0)
+        refuse("the command must be init, run or status");
+
+    /* getopt has moved the dashes in front of the words. They may also guard an odd STORE. */
+    const int words = argc - optind;
+    const bool has_worker = arguments.command == RUN && dashes < argc && dashes == optind + 1;
+    if (words < 2 || !*argv[optind + 1] || (words > 2 && !has_worker))
+        refuse("give exactly one STORE");
+    if (has_worker && words == 2)
+        refuse("give a COMMAND after --");
+    if (arguments.has_run_option && arguments.command != RUN)
+        refuse("only run takes these options");
+    if (arguments.as_json && arguments.command != STATUS)
+        refuse("only status takes --json");
+    if (arguments.has_worker_option && !has_worker)
+        refuse("--attempts and --timeout need a worker: -- COMMAND");
+    arguments.store = argv[optind + 1];
+    arguments.options.command = has_worker ? &argv[optind + 2] : NULL;
+    return arguments;
 }
 
 static int init(struct store *store) {
@@ -114,29 +176,23 @@ static void prepare_process(void) {
 }
 
 int main(int argc, char **argv) {
-    struct options options = {.lease_ms = DEFAULT_LEASE_MS, .memory_mb = DEFAULT_MEMORY_MB};
-    const bool has_options = parse_options(argc, argv, &options);
-    const char *command = optind < argc ? argv[optind] : "";
-    const bool is_init = strcmp(command, "init") == 0;
-    if (!is_init && strcmp(command, "run") != 0)
-        refuse("the command must be init or run");
-    if (argc - optind != 2 || !*argv[optind + 1])
-        refuse("give exactly one STORE");
-    if (is_init && has_options)
-        refuse("init takes no options");
-
+    static struct arguments arguments;
+    arguments = parse_arguments(argc, argv);
     prepare_process();
-    if (!is_init && !output_open())
-        return EXIT_FAILURE;
+    if (arguments.command != INIT && !arguments.options.command &&
+        fcntl(STDOUT_FILENO, F_GETFD) < 0)
+        err(EXIT_FAILURE, "cannot write to standard output");
     /* Messages must not end up in a database connection that took a closed descriptor's number. */
-    while (fcntl(STDERR_FILENO, F_GETFD) < 0)
-        if (open("/dev/null", O_RDWR) < 0)
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
+        if (fcntl(standard, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return EXIT_FAILURE;
 
-    struct store *store = store_open(argv[optind + 1], is_init);
+    struct store *store = store_open(arguments.store, arguments.command == INIT);
     if (!store)
         return EXIT_FAILURE;
-    const int status = is_init ? init(store) : instance_run(store, options);
+    const int status = arguments.command == INIT  ? init(store)
+                       : arguments.command == RUN ? instance_run(store, &arguments.options)
+                                                  : status_print(store, arguments.as_json);
     store_close(store);
     return status;
 }

@@ -31,8 +31,8 @@ void queue_truncate(const struct place *place) {
         *place->links[level] = NULL;
 }
 
-void queue_pop_through(struct queue *queue, struct key key) {
-    for (int level = 0; level < MAX_HEIGHT; level++)
-        while (queue->first[level] && !key_precedes(key, queue->first[level]->key))
-            queue->first[level] = queue->first[level]->next[level];
+void queue_pop(struct queue *queue) {
+    const struct task *task = queue->first[0];
+    for (int level = 0; level < task->height; level++)
+        queue->first[level] = task->next[level];
 }

@@ -25,7 +25,7 @@ void queue_remove(const struct place *place);
 /* Removes place->at and all after it. They stay linked by next[0]. */
 void queue_truncate(const struct place *place);
 
-/* Removes the tasks up to and including `key`. Their links stay as they are. */
-void queue_pop_through(struct queue *queue, struct key key);
+/* Removes the first task, whose links stay as they are. */
+void queue_pop(struct queue *queue);
 
 #endif

@@ -15,23 +15,20 @@ static uint8_t pick_height(void) {
     return height;
 }
 
-struct task *task_create(struct key key, const char *id, size_t id_size, bool has_payload,
-                         size_t payload_size) {
+struct task *task_create(const struct task *fields, const char *id) {
     const uint8_t height = pick_height();
-    struct task *task =
-        must_have(malloc(sizeof *task + height * sizeof(struct task *) + id_size + payload_size));
-    *task = (struct task){.key = key,
-                          .id_size = (uint32_t)id_size,
-                          .payload_size = (uint32_t)payload_size,
-                          .has_payload = has_payload,
-                          .height = height};
-    memcpy(task_id(task), id, id_size);
+    struct task *task = must_have(malloc(sizeof *task + height * sizeof(struct task *) +
+                                         fields->id_size + fields->payload_size));
+    memcpy(task, fields, sizeof *task);
+    task->height = height;
+    memcpy(task_id(task), id, task->id_size);
     return task;
 }
 
 void task_measure(struct task *task) {
-    task->escaped_size = (uint32_t)(json_escaped_size(task_id(task), task->id_size) +
-                                    json_escaped_size(task_payload(task), task->payload_size));
+    task->escaped_size =
+        (uint32_t)(json_escaped_size(task_id(task), task->id_size, true) +
+                   json_escaped_size(task_payload(task), task->payload_size, false));
 }
 
 int64_t task_cost(const struct task *task) {

@@ -1,12 +1,12 @@
 /* The connection to PostgreSQL, and finding the server that takes writes. */
-#include <inttypes.h>
 #include <postgresql/libpq-fe.h>
 #include <stdio.h>
 
 #include "scheduler/store/driver.h"
+#include "scheduler/store/postgres_parameters.h"
 #include "scheduler/support.h"
 
-enum { BYTEA_TYPE = 17, BIGINT_TYPE = 20, TEXT_TYPE = 25, PATIENCE_MS = 10 * MS_PER_S };
+enum { PATIENCE_MS = 10 * MS_PER_S, MAX_NAP_MS = 100 };
 
 static const char session_settings[] =
     /* A queue's size swings faster than its statistics, so allow only the plans that scale. */
@@ -20,7 +20,6 @@ static const char session_settings[] =
 static void disconnect(struct store *store) {
     PQfinish(store->connection);
     store->connection = NULL;
-    store->session++;
 }
 
 /* libpq quotes a URL that it cannot parse. And a bare @ or / in a password makes it take part of
@@ -75,7 +74,8 @@ static enum outcome open_url(struct store *store, bool create_file) {
 }
 
 static void roll_back(struct store *store) {
-    if (store->connection && PQtransactionStatus(store->connection) != PQTRANS_IDLE)
+    const PGTransactionStatusType status = PQtransactionStatus(store->connection);
+    if (status == PQTRANS_INTRANS || status == PQTRANS_INERROR)
         PQclear(PQexec(store->connection, "ROLLBACK"));
 }
 
@@ -101,7 +101,6 @@ static enum outcome report_error(struct store *store, const PGresult *result, bo
     /* Class 25 is a server that has become read-only: another may have taken over. */
     if (PQstatus(store->connection) != CONNECTION_OK || !state || is_among(state, "25 "))
         disconnect(store);
-    roll_back(store);
     return outcome;
 }
 
@@ -113,27 +112,17 @@ static enum outcome report_silence(struct store *store, int timeout_ms) {
     return store_report(store, STORE_RETRY, message);
 }
 
-static bool send_query(PGconn *connection, const char *sql, const int64_t *numbers,
-                       const char *snapshot) {
-    if (strchr(sql, ';')) /* A script, which can take no parameters. */
-        return PQsendQuery(connection, sql);
-    char digits[NUMBER_PARAMETERS][sizeof "-9223372036854775808"];
-    const char *values[NUMBER_PARAMETERS + 1] = {[NUMBER_PARAMETERS] = snapshot};
-    Oid types[NUMBER_PARAMETERS + 1] = {[NUMBER_PARAMETERS] = TEXT_TYPE};
-    for (int i = 0; i < NUMBER_PARAMETERS; i++) {
-        snprintf(digits[i], sizeof digits[i], "%" PRId64, numbers[i]);
-        values[i] = digits[i];
-        types[i] = BIGINT_TYPE;
-    }
-    return PQsendQueryParams(connection, sql, NUMBER_PARAMETERS + 1, types, values, NULL, NULL, 0);
-}
-
-/* Returns false if the server stays silent. A hung one's kernel still answers TCP's probes. */
+/* Returns false if the server stays silent. A hung one's kernel still answers TCP's probes.
+ *
+ * libpq may leave part of a TLS record in OpenSSL's buffer, where the socket does not show it. So
+ * this also reads when the socket has been quiet for a moment. */
 static bool await_result(PGconn *connection, int timeout_ms) {
-    while (PQisBusy(connection)) {
-        struct pollfd server = {.fd = PQsocket(connection), .events = POLLIN};
-        if (poll(&server, 1, timeout_ms) == 0)
+    for (int silent_ms = 0; PQisBusy(connection);) {
+        if (timeout_ms >= 0 && silent_ms >= timeout_ms)
             return false;
+        struct pollfd server = {.fd = PQsocket(connection), .events = POLLIN};
+        const int nap_ms = (int)smaller(silent_ms + 1, MAX_NAP_MS);
+        silent_ms = poll(&server, 1, nap_ms) == 0 ? silent_ms + nap_ms : 0;
         if (!PQconsumeInput(connection))
             break;
     }
@@ -156,19 +145,17 @@ static void deliver_row(const PGresult *result, const struct query *query) {
     PQfreemem(bytes);
 }
 
-static enum outcome run(struct store *store, const char *sql, const int64_t *numbers,
-                        const struct query *query) {
-    if (!store->connection)
-        TRY(connect_to_primary(store));
+/* Takes the results of what has been sent, unless sending failed. */
+static enum outcome receive(struct store *store, bool is_sent, bool is_setup,
+                            const struct query *query) {
     PGconn *connection = store->connection;
-    const bool is_setup = PQtransactionStatus(connection) == PQTRANS_INTRANS;
-    if (!send_query(connection, sql, numbers, query->snapshot) || !PQsetSingleRowMode(connection))
+    if (!is_sent || !PQsetSingleRowMode(connection))
         return report_error(store, NULL, is_setup);
 
     /* Patience grows, so that a query that is merely slow gets through in the end. */
     int *const timeouts = &store->timeouts[query->statement];
     const int timeout_ms = is_setup ? -1 : PATIENCE_MS * (1 + *timeouts);
-    const int64_t began_ms = wall_clock_ms();
+    const int64_t began_ms = steady_ms();
     PGresult *result, *failure = NULL;
     bool has_answered;
     while ((has_answered = await_result(connection, timeout_ms)) &&
@@ -186,11 +173,31 @@ static enum outcome run(struct store *store, const char *sql, const int64_t *num
         outcome = report_silence(store, timeout_ms);
     } else if (failure) {
         outcome = report_error(store, failure, is_setup);
-    } else if (wall_clock_ms() - began_ms < PATIENCE_MS) {
+    } else if (steady_ms() - began_ms < PATIENCE_MS) {
         *timeouts = 0;
     }
     PQclear(failure);
     return outcome;
+}
+
+/* A script of the schema's goes as it is. The others take parameters, and so go one at a time. */
+static enum outcome run(struct store *store, const char *sql, const int64_t *numbers,
+                        const struct query *query) {
+    if (!store->connection)
+        TRY(connect_to_primary(store));
+    if (query->statement < SQL_COUNTS) {
+        const bool is_setup = PQtransactionStatus(store->connection) == PQTRANS_INTRANS;
+        return receive(store, PQsendQuery(store->connection, sql), is_setup, query);
+    }
+    while (*sql) {
+        const size_t length = strcspn(sql, ";");
+        char *statement = must_have(strndup(sql, length));
+        const bool is_sent = postgres_send(store->connection, statement, numbers, query);
+        free(statement);
+        TRY(receive(store, is_sent, false, query));
+        sql += length + (sql[length] == ';');
+    }
+    return STORE_OK;
 }
 
 const struct driver postgres_driver = {

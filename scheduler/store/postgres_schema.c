@@ -1,6 +1,7 @@
 /* The schema for PostgreSQL, and the statements that set it up. */
 #include "scheduler/store/driver.h"
 #include "scheduler/store/sql.h"
+#include "scheduler/units.h"
 
 /* clang-format off */
 
@@ -34,94 +35,98 @@ static const char task_table_fits[] =
     "   WHEN 'due_ms' THEN atttypid IN ('bigint'::regtype, 'integer'::regtype)"
     "   ELSE true END";
 
-static const char create_leases[] =
+#define TASK_BYTES(row) "octet_length(" row "id) + coalesce(octet_length(" row "payload::text), 0)"
+
+static const char has_bad_row[] =
+    "SELECT CAST(EXISTS (SELECT 1 FROM task"
+    "   WHERE id IS NULL OR due_ms IS NULL OR " TASK_BYTES("") " > 100000000) AS integer)";
+
+static const char create_base[] =
     "CREATE VIEW scheduler_clock AS"
     "  SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS bigint) AS now_ms;"
-    "CREATE TABLE scheduler_instance ("
-    "  token bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,"
-    "  renewed_ms bigint NOT NULL,"
-    "  lease_ms bigint NOT NULL);"
-    CREATE_SLOTS_AND_VERSION;
+    CREATE_VERSION_TABLE;
 
-/* The lock makes an instance of version 1 wait at its check of the version. */
+/* The lock makes an old instance wait at its check of the version. */
 static const char drop_version_1[] =
     "LOCK scheduler_schema;"
-    "DROP VIEW IF EXISTS scheduler_entry;"
-    "DROP INDEX IF EXISTS scheduler_due";
+    "DROP VIEW IF EXISTS scheduler_entry;" DROP_OLD_LEASES;
 
-/* Changes when the table is replaced or renamed, or one of its three columns or of the triggers is
- * altered, even if that is undone. It also changes when a dump is restored, and with the name of
- * the table's schema, by which the triggers' function finds it. */
-#define FINGERPRINT                                                                                \
-    "(SELECT string_agg(part, ' ' ORDER BY part) FROM ("                                           \
-    "   SELECT xmin::text FROM pg_type WHERE oid = (SELECT reltype" FROM_CLASS("task") ")"         \
-    "   UNION ALL SELECT relnamespace::regnamespace::text" FROM_CLASS("task")                      \
-    "   UNION ALL SELECT attname || ':' || xmin" FROM_TASK_COLUMNS                                 \
-    "   UNION ALL SELECT oid || ':' || xmin FROM pg_trigger"                                       \
-    "     WHERE tgrelid = to_regclass('task') AND tgfoid = to_regproc('scheduler_follow')"         \
-    " ) AS parts (part))"
+static const char drop_version_2[] =
+    "LOCK scheduler_schema, task;"
+    "CREATE TEMP TABLE scheduler_fired ON COMMIT DROP AS "
+    FIRED_UNDER_VERSION_2("pg_visible_in_snapshot(entry.writer, saved.snapshot)") ";"
+    "DROP FUNCTION IF EXISTS scheduler_follow CASCADE;" DROP_VERSION_2_TABLES
+    "ALTER TABLE scheduler_schema DROP fingerprint;"
+    "DELETE FROM task WHERE id IN (SELECT id FROM scheduler_fired)";
 
-/* Transactions commit in any order, so an entry or a removal names the one that wrote it. That is
- * not its xmin, which may be a subtransaction's and so mean nothing to a snapshot. */
-#define WRITER "writer xid8 NOT NULL DEFAULT pg_current_xact_id()"
+/* A crash or a failover empties the unlogged tables. That evicts every instance, as it must: the
+ * server may have lost commits that they saw. Nor does logical replication send these tables. */
+static const char create_version_3[] =
+    "CREATE UNLOGGED TABLE scheduler_instance" INSTANCE_COLUMNS ";"
+    /* Transactions commit in any order, so a change names the one that made it. */
+    "CREATE UNLOGGED TABLE scheduler_change (writer xid8 NOT NULL,"
+    "  due_ms bigint NOT NULL, is_removal boolean NOT NULL, id text NOT NULL)" VACUUM_OFTEN
+    "CREATE INDEX ON scheduler_change (writer);"
+    "CREATE TABLE scheduler_attempt (id text PRIMARY KEY,"
+    "  attempts integer NOT NULL, error text NOT NULL, version xid NOT NULL);"
+    CREATE_CHECKPOINTS("bytea") CREATE_TASK_FAILED
+    "ALTER TABLE scheduler_checkpoint ALTER tasks SET STORAGE EXTERNAL;"
+    /* It has no key, and a publication of all tables would then forbid deleting from it. */
+    "ALTER TABLE task_failed REPLICA IDENTITY FULL;"
+    "UPDATE scheduler_schema SET version = 3";
 
-static const char create_version_2[] =
-    /* The constraints stand in for those of a task table that was rebuilt without them. */
-    "CREATE TABLE scheduler_entry ("
-    "  revision bigint GENERATED ALWAYS AS IDENTITY,"
-    "  due_ms bigint NOT NULL," WRITER ","
-    "  bytes integer NOT NULL CONSTRAINT task_must_fit_in_100_mb CHECK (bytes <= 100000000),"
-    "  id text PRIMARY KEY)" VACUUM_OFTEN
-    "CREATE INDEX scheduler_due ON scheduler_entry (due_ms, revision);"
-    "CREATE INDEX ON scheduler_entry (writer);"
-    "CREATE TABLE scheduler_removal ("
-    "  due_ms bigint NOT NULL,"
-    "  revision bigint NOT NULL," WRITER ")" VACUUM_OFTEN
-    "CREATE INDEX ON scheduler_removal (writer);"
-    CREATE_POSITIONS("pg_snapshot")
-    /* They have no key, and a publication of all tables would then forbid deleting from them. */
-    "ALTER TABLE scheduler_removal REPLICA IDENTITY FULL;"
-    "ALTER TABLE scheduler_position REPLICA IDENTITY FULL;"
-    "ALTER TABLE scheduler_instance ADD snapshot text;"
-    "ALTER TABLE scheduler_schema ADD fingerprint text;"
-    "CREATE VIEW scheduler_health AS"
-    "  SELECT coalesce(fingerprint = " FINGERPRINT ", false) AS is_followed FROM scheduler_schema;"
-    "UPDATE scheduler_schema SET version = 2";
+#define REFUSE(condition, message)                                                                 \
+    " IF " condition " THEN RAISE check_violation USING MESSAGE = '" message "'; END IF;"
+#define REFUSE_UNIT(low, high, name)                                                               \
+    REFUSE("due_ms BETWEEN " #low " AND " #high, "due_ms looks like " name UNIT_ADVICE)
 
-#define ADD_ENTRIES_FROM                                                                           \
-    " INSERT INTO scheduler_entry (id, due_ms, bytes)"                                             \
-    " SELECT id, due_ms, octet_length(id) + coalesce(octet_length(payload::text), 0) FROM "
+/* Returns the due_ms, or refuses the task. The limit on its size stands in for the constraint of a
+ * table that was rebuilt without it. */
+#define CREATE_CHECK                                                                               \
+    "CREATE FUNCTION scheduler_check(due_ms bigint, bytes integer) RETURNS bigint"                 \
+    " LANGUAGE plpgsql AS $$ BEGIN"                                                                \
+    REFUSE("bytes > 100000000", "task_must_fit_in_100_mb") WRONG_UNITS(REFUSE_UNIT)                \
+    " RETURN due_ms; END $$;"
 
-/* Logs the removal of the entries of the ids that a write touched, and makes new ones. It reads
- * `task` itself, so it may run before or after a user's trigger that writes the row again. The
- * offsets leave the planner only one index lookup per id, whatever the statistics say. */
-#define FOLLOW(ids)                                                                                \
-    " WITH removed AS (DELETE FROM scheduler_entry WHERE ctid = ANY (ARRAY("                       \
-    "     SELECT address FROM (" ids ") AS touched (wanted), LATERAL (SELECT ctid AS address"      \
-    "       FROM scheduler_entry WHERE id = wanted COLLATE \"default\" OFFSET 0) AS found))"       \
-    "   RETURNING due_ms, revision)"                                                               \
-    " INSERT INTO scheduler_removal (due_ms, revision) SELECT * FROM removed;"                     \
-    ADD_ENTRIES_FROM "(" ids ") AS touched (wanted),"                                              \
-    "   LATERAL (SELECT id, due_ms, payload FROM task WHERE id = wanted OFFSET 0) AS found;"
+#define LOG " INSERT INTO scheduler_change SELECT pg_current_xact_id(),"
+#define LOG_ADDED(is_exempt)                                                                       \
+    LOG " CASE WHEN (" IS_USUAL("due_ms") is_exempt ") AND " TASK_BYTES("") " <= 100000000"        \
+    "   THEN due_ms ELSE scheduler_check(due_ms, " TASK_BYTES("") ") END, false, id FROM added;"
 
-/* It runs as its owner, so that a user needs rights on `task` alone. Above read committed, TRUNCATE
- * also removes rows whose entries the transaction cannot see, so it counts as a rebuild. */
-#define CREATE_FUNCTION                                                                            \
+/* The scheduler's own update stores an attempt, which stays. The offset leaves the planner only one
+ * index lookup per id, whatever the statistics say. */
+#define LOG_GONE                                                                                   \
+    LOG " due_ms, true, id FROM gone;"                                                             \
+    " DELETE FROM scheduler_attempt WHERE ctid = ANY (ARRAY(SELECT found.address FROM gone,"       \
+    "   LATERAL (SELECT ctid AS address FROM scheduler_attempt AS attempt"                         \
+    "     WHERE attempt.id = gone.id COLLATE \"default\""                                          \
+    "     AND attempt.version <> pg_current_xact_id()::xid OFFSET 0) AS found));"
+
+/* A subscriber may never run an instance, so there the trigger empties the log now and then. */
+#define LOG_REPLICATED                                                                             \
+    LOG " OLD.due_ms, true, OLD.id WHERE TG_OP <> 'INSERT';"                                       \
+    LOG " NEW.due_ms, false, NEW.id WHERE TG_OP <> 'DELETE';"                                      \
+    " IF random() < 0.01 AND current_setting('transaction_isolation') = 'read committed' THEN"     \
+    "   DELETE FROM scheduler_change WHERE ctid = ANY (ARRAY(SELECT ctid FROM scheduler_change"    \
+    "     WHERE writer < pg_current_xact_id() AND NOT EXISTS (SELECT 1 FROM scheduler_instance)"   \
+    "     LIMIT 1000 FOR UPDATE SKIP LOCKED));"                                                    \
+    " END IF;"
+
+#define OUR_SCHEMA "(SELECT relnamespace::regnamespace::text" FROM_CLASS("scheduler_schema") ")"
+
+/* It runs as its owner, so that a user needs rights on `task` alone. If its schema is renamed it
+ * finds no log, and lets the write pass until an instance attaches it again. */
+#define CREATE_FOLLOW                                                                              \
     "CREATE FUNCTION scheduler_follow() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER"         \
-    " SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off"                          \
-    " AS $$ BEGIN"                                                                                 \
-    " IF TG_RELID IS DISTINCT FROM to_regclass('task') THEN RETURN NULL;"                          \
-    " ELSIF TG_LEVEL = 'ROW' THEN" FOLLOW("SELECT OLD.id UNION SELECT NEW.id")                     \
-    " ELSIF TG_OP = 'INSERT' THEN" FOLLOW("SELECT id FROM added")                                  \
-    " ELSIF TG_OP = 'DELETE' THEN" FOLLOW("SELECT id FROM gone")                                   \
-    " ELSIF TG_OP = 'UPDATE' THEN" FOLLOW("SELECT id FROM gone UNION SELECT id FROM added")        \
-    " ELSIF current_setting('transaction_isolation') NOT LIKE 'read %' THEN"                       \
-    "   UPDATE scheduler_schema SET fingerprint = NULL;"                                           \
-    " ELSE" FOLLOW("SELECT id FROM scheduler_entry")                                               \
+    " SET enable_seqscan = off SET jit = off AS $$ #variable_conflict use_column\n BEGIN"          \
+    " IF to_regclass('scheduler_change') IS NULL THEN RETURN NULL;"                                \
+    " ELSIF TG_LEVEL = 'ROW' THEN" LOG_REPLICATED                                                  \
+    " ELSIF TG_OP = 'INSERT' THEN" LOG_ADDED("")                                                   \
+    " ELSIF TG_OP = 'DELETE' THEN" LOG_GONE                                                        \
+    " ELSE" LOG_GONE LOG_ADDED(" OR due_ms IN (SELECT DISTINCT due_ms FROM gone)")                 \
     " END IF; RETURN NULL; END $$;"                                                                \
-    "DO $$ BEGIN EXECUTE format('ALTER FUNCTION scheduler_follow SET search_path = %s, pg_temp',"  \
-    "  (SELECT string_agg(quote_ident(name), ', ') FROM unnest(current_schemas(false)) AS name));" \
-    " END $$;"                                                                                     \
+    "DO $$ BEGIN EXECUTE format('ALTER FUNCTION scheduler_follow SET search_path = %s, pg_temp', " \
+    OUR_SCHEMA "); END $$;"                                                                        \
     "REVOKE ALL ON FUNCTION scheduler_follow FROM PUBLIC;"
 
 #define TRIGGER(name, event, options)                                                              \
@@ -129,31 +134,39 @@ static const char create_version_2[] =
     " EXECUTE FUNCTION scheduler_follow();"
 
 static const char attach[] =
-    "LOCK task IN SHARE ROW EXCLUSIVE MODE;"
-    "DROP FUNCTION IF EXISTS scheduler_follow CASCADE;"
-    "DELETE FROM scheduler_instance;"
-    "TRUNCATE scheduler_position, scheduler_removal, scheduler_entry;"
-    ADD_ENTRIES_FROM "task;"
-    CREATE_FUNCTION
+    "LOCK task;"
+    "DROP FUNCTION IF EXISTS scheduler_follow, scheduler_check CASCADE;"
+    "DROP INDEX IF EXISTS scheduler_due;"
+    "CREATE INDEX scheduler_due ON task (due_ms, hashtextextended(id, 0));"
+    CREATE_CHECK CREATE_FOLLOW
     TRIGGER("scheduler_insert", "INSERT", "REFERENCING NEW TABLE added")
     TRIGGER("scheduler_update", "UPDATE", "REFERENCING OLD TABLE gone NEW TABLE added")
     TRIGGER("scheduler_delete", "DELETE", "REFERENCING OLD TABLE gone")
-    TRIGGER("scheduler_truncate", "TRUNCATE", "")
     /* Logical replication runs no statement's trigger, and some bulk loaders pose as it. */
     TRIGGER("scheduler_replica", "INSERT OR UPDATE OR DELETE", "FOR EACH ROW")
-    "ALTER TABLE task ENABLE ALWAYS TRIGGER scheduler_truncate,"
-    "  ENABLE REPLICA TRIGGER scheduler_replica;"
-    "UPDATE scheduler_schema SET fingerprint = " FINGERPRINT;
+    "ALTER TABLE task ENABLE REPLICA TRIGGER scheduler_replica";
+
+static const char is_followed[] =
+    "SELECT CAST(count(*) = 4 AND EXISTS (SELECT 1 FROM pg_index"
+    "     WHERE indexrelid = to_regclass('scheduler_due') AND indrelid = to_regclass('task'))"
+    "   AND (SELECT count(*)" FROM_TASK_COLUMNS ") = 3 AS integer)"
+    " FROM pg_trigger WHERE tgrelid = to_regclass('task') AND tgfoid = (SELECT oid FROM pg_proc"
+    "   WHERE oid = to_regproc('scheduler_follow')"
+    "   AND format('search_path=%s, pg_temp', " OUR_SCHEMA ") = ANY (proconfig))"
+    " AND tgenabled = CASE tgname WHEN 'scheduler_replica' THEN 'R' ELSE 'O' END";
 
 const char *const postgres_schema[SQL_STATEMENTS] = {
     [SQL_HAS_SCHEMA] = ("SELECT count(*)" FROM_CLASS("scheduler_schema")),
+    [SQL_IS_FOLLOWED] = is_followed,
     [SQL_HAS_TASK_TABLE] = ("SELECT count(*)" FROM_CLASS("task")),
     [SQL_TASK_TABLE_FITS] = task_table_fits,
+    [SQL_HAS_BAD_ROW] = has_bad_row,
     [SQL_BEGIN_SETUP] = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('tickpool scheduler'))",
     [SQL_END_SETUP] = "COMMIT",
     [SQL_CREATE_TASK_TABLE] = create_task_table,
-    [SQL_CREATE_LEASES] = create_leases,
+    [SQL_CREATE_BASE] = create_base,
     [SQL_DROP_VERSION_1] = drop_version_1,
-    [SQL_CREATE_VERSION_2] = create_version_2,
+    [SQL_DROP_VERSION_2] = drop_version_2,
+    [SQL_CREATE_VERSION_3] = create_version_3,
     [SQL_ATTACH] = attach,
 };

@@ -8,4 +8,7 @@
  * rebuilt. With `may_create` it also creates what is missing. Only reads if all is well. */
 enum outcome schema_prepare(struct store *store, bool may_create);
 
+/* Fails unless the schema is the present one. Changes nothing. */
+enum outcome schema_check(struct store *store);
+
 #endif

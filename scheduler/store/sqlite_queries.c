@@ -1,80 +1,91 @@
-/* The queries of a running instance, for SQLite. */
+/* The queries of a running instance, for SQLite. There is one writer at a time, so the log commits
+ * in order. A position is the sequence and the nonce of its last row, as in "120/-77". A cast reads
+ * the first of them. */
 #include "scheduler/store/driver.h"
 #include "scheduler/store/sql.h"
 
 /* clang-format off */
 
-/* There is one writer at a time, so counters commit in order. A snapshot is the last revision and
- * the last removal, as in "120/7". A cast reads the first of them. */
-#define CURRENT_SNAPSHOT COUNTER("scheduler_entry") " || '/' || " COUNTER("scheduler_removal")
-#define SNAPSHOT SNAPSHOT_TEXT
-#define LAST_REVISION(snapshot) "CAST(" snapshot " AS integer)"
-#define LAST_REMOVAL "CAST(substr(" SNAPSHOT ", instr(" SNAPSHOT ", '/') + 1) AS integer)"
-#define SEES(snapshot) "+entry.revision <= " LAST_REVISION(snapshot)
-#define IS_SPENT "sequence <= " LAST_REMOVAL
+#define SEQUENCE "CAST(" TEXT " AS integer)"
+#define LAST_SEQUENCE "(SELECT ifnull(max(sequence), 0) FROM scheduler_change)"
+#define POSITION_AT(sequence)                                                                      \
+    "ifnull((SELECT sequence || '/' || nonce FROM scheduler_change WHERE sequence = " sequence     \
+    "), '0')"
 
-#define ENTRIES "SELECT due_ms, revision, bytes, id FROM scheduler_entry AS entry"
-
-/* SQLite would seek to a row value by its first half only, and then scan a whole millisecond. */
-#define ENTRIES_AFTER_KEY(condition)                                                               \
-    ENTRIES " WHERE due_ms = " KEY_DUE_MS " AND revision > " KEY_REVISION " AND " condition        \
-    " UNION ALL " ENTRIES " WHERE due_ms > " KEY_DUE_MS " AND " condition FIRST_ROWS
+/* The schema's version changes with every restored backup. REPLACE runs no trigger for a row that
+ * it displaces, which matters if any key but the exact id can do that. */
+static const char state[] =
+    "SELECT " TOKEN_STANDS " AND (SELECT is_followed FROM scheduler_health)"
+    "   AND ifnull(" TEXT " = " POSITION_AT(SEQUENCE) ", true),"
+    " " POSITION_AT(LAST_SEQUENCE) ", " LAST_SEQUENCE ","
+    " (SELECT schema_version FROM pragma_schema_version),"
+    " EXISTS (SELECT 1 FROM pragma_index_list('task') AS list, pragma_index_xinfo(list.name) AS part"
+    "   WHERE list.\"unique\" AND part.key AND (part.name IS NOT 'id' OR part.coll <> 'BINARY'))"
+    " OR EXISTS (SELECT 1 FROM pragma_table_info('task') WHERE pk AND name <> 'id')";
 
 /* Text is read as it is asked for, so the handler can end the page when it has enough bytes. */
-#define PAGE(rows)                                                                                 \
-    " SELECT page.due_ms, page.revision, bytes, " IF_SMALL("task.id") ", " IF_SMALL("payload")     \
-    " FROM (" rows ") AS page LEFT JOIN (SELECT id, payload FROM task) AS task USING (id)"
+#define PAGE_COLUMNS                                                                               \
+    " slot_of(task.id), task.id, 0,"                                                               \
+    " (SELECT attempts FROM scheduler_attempt AS attempt WHERE attempt.id = task.id),"             \
+    " CAST(task.payload AS text), NULL"
 
-static const char join[] =
-    "INSERT INTO scheduler_instance (renewed_ms, lease_ms) VALUES (" NOW_MS ", " NUMBER ")"
-    " RETURNING token, " CURRENT_SNAPSHOT;
+static const char written[] =
+    "SELECT first.due_ms, 0," PAGE_COLUMNS
+    " FROM (SELECT id, due_ms FROM scheduler_change WHERE sequence > " SEQUENCE
+    "   AND due_ms <= " NUMBER " AND " IN_SLOTS("slot_of(id)")
+    "   ORDER BY due_ms, sequence LIMIT " ROWS ") AS first"
+    " LEFT JOIN task ON task.id = first.id AND +task.due_ms = first.due_ms";
 
-static const char changes[] =
-    "BEGIN;"
-    "SELECT NULL, NULL, NULL, " CURRENT_SNAPSHOT " WHERE " TOKEN_STANDS " AND " IS_FOLLOWED
-    /* The counters go back if a backup is restored into the file. */
-    "  AND " COUNTER("scheduler_entry") " >= " LAST_REVISION(SNAPSHOT)
-    "  AND " COUNTER("scheduler_removal") " >= " LAST_REMOVAL ";"
-    PAGE(ENTRIES " NOT INDEXED WHERE revision > " LAST_REVISION(SNAPSHOT) " AND " IS_IN_WINDOW
-         " UNION ALL SELECT due_ms, revision, 0, NULL FROM scheduler_removal AS entry"
-         "   WHERE sequence > " LAST_REMOVAL " AND " IS_IN_WINDOW FIRST_ROWS) ";"
-    "COMMIT";
+/* SQLite would seek to a row value by its first half only, and then scan a whole millisecond. */
+#define TASKS_WHERE(condition)                                                                     \
+    "SELECT due_ms, _rowid_," PAGE_COLUMNS " FROM task INDEXED BY scheduler_due"                   \
+    " WHERE " condition " AND due_ms <= " NUMBER " AND " IN_SLOTS("slot_of(id)")
 
-static const char text[] =
-    "SELECT task.id, payload, NULL FROM scheduler_entry AS entry CROSS JOIN task USING (id)"
-    " WHERE entry.revision = " KEY_REVISION;
+static const char load[] =
+    TASKS_WHERE("due_ms = " KEY_DUE_MS " AND _rowid_ >= " KEY_TIE)
+    " UNION ALL " TASKS_WHERE("due_ms > " KEY_DUE_MS) " ORDER BY 1, 2 LIMIT " ROWS;
 
-/* After a backup is restored, the revisions past the counter will be other tasks'. */
-static const char save[] =
-    "BEGIN IMMEDIATE;"
-    DELETE_SUPERSEDED ";"
-    INSERT_POSITION("min(" LAST_REVISION(SNAPSHOT) ", " COUNTER("scheduler_entry") ")") ";"
-    "COMMIT";
-
-/* The entries go first, so that the trigger finds no removal to log. */
-static const char delete_fired[] =
-    "CREATE TEMP TABLE IF NOT EXISTS scheduler_batch (due_ms, revision, bytes, id, bytes_before);"
-    "BEGIN IMMEDIATE;"
-    WITH_POSITIONS " INSERT INTO scheduler_batch " WITHIN_BYTES(ENTRIES_AFTER_KEY(IS_DELETABLE))
-    "  AND " TOKEN_STANDS " AND " IS_FOLLOWED ";"
-    "DELETE FROM scheduler_entry WHERE revision IN (SELECT revision FROM scheduler_batch);"
-    "DELETE FROM task WHERE id IN (SELECT id FROM scheduler_batch);"
-    SUM_UP("scheduler_batch") ";"
-    "DELETE FROM scheduler_batch;"
-    "COMMIT";
-
+/* The row at each position stays, for its nonce. */
 static const char prune[] =
-    "DELETE FROM scheduler_removal"
-    " WHERE sequence IN (SELECT sequence" FROM_SPENT_REMOVALS " LIMIT " ROWS ") RETURNING 1";
+    "DELETE FROM scheduler_change WHERE sequence < (SELECT min(position) FROM ("
+    "   SELECT position FROM scheduler_instance UNION ALL SELECT position FROM scheduler_checkpoint"
+    "   UNION ALL SELECT min(sequence) + " ROWS " FROM scheduler_change"
+    "   UNION ALL SELECT " LAST_SEQUENCE "));"
+    "SELECT changes(), 0";
 
+static const char checkpoints[] =
+    "SELECT key, slots, tasks, position, 1 FROM scheduler_checkpoint WHERE slots & " SLOT_SET
+    " UNION ALL SELECT NULL, NULL, id, sequence, 0 FROM scheduler_change"
+    "   WHERE sequence > (SELECT min(position) FROM scheduler_checkpoint WHERE slots & " SLOT_SET ")"
+    "   AND " IN_SLOTS("slot_of(id)") " ORDER BY 4, 5";
+
+/* The first comparison can use the table's key, whatever its collation. */
+#define FROM_ITEMS_ROW " FROM task WHERE id = " ITEM_ID " AND +id = " ITEM_ID " COLLATE BINARY"
+#define HAS_FAILED " AND " ITEM_ATTEMPTS " >= " NUMBER
+
+static const char reschedule[] =
+    "INSERT INTO task_failed (id, due_ms, payload, attempts, error, failed_ms)"
+    " SELECT id, due_ms, payload, " ITEM_ATTEMPTS ", " ITEM_ERROR ", " NOW_MS
+    FROM_ITEMS_ROW HAS_FAILED ";"
+    "DELETE" FROM_ITEMS_ROW HAS_FAILED ";"
+    "UPDATE task SET due_ms = " ITEM_DUE_MS " WHERE _rowid_ = (SELECT _rowid_" FROM_ITEMS_ROW ")"
+    " AND " ITEM_ATTEMPTS " < " NUMBER ";"
+    "REPLACE INTO scheduler_attempt SELECT id, " ITEM_ATTEMPTS ", " ITEM_ERROR FROM_ITEMS_ROW
+    " AND " ITEM_ATTEMPTS " BETWEEN 1 AND " NUMBER " - 1";
+
+/* SQL_STATE has checked the token in the same transaction as each write of `task`. */
 const char *const sqlite_queries[SQL_STATEMENTS] = {
-    [SQL_JOIN] = join,
-    [SQL_CHANGES] = changes,
-    [SQL_LOAD] = WITH_POSITIONS PAGE(ENTRIES_AFTER_KEY(IS_LOADABLE)),
-    [SQL_TEXT] = text,
-    [SQL_SAVE] = save,
-    [SQL_DELETE_FIRED] = delete_fired,
-    [SQL_RETIRE] = RETIRE,
+    [SQL_BEGIN_READ] = "BEGIN",
+    [SQL_BEGIN_WRITE] = "BEGIN IMMEDIATE",
+    [SQL_JOIN] = (INSERT_INSTANCE(LAST_SEQUENCE)),
+    [SQL_LEASE] = (TAKE_SLOTS),
+    [SQL_STATE] = state,
+    [SQL_REMOVED] = ("SELECT id FROM scheduler_change WHERE sequence > " SEQUENCE),
+    [SQL_WRITTEN] = written,
+    [SQL_LOAD] = load,
+    [SQL_MISSING] = ("SELECT " ITEM_INDEX " WHERE NOT EXISTS (SELECT 1" FROM_ITEMS_ROW ")"),
     [SQL_PRUNE] = prune,
-    [SQL_LEFTOVERS] = LEFTOVERS,
+    [SQL_CHECKPOINTS] = checkpoints,
+    [SQL_DELETE] = ("DELETE" FROM_ITEMS_ROW),
+    [SQL_RESCHEDULE] = reschedule,
 };

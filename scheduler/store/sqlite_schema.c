@@ -1,6 +1,7 @@
 /* The schema for SQLite, and the statements that set it up. */
 #include "scheduler/store/driver.h"
 #include "scheduler/store/sql.h"
+#include "scheduler/units.h"
 
 /* clang-format off */
 
@@ -23,85 +24,94 @@ static const char task_table_fits[] =
     " AND EXISTS (SELECT 1 FROM pragma_index_list('task') AS list WHERE \"unique\" AND NOT partial"
     "   AND (SELECT lower(group_concat(name)) FROM pragma_index_info(list.name)) = 'id')";
 
-static const char create_leases[] =
+#define TASK_BYTES(row)                                                                            \
+    "length(CAST(" row "id AS BLOB)) + ifnull(length(CAST(" row "payload AS BLOB)), 0)"
+
+static const char has_bad_row[] =
+    "SELECT EXISTS (SELECT 1 FROM task WHERE typeof(id) <> 'text' OR typeof(due_ms) <> 'integer'"
+    "   OR " TASK_BYTES("") " > 100000000)";
+
+static const char create_base[] =
     "CREATE VIEW scheduler_clock AS"
     "  SELECT CAST((julianday('now') - julianday('1970-01-01')) * 86400000 AS INTEGER) AS now_ms;"
-    "CREATE TABLE scheduler_instance ("
-    "  token INTEGER PRIMARY KEY AUTOINCREMENT,"
-    "  renewed_ms INTEGER NOT NULL,"
-    "  lease_ms INTEGER NOT NULL);"
-    CREATE_SLOTS_AND_VERSION
-    /* Does the foreign key's work, because a connection ignores foreign keys by default. */
-    "CREATE TRIGGER scheduler_leave AFTER DELETE ON scheduler_instance BEGIN"
-    "  UPDATE scheduler_lease SET token = NULL WHERE token = old.token; END";
-
-static const char create_version_2[] =
-    /* The constraints stand in for those of a task table that was rebuilt without them. */
-    "CREATE TABLE scheduler_entry ("
-    "  revision INTEGER PRIMARY KEY AUTOINCREMENT,"
-    "  id TEXT NOT NULL UNIQUE,"
-    "  due_ms INTEGER NOT NULL,"
-    "  bytes INTEGER NOT NULL,"
-    "  CONSTRAINT due_ms_must_be_an_integer CHECK (typeof(due_ms) = 'integer'),"
-    "  CONSTRAINT task_must_fit_in_100_mb CHECK (bytes <= 100000000));"
-    "CREATE INDEX scheduler_due ON scheduler_entry (due_ms);"
-    "CREATE TABLE scheduler_removal ("
-    "  sequence INTEGER PRIMARY KEY AUTOINCREMENT,"
-    "  due_ms INTEGER NOT NULL,"
-    "  revision INTEGER NOT NULL);"
-    CREATE_POSITIONS("TEXT")
-    "UPDATE scheduler_schema SET version = 2";
-
-#define ENTRY_COLUMNS                                                                              \
-    "id, due_ms, length(CAST(id AS BLOB)) + ifnull(length(CAST(payload AS BLOB)), 0)"
-#define ADD_ENTRIES                                                                                \
-    "INSERT INTO scheduler_entry (id, due_ms, bytes) SELECT " ENTRY_COLUMNS " FROM task"
-
-/* Logs the removal of the entries of the ids that a write touched, and makes new ones. It reads
- * `task` itself, so it may run before or after a user's trigger that writes the row again. An
- * insert removes too, because REPLACE does not run the delete trigger. */
-#define FOLLOW(touched)                                                                            \
-    " BEGIN INSERT INTO scheduler_removal (due_ms, revision)"                                      \
-    "   SELECT due_ms, revision FROM scheduler_entry WHERE " touched ";"                           \
-    " DELETE FROM scheduler_entry WHERE " touched ";"                                              \
-    " " ADD_ENTRIES " WHERE " touched "; END;"
+    CREATE_VERSION_TABLE;
 
 #define DROP_TRIGGERS                                                                              \
     "DROP TRIGGER IF EXISTS scheduler_insert;"                                                     \
     "DROP TRIGGER IF EXISTS scheduler_update;"                                                     \
     "DROP TRIGGER IF EXISTS scheduler_delete;"
 
+/* A snapshot is text that starts with the last revision, which a cast reads. */
+static const char drop_version_2[] =
+    "CREATE TEMP TABLE scheduler_fired AS "
+    FIRED_UNDER_VERSION_2("entry.revision <= CAST(saved.snapshot AS integer)") ";"
+    DROP_TRIGGERS DROP_VERSION_2_TABLES
+    "DELETE FROM task WHERE id IN scheduler_fired;"
+    "DROP TABLE scheduler_fired";
+
+static const char create_version_3[] =
+    "CREATE TABLE scheduler_instance" INSTANCE_COLUMNS " WITHOUT ROWID;"
+    /* The due_ms is null if the task is gone. The nonce tells the row from one that gets the same
+     * sequence after a backup is restored. */
+    "CREATE TABLE scheduler_change (sequence INTEGER PRIMARY KEY, id, due_ms, nonce);"
+    "CREATE TABLE scheduler_attempt ("
+    "  id text PRIMARY KEY, attempts integer NOT NULL, error text NOT NULL) WITHOUT ROWID;"
+    CREATE_CHECKPOINTS("blob") CREATE_TASK_FAILED
+    "UPDATE scheduler_schema SET version = 3";
+
+#define REFUSE(message) " THEN RAISE(ABORT, '" message "')"
+#define REFUSE_UNIT(low, high, name)                                                               \
+    " WHEN new.due_ms BETWEEN " #low " AND " #high REFUSE("due_ms looks like " name UNIT_ADVICE)
+
+/* The new due_ms, once checked. The first checks stand in for the constraints of a table that was
+ * rebuilt without them. */
+#define CHECKED_DUE_MS(is_exempt)                                                                  \
+    "CASE WHEN typeof(new.id) <> 'text'" REFUSE("id_must_be_text")                                 \
+    " WHEN typeof(new.due_ms) <> 'integer'" REFUSE("due_ms_must_be_an_integer")                    \
+    " WHEN " TASK_BYTES("new.") " > 100000000" REFUSE("task_must_fit_in_100_mb")                   \
+    " WHEN " IS_USUAL("new.due_ms") is_exempt " THEN new.due_ms" WRONG_UNITS(REFUSE_UNIT)          \
+    " ELSE new.due_ms END"
+
+#define LOG(id, due_ms)                                                                            \
+    " INSERT INTO scheduler_change VALUES (NULL, " id ", " due_ms ", random());"                   \
+    " DELETE FROM scheduler_attempt WHERE id = " id ";"
+
+/* Nothing that was known about the old table holds for this one, so every instance is evicted. */
 static const char attach[] =
     DROP_TRIGGERS
     "DROP VIEW IF EXISTS scheduler_health;"
+    "DROP INDEX IF EXISTS scheduler_due;"
     "DELETE FROM scheduler_instance;"
-    "DELETE FROM scheduler_position;"
-    "DELETE FROM scheduler_removal;"
-    "DELETE FROM scheduler_entry;"
-    ADD_ENTRIES ";"
-    "CREATE TRIGGER scheduler_insert AFTER INSERT ON task" FOLLOW("id = new.id")
-    "CREATE TRIGGER scheduler_update AFTER UPDATE ON task" FOLLOW("id IN (old.id, new.id)")
-    "CREATE TRIGGER scheduler_delete AFTER DELETE ON task"
-    "  WHEN EXISTS (SELECT 1 FROM scheduler_entry WHERE id = old.id)" FOLLOW("id = old.id")
+    "DELETE FROM scheduler_checkpoint;"
+    "DELETE FROM scheduler_attempt;"
+    "DELETE FROM scheduler_change;"
+    "CREATE INDEX scheduler_due ON task (due_ms);"
+    "CREATE TRIGGER scheduler_insert AFTER INSERT ON task BEGIN"
+    LOG("new.id", CHECKED_DUE_MS("")) " END;"
+    "CREATE TRIGGER scheduler_update AFTER UPDATE ON task BEGIN"
+    LOG("old.id", "NULL") LOG("new.id", CHECKED_DUE_MS(" OR new.due_ms = old.due_ms")) " END;"
+    "CREATE TRIGGER scheduler_delete AFTER DELETE ON task BEGIN" LOG("old.id", "NULL") " END;"
     /* A tool that rebuilds the table may create the triggers again, but then they come after this
-     * view in the schema. Renaming a column changes their text. */
-    "CREATE VIEW scheduler_health AS SELECT count(*) = 3 AS is_followed FROM sqlite_master"
-    "  WHERE type = 'trigger' AND lower(tbl_name) = 'task' AND instr(sql, '" ENTRY_COLUMNS "')"
-    "  AND rowid < (SELECT rowid FROM sqlite_master WHERE name = 'scheduler_health')"
-    /* No snapshot would see the rows of a table whose counter the user has reset. */
-    "  AND NOT EXISTS (SELECT 1 FROM scheduler_entry WHERE revision > " COUNTER("scheduler_entry")
-    "    UNION ALL SELECT 1 FROM scheduler_removal"
-    "      WHERE sequence > " COUNTER("scheduler_removal") ")";
+     * view in the schema. Renaming a column changes the text of the first. */
+    "CREATE VIEW scheduler_health AS SELECT count(*) = 4 AS is_followed FROM sqlite_master"
+    "  WHERE lower(tbl_name) = 'task'"
+    "  AND name IN ('scheduler_due', 'scheduler_insert', 'scheduler_update', 'scheduler_delete')"
+    "  AND (name <> 'scheduler_insert'"
+    "    OR instr(sql, '" TASK_BYTES("new.") "') AND instr(sql, 'typeof(new.due_ms)'))"
+    "  AND rowid < (SELECT rowid FROM sqlite_master WHERE name = 'scheduler_health')";
 
 const char *const sqlite_schema[SQL_STATEMENTS] = {
     [SQL_HAS_SCHEMA] = "SELECT count(*) FROM sqlite_schema WHERE name = 'scheduler_schema'",
+    [SQL_IS_FOLLOWED] = "SELECT is_followed FROM scheduler_health",
     [SQL_HAS_TASK_TABLE] = "SELECT count(*) FROM sqlite_schema WHERE lower(name) = 'task'",
     [SQL_TASK_TABLE_FITS] = task_table_fits,
+    [SQL_HAS_BAD_ROW] = has_bad_row,
     [SQL_BEGIN_SETUP] = "BEGIN IMMEDIATE",
     [SQL_END_SETUP] = "COMMIT; PRAGMA journal_mode = WAL",
     [SQL_CREATE_TASK_TABLE] = create_task_table,
-    [SQL_CREATE_LEASES] = create_leases,
-    [SQL_DROP_VERSION_1] = (DROP_TRIGGERS "DROP TABLE scheduler_entry"),
-    [SQL_CREATE_VERSION_2] = create_version_2,
+    [SQL_CREATE_BASE] = create_base,
+    [SQL_DROP_VERSION_1] = (DROP_TRIGGERS DROP_OLD_LEASES "DROP TABLE scheduler_entry"),
+    [SQL_DROP_VERSION_2] = drop_version_2,
+    [SQL_CREATE_VERSION_3] = create_version_3,
     [SQL_ATTACH] = attach,
 };

@@ -11,21 +11,32 @@
 /* With abs(), a lease expires even if the database's clock has stepped back. */
 #define EXPIRED "abs(" NOW_MS " - renewed_ms) > lease_ms"
 
+/* Trouble that has not been met for this long is news again. */
+enum { FORGET_MESSAGE_MS = 5 * MS_PER_S };
+
+/* clang-format off */
 static const char *const portable_sql[SQL_STATEMENTS] = {
     [SQL_VERSION] = "SELECT max(version) FROM scheduler_schema",
-    [SQL_IS_FOLLOWED] = ("SELECT CAST(" IS_FOLLOWED " AS integer)"),
-    [SQL_RENEW] = ("UPDATE scheduler_instance SET renewed_ms = " NOW_MS " WHERE token = " TOKEN
-                   " RETURNING token"),
+    [SQL_COUNTS] = ("SELECT (SELECT count(*) FROM task WHERE task.due_ms > clock.now_ms),"
+                    " (SELECT count(*) FROM task WHERE task.due_ms <= clock.now_ms),"
+                    " (SELECT count(*) FROM task_failed), (SELECT min(due_ms) FROM task), now_ms"
+                    " FROM (SELECT now_ms FROM scheduler_clock LIMIT 1) AS clock"),
+    [SQL_INSTANCES] = ("SELECT token, slots, CAST(" EXPIRED " AS integer), host, pid, renewed_ms"
+                       " FROM scheduler_instance ORDER BY joined_ms, token"),
+    [SQL_COMMIT] = "COMMIT",
+    [SQL_RENEW] = ("UPDATE scheduler_instance SET renewed_ms = " NOW_MS ", position = " NUMBER
+                   " WHERE token = " TOKEN " RETURNING token"),
     [SQL_LEAVE] = ("DELETE FROM scheduler_instance WHERE token = " TOKEN),
-    [SQL_INSTANCES] = ("SELECT token, CAST(" EXPIRED " AS integer)"
-                       " FROM scheduler_instance ORDER BY token"),
     [SQL_EVICT] = ("DELETE FROM scheduler_instance WHERE token <> " TOKEN " AND " EXPIRED),
-    [SQL_SLOTS] = "SELECT slot, token FROM scheduler_lease",
-    [SQL_LEASE] = ("UPDATE scheduler_lease SET token = CASE WHEN token IS NULL THEN " TOKEN " END"
-                   " WHERE CASE WHEN (" SLOTS " >> slot) & 1 = 1 THEN token IS NULL"
-                   " ELSE token = " TOKEN " END AND " TOKEN_STANDS),
-    [SQL_FIRST_DUE] = ("SELECT min(due_ms) FROM scheduler_entry WHERE due_ms >= " NUMBER),
+    [SQL_IS_EMPTY] = "SELECT CAST((SELECT min(due_ms) FROM task) IS NULL AS integer)",
+    [SQL_SAVE] = ("INSERT INTO scheduler_checkpoint"
+                  " SELECT " KEY_TIE ", " SLOT_SET ", " NUMBER ", " BLOB " WHERE " TOKEN_STANDS
+                  " ON CONFLICT DO NOTHING"),
+    [SQL_RETIRE] = ("UPDATE scheduler_checkpoint SET slots = slots & ~" SLOT_SET
+                    " WHERE key = " KEY_TIE " AND " TOKEN_STANDS ";"
+                    "DELETE FROM scheduler_checkpoint WHERE key = " KEY_TIE " AND slots = 0"),
 };
+/* clang-format on */
 
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -69,28 +80,31 @@ static void join_lines(char *line, size_t size, const char *message) {
 enum outcome store_report(struct store *store, enum outcome outcome, const char *message) {
     char line[MAX_MESSAGE] = "";
     join_lines(line, sizeof line, message);
-    if (strcmp(line, store->last_message) != 0)
+    store->driver->roll_back(store);
+    if (strcmp(line, store->last_message) != 0 ||
+        steady_ms() > store->last_message_ms + FORGET_MESSAGE_MS)
         warnx("%s: %s%s", store->label, line, outcome == STORE_RETRY ? "; retrying" : "");
     memcpy(store->last_message, line, sizeof line);
+    store->last_message_ms = steady_ms();
     return outcome;
 }
 
 enum outcome store_run(struct store *store, struct query query) {
     const int64_t numbers[NUMBER_PARAMETERS] = {
-        query.token, (int64_t)query.slots, query.key.due_ms, query.key.revision,
+        query.token, (int64_t)query.slots, query.key.due_ms, query.key.tie,
         query.rows,  query.bytes,          query.number};
     const char *sql = portable_sql[query.statement];
     if (!sql)
-        sql = (query.statement < SQL_JOIN ? store->driver->schema
-                                          : store->driver->queries)[query.statement];
-    TRY(store->driver->run(store, sql, numbers, &query));
-    if (query.statement == SQL_RENEW)
-        store->last_message[0] = '\0'; /* Writes work again, so the next trouble is news. */
-    return STORE_OK;
+        sql = (query.statement < SQL_COUNTS ? store->driver->schema
+                                            : store->driver->queries)[query.statement];
+    return store->driver->run(store, sql, numbers, &query);
+}
+
+enum outcome store_do(struct store *store, enum statement statement) {
+    return store_run(store, (struct query){.statement = statement});
 }
 
 int64_t column_number(struct column column) {
-    enum { DECIMAL = 10 };
     return column.text ? strtoll(column.text, NULL, DECIMAL) : 0;
 }
 
@@ -104,10 +118,6 @@ enum outcome store_get(struct store *store, struct query query, int64_t *result)
     query.on_row = keep_number;
     query.context = result;
     return store_run(store, query);
-}
-
-uint64_t store_session(const struct store *store) {
-    return store->session;
 }
 
 bool store_has_one_writer(const struct store *store) {

@@ -1,8 +1,7 @@
 /* The database: what the scheduler asks of it, whether it is SQLite or PostgreSQL.
  *
- * Every call blocks, and only one thread may use a store at a time. While an instance runs, each
- * statement is its own transaction. The README defines entry, slot, token, snapshot and position.
- */
+ * Every call blocks, and only one thread may use a store at a time. DESIGN.md defines slot, token,
+ * position, version and checkpoint. */
 #ifndef SCHEDULER_STORE_H
 #define SCHEDULER_STORE_H
 
@@ -27,67 +26,85 @@ enum outcome {
             return tried;                                                                          \
     } while (0)
 
-/* A set of slots is a uint64_t. */
-#define SLOT_BIT(slot) (UINT64_C(1) << (slot))
-
-/* The text of a task with more bytes than this is left out of a page, and read by SQL_TEXT. */
+/* A page may leave out a payload with more bytes than this, which SQL_PAYLOAD then reads. */
 #define LARGE_TASK 1000000
 
 /* The statements, with the fields of the query that they use and, after the arrow, their rows.
  *
- * A page is rows of due_ms, revision, bytes, id and payload, in the order of their keys. It ends at
- * `rows` rows, or soon after `bytes` bytes. */
+ * A page is up to `rows` rows of due_ms, tie, slot, id, version, failed attempts, payload and the
+ * payload's size if it was left out. The id is null if the task is gone. Payloads may be left out
+ * after `bytes` bytes. */
 enum statement {
     /* The schema's. */
     SQL_HAS_SCHEMA,      /* -> 0 or 1 */
     SQL_VERSION,         /* -> version */
-    SQL_IS_FOLLOWED,     /* -> 0 or 1: whether the triggers have seen every write of `task` */
+    SQL_IS_FOLLOWED,     /* -> 0 or 1: whether `task` has its triggers and its index */
     SQL_HAS_TASK_TABLE,  /* -> 0 or 1 */
     SQL_TASK_TABLE_FITS, /* -> 0 or 1: whether its columns and its key will do */
+    SQL_HAS_BAD_ROW,     /* -> 0 or 1 */
     SQL_BEGIN_SETUP,     /* Excludes other setups until the transaction ends. */
     SQL_END_SETUP,
     SQL_CREATE_TASK_TABLE,
-    SQL_CREATE_LEASES,  /* What every version has. */
-    SQL_DROP_VERSION_1, /* What only version 1 has. */
-    SQL_CREATE_VERSION_2,
-    SQL_ATTACH, /* Creates the triggers, makes an entry for every task and evicts every instance. */
+    SQL_CREATE_BASE, /* What every version has. */
+    SQL_DROP_VERSION_1,
+    SQL_DROP_VERSION_2, /* Also deletes the tasks that it had checkpointed. */
+    SQL_CREATE_VERSION_3,
+    SQL_ATTACH, /* Creates the triggers and the index. */
 
-    /* The queries of a running instance. */
-    SQL_JOIN,      /* number: lease_ms -> token, snapshot */
-    SQL_RENEW,     /* token -> token, unless it has been evicted */
-    SQL_LEAVE,     /* token */
-    SQL_INSTANCES, /* -> token, whether expired; in order of token */
-    SQL_EVICT,     /* token. Frees the slots of every other instance that has expired. */
-    SQL_SLOTS,     /* -> slot, its holder's token or null */
-    SQL_LEASE,     /* token, slots. Takes those of the slots that are free; frees all others. */
+    /* The queries of `status`. */
+    SQL_COUNTS,    /* -> waiting, overdue, failed, the earliest due_ms, the time */
+    SQL_INSTANCES, /* -> token, slots, whether expired, host, pid, renewed_ms; oldest first */
 
-    /* token, slots, snapshot, key, rows, bytes -> a page of the changes since the snapshot, up to
-     * the key. A removal has 0 bytes and a null id. One more row has a null due_ms, and the new
-     * snapshot for its id. That row is missing if the token or the old snapshot no longer stands.
-     */
-    SQL_CHANGES,
-    /* slots, snapshot, key, number: last due_ms, rows, bytes -> a page of the tasks after the key
-     * that the snapshot sees and no position covers */
-    SQL_LOAD,
-    SQL_TEXT,      /* key -> id, a piece of the payload or null, the size of all pieces or null */
-    SQL_FIRST_DUE, /* number -> the first due_ms from there on, if any */
+    /* The queries of a running instance. Those that take a token do nothing once it is evicted. */
+    SQL_BEGIN_READ,  /* Until SQL_COMMIT, every query sees one state of the database. */
+    SQL_BEGIN_WRITE, /* If the store has one writer, becomes that writer until SQL_COMMIT. */
+    SQL_COMMIT,
+    SQL_JOIN,  /* token, number: lease_ms, text: host, rows: pid */
+    SQL_RENEW, /* token, number: the position as a number -> token */
+    SQL_LEAVE, /* token */
+    SQL_EVICT, /* token. Deletes every other instance that has expired. */
+    SQL_LEASE, /* token, slots -> those of the slots that no other holds, and this one now does */
 
-    SQL_SAVE, /* token, slots, key, snapshot -> 1 if it saved that position; if evicted, nothing */
-    /* token, slots, key, rows, bytes -> due_ms and revision of the last, their number, their bytes.
-     * Deletes the next tasks after the key that a position covers. */
-    SQL_DELETE_FIRED,
-    SQL_RETIRE, /* Deletes the positions that cover nothing any more. */
-    SQL_PRUNE,  /* slots, snapshot, rows -> a row for each removal that it deleted from the log */
-    SQL_LEFTOVERS, /* slots, snapshot -> any position? any removal to prune? no task? */
+    /* token, text: position or null -> whether the token and the position still stand, the position
+     * of the log's end, the same as a number, a text that changes when `task` may have changed
+     * without a trigger, and whether a write can displace another row without a trigger */
+    SQL_STATE,
+    /* slots, text: position, number: last due_ms -> ids whose old form is gone since then */
+    SQL_REMOVED,
+    /* slots, text: position, number: last due_ms, rows, bytes -> a page of those written since */
+    SQL_WRITTEN,
+    SQL_LOAD,    /* slots, key, number: last due_ms, rows, bytes -> a page from the key on */
+    SQL_PAYLOAD, /* text: id -> a piece of the payload, the size of all pieces */
+    SQL_MISSING, /* items -> the index of each that is not in `task` */
+    SQL_IS_EMPTY,
+    SQL_PRUNE, /* number: where to start, rows -> how many it deleted from the log, where it ended
+                */
+
+    SQL_SAVE, /* token, slots, key.tie: the checkpoint's key, number: position, blob: its tasks */
+    /* slots -> key, slots and tasks of each checkpoint. Among them, in order, come rows of a null
+     * key, null slots and the id of a task that has been written since. */
+    SQL_CHECKPOINTS,
+    SQL_RETIRE, /* token, slots, key.tie. Takes the slots from a checkpoint, and deletes it at 0. */
+
+    /* These leave a row alone that has another version. -> the index of each item that is locked */
+    SQL_DELETE,     /* token, items */
+    SQL_RESCHEDULE, /* token, items, number: the attempts at which a task moves to task_failed */
     SQL_STATEMENTS,
 };
 
-enum { MAX_COLUMNS = 5 };
+enum { MAX_COLUMNS = 8 };
 
 /* Valid until the handler returns. */
 struct column {
     const char *text; /* Or null. Text is terminated, but may also contain NULs. */
     size_t size;
+};
+
+/* One of the tasks that a statement works on. */
+struct item {
+    struct column id;
+    int64_t version, due_ms, attempts;
+    struct column error;
 };
 
 /* Returns whether it wants more rows. It may get more regardless. */
@@ -99,7 +116,10 @@ struct query {
     uint64_t slots;
     struct key key;
     int64_t rows, bytes, number;
-    const char *snapshot;
+    const char *text;
+    struct column blob;
+    const struct item *items;
+    size_t item_count;
     row_handler on_row;
     void *context;
 };
@@ -108,19 +128,21 @@ struct query {
 struct store *store_open(const char *name, bool create_file);
 void store_close(struct store *store);
 
-/* A query that fails may have delivered some rows. */
+/* A query that fails may have delivered some rows. It rolls back the open transaction. */
 enum outcome store_run(struct store *store, struct query query);
+
+/* Runs a statement that takes and returns nothing. */
+enum outcome store_do(struct store *store, enum statement statement);
 
 /* Runs a query that returns at most one number; with no row, that is 0. */
 enum outcome store_get(struct store *store, struct query query, int64_t *result);
 
-/* Changes when a connection is lost or made. The next server may lack the last one's commits. */
-uint64_t store_session(const struct store *store);
-
-/* Whether a write keeps every other writer waiting. */
+/* Whether a write keeps every other writer waiting. Such a store gives rows no versions: only its
+ * log tells that one has changed. */
 bool store_has_one_writer(const struct store *store);
 
-/* Prints `message` as one line, unless a retry has just said the same, and returns `outcome`. */
+/* Rolls back the open transaction, prints `message` as one line unless a retry has just said the
+ * same, and returns `outcome`. */
 enum outcome store_report(struct store *store, enum outcome outcome, const char *message);
 
 /* A null column reads as 0. */

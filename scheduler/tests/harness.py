@@ -9,13 +9,14 @@ import time
 import unittest
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .stores import DIE_WITH_PARENT, PATIENCE_S, SqliteStore, Store, scratch_folder, wait_until
 
 SCHEDULER = os.environ["SCHEDULER"]
 CHECKOUT = Path(__file__).resolve().parents[2]
-NOTICE_S = 1  # After this long, a task's old revision can no longer fire.
+NOTICE_S = 1  # After this long, a task's old form can no longer fire.
+PAST_MS = 1_700_000_000_000
 SANITIZED = any(mark in Path(SCHEDULER).read_bytes() for mark in (b"__asan_init", b"__tsan_init"))
 
 
@@ -45,10 +46,18 @@ def ids(firings: Sequence[Firing]) -> list[str]:
     return [firing.id for firing in firings]
 
 
+def build_library(name: str) -> Path:
+    """Compiles a C file of this folder, for LD_PRELOAD."""
+    source, library = Path(__file__).with_name(name), scratch_folder() / "library.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    return library
+
+
 def with_faketime(*settings: str) -> list[str]:
     """A wrapper that gives a command another wall clock."""
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
-    return ["env", f"LD_PRELOAD={library}", "FAKETIME_DONT_FAKE_MONOTONIC=1", *settings]
+    preload = f"LD_PRELOAD={build_library('plain_timerfd.c')}:{library}"
+    return ["env", preload, "FAKETIME_DONT_FAKE_MONOTONIC=1", *settings]
 
 
 class Process:
@@ -60,13 +69,13 @@ class Process:
         piped: bool = False,
         output: Path | None = None,
         wrapper: Sequence[str] = (),
-        program: str = SCHEDULER,
     ) -> None:
         self.folder = scratch_folder()
+        self.taken = b""  # What has been read from the pipe.
         self.output = output or self.folder / "output"
         with open(self.output, "ab") as file, open(self.folder / "errors", "wb") as errors:
             self.process = subprocess.Popen(
-                [*DIE_WITH_PARENT, *wrapper, program, *arguments],
+                [*DIE_WITH_PARENT, *wrapper, SCHEDULER, *arguments],
                 stdout=subprocess.PIPE if piped else file,
                 stderr=errors,
                 cwd=self.folder,
@@ -82,6 +91,18 @@ class Process:
             output = b"".join(line for line in output.splitlines(True) if is_whole(line))
         return parse(output)
 
+    def take(self, lines: int) -> list[Firing]:
+        """Reads that many more lines from the pipe, and not a byte beyond. Returns all so far."""
+        assert self.process.stdout
+        for _ in range(lines):
+            line = bytearray()
+            while not line.endswith(b"\n"):
+                byte = os.read(self.process.stdout.fileno(), 1)
+                assert byte, self.errors()
+                line += byte
+            self.taken += line
+        return parse(self.taken)
+
     def wait_for_firings(self, count: int) -> None:
         wait_until(lambda: self.output.read_bytes().count(b"\n") >= count, f"{count} have fired")
 
@@ -92,7 +113,7 @@ class Process:
         """Reads the pipe, if there is one, until the process exits, and returns all firings."""
         piped, _ = self.process.communicate(timeout=PATIENCE_S)
         assert self.process.returncode == status, (self.process.returncode, self.errors())
-        return self.firings() if piped is None else parse(piped)
+        return self.firings() if piped is None else parse(self.taken + piped)
 
     def stop(self, number: signal.Signals = signal.SIGTERM) -> list[Firing]:
         """Signals it, and only reads the pipe after it has exited."""
@@ -120,6 +141,8 @@ class Process:
     def close(self) -> None:
         with self.process:
             self.process.kill()
+        if "SHOW_ERRORS" in os.environ:
+            print(self.errors(), end="", flush=True)
 
 
 class SchedulerTest(unittest.TestCase):
@@ -146,11 +169,11 @@ class SchedulerTest(unittest.TestCase):
         return process
 
     def start_blocked(self, *options: str) -> tuple[Process, set[str]]:
-        """Returns an instance that is stuck in mid-bucket on a full pipe, and all the ids."""
-        count = 3000
-        added = self.store.add(count, "1000 + i")
+        """Returns an instance that is stuck on a full pipe after 100 lines, and all the ids."""
+        added = self.store.add(3000, f"{PAST_MS} + i")
         process = self.start(*options, piped=True)
-        wait_until(lambda: self.store.count() < count, "it has checkpointed")
+        process.take(100)
+        self.wait_for_rows(2900)
         return process, added
 
     def drain(self) -> list[Firing]:
@@ -158,6 +181,22 @@ class SchedulerTest(unittest.TestCase):
 
     def wait_for_rows(self, count: int, rows: str = "task") -> None:
         wait_until(lambda: self.store.count(rows) == count, f"{rows} has {count} rows")
+
+    def wait_for_shares(self, instances: int) -> None:
+        """Waits until that many instances have dealt all the slots out evenly."""
+
+        def is_dealt() -> bool:
+            shares = [instance["slots"] for instance in self.status()["instances"]]
+            return len(shares) == instances and sum(shares) == 64 and max(shares) - min(shares) < 2
+
+        wait_until(is_dealt, f"{instances} instances share the slots")
+
+    def wait_until_followed(self) -> None:
+        """Waits until a running instance has read the log. SQLite keeps its last row."""
+        wait_until(lambda: self.store.count("scheduler_change") <= 1, "the log is pruned")
+
+    def status(self) -> Any:
+        return json.loads(subprocess.check_output([SCHEDULER, "status", self.store.name, "--json"]))
 
     def assert_each_once(self, firings: Sequence[Firing], expected: set[str]) -> None:
         self.assertEqual(set(ids(firings)), expected)

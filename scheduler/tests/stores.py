@@ -17,7 +17,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-PATIENCE_S = 60
+PATIENCE_S = int(os.environ.get("PATIENCE_S", 60))
 # Put before a command, this ends it even if the tests are killed.
 DIE_WITH_PARENT = ["setpriv", "--pdeathsig=KILL"]
 
@@ -63,6 +63,17 @@ class Store(ABC):
     def repeat(self, character: str, count: int) -> str:
         """SQL for a long text."""
 
+    @abstractmethod
+    def refuse_deletions(self) -> None:
+        """Makes every deletion of a task fail, until allow_deletions."""
+
+    @abstractmethod
+    def allow_deletions(self) -> None: ...
+
+    @abstractmethod
+    def drop(self) -> None:
+        """Frees its space now, rather than at exit."""
+
     def count(self, rows: str = "task") -> int:
         return int(self.sql(f"SELECT count(*) FROM {rows}"))
 
@@ -83,6 +94,15 @@ class SqliteStore(Store):
 
     def repeat(self, character: str, count: int) -> str:
         return f"printf('%.*c', {count}, char({ord(character)}))"
+
+    def refuse_deletions(self) -> None:
+        self.sql("CREATE TRIGGER hold BEFORE DELETE ON task BEGIN SELECT RAISE(ABORT, 'held'); END")
+
+    def allow_deletions(self) -> None:
+        self.sql("DROP TRIGGER hold")
+
+    def drop(self) -> None:
+        shutil.rmtree(Path(self.name).parent)
 
     def connect(self) -> contextlib.closing[sqlite3.Connection]:
         return contextlib.closing(sqlite3.connect(self.name, PATIENCE_S, isolation_level=None))
@@ -106,13 +126,14 @@ class SqliteStore(Store):
 
 
 class PostgresServer:
-    """Debian's PostgreSQL with its default settings, on a free loopback port, behind a password."""
+    """Debian's PostgreSQL with its defaults and `settings`, on loopback, behind a password."""
 
-    def __init__(self, primary: "PostgresServer | None" = None) -> None:
+    def __init__(self, primary: "PostgresServer | None" = None, *settings: str) -> None:
         """Given a primary, it is a standby that streams from it."""
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
         self.folder = scratch_folder()
         self.password: str = primary.password if primary else secrets.token_hex()
+        self.settings = [f"--{setting}" for setting in settings]
         self.numbers = itertools.count()
         self.wrapper = list(DIE_WITH_PARENT)
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
@@ -141,7 +162,8 @@ class PostgresServer:
             return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
 
     def start(self) -> None:
-        self.process = self.spawn("postgres", "-h", "127.0.0.1", "-p", str(self.port), "-k", "")
+        address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        self.process = self.spawn("postgres", *address, *self.settings)
         probe = [str(self.programs / "pg_isready"), "--quiet", "--dbname", self.url("postgres")]
 
         def is_ready() -> bool:
@@ -175,6 +197,19 @@ class PostgresStore(Store):
 
     def repeat(self, character: str, count: int) -> str:
         return f"repeat(chr({ord(character)}), {count})"
+
+    def refuse_deletions(self) -> None:
+        self.script(
+            "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''held''; END';"
+            "CREATE TRIGGER hold BEFORE DELETE ON task FOR EACH ROW EXECUTE FUNCTION hold();"
+        )
+
+    def allow_deletions(self) -> None:
+        self.sql("DROP FUNCTION hold CASCADE")
+
+    def drop(self) -> None:
+        self.name = self.server.url("postgres")
+        self.sql(f"DROP DATABASE {self.database} WITH (FORCE)")
 
     def psql(self) -> subprocess.Popen[str]:
         command = [str(self.server.programs / "psql"), "-XqAt", "-vON_ERROR_STOP=1", self.name]

@@ -44,7 +44,7 @@ class Failover(SchedulerTest):
 
     def test_it_leaves_a_primary_that_was_made_read_only(self) -> None:
         process = self.run_on_both()
-        self.wait_for_rows(0, "scheduler_lease WHERE token IS NULL")
+        self.wait_for_rows(1, "scheduler_instance WHERE slots = -1")
         added = self.store.add(10, str(2**62))
         self.wait_for_standby()
         self.store.script(
@@ -59,7 +59,7 @@ class Failover(SchedulerTest):
     def test_tasks_that_take_the_numbers_of_lost_commits_still_fire(self) -> None:
         """The standby lags, so its new transactions look old to the instance's snapshot."""
         process = self.run_on_both()
-        self.wait_for_rows(0, "scheduler_lease WHERE token IS NULL")
+        self.wait_for_rows(1, "scheduler_instance WHERE slots = -1")
         added = self.store.add(10, str(2**62), prefix="kept")
         self.wait_for_standby()
         self.standby.stop()
@@ -67,7 +67,7 @@ class Failover(SchedulerTest):
         self.wait_for_rows(0)
 
         # Its last firing has no checkpoint when the primary goes.
-        with self.store.transaction("LOCK scheduler_position IN EXCLUSIVE MODE"):
+        with self.store.transaction("LOCK scheduler_checkpoint IN EXCLUSIVE MODE"):
             self.store.add(1, str(now_ms()), prefix="lost")
             process.wait_for_firings(len(added) + 1)
             process.pause()

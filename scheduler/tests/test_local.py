@@ -1,7 +1,6 @@
-"""The command line, SQLite's files and types, and an output that fails."""
+"""The command line, SQLite's files and types."""
 
 import contextlib
-import json
 import os
 import re
 import resource
@@ -12,7 +11,7 @@ import time
 import unittest
 from pathlib import Path
 
-from .harness import CHECKOUT, SANITIZED, SchedulerTest, ids, parse
+from .harness import CHECKOUT, NOTICE_S, SANITIZED, Process, SchedulerTest, ids, parse
 from .stores import PATIENCE_S, now_ms, scratch_folder, wait_until
 
 
@@ -23,6 +22,10 @@ class Local(SchedulerTest):
         cases += [["run", name, "--fast"], ["run", name, "--lease"], ["init", name, "--lease=1"]]
         cases += [["run", name, "--lease", bad] for bad in ("", "0", "-1", "1s", "nan", "1e9")]
         cases += [["run", name, "--memory", bad] for bad in ("", "31", "-1", "1G", "1e3", "9" * 20)]
+        cases += [["run", name, "--"], ["run", name, "cat"], ["init", name, "--", "cat"]]
+        cases += [["run", name, "--attempts=1"], ["run", name, "--json"], ["status", name, "-u"]]
+        for bad in "--attempts=0", "--attempts=1.5", "--timeout=0", "--timeout=1m":
+            cases += [["run", name, bad, "--", "cat"]]
         for arguments in cases:
             self.assert_refused("usage:", *arguments, status=2)
 
@@ -50,10 +53,10 @@ class Local(SchedulerTest):
         self.assert_each_once(parse(output), added)
 
     def test_a_line_has_four_fields_in_a_fixed_form(self) -> None:
-        self.store.add(1, "7")
+        self.store.add(1, "-7")
         process = self.start("--until-empty")
         (firing,) = process.finish()
-        expected = f'{{"id":"t0","due_ms":7,"fired_ms":{firing.fired_ms},"payload":"p"}}\n'
+        expected = f'{{"id":"t0","due_ms":-7,"fired_ms":{firing.fired_ms},"payload":"p"}}\n'
         self.assertEqual(process.output.read_text(), expected)
 
     def test_a_missing_file_is_not_created(self) -> None:
@@ -90,6 +93,7 @@ class Local(SchedulerTest):
             process = self.start(piped=True, wrapper=["prlimit", f"--fsize={limit}:unlimited"])
             process.wait_for_message("disk is full")
             resource.prlimit(process.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+            process.take(3)
             self.wait_for_rows(0)
             self.assert_each_once(process.stop(), added)
             self.store.add(3, "0")
@@ -121,45 +125,79 @@ class Local(SchedulerTest):
             wait_until(lambda: (process.peak_memory_mb() or 0) > 130, "it has loaded the small")
             for part in range(6):  # Each fits in a page of changes.
                 self.store.sql(f"DELETE FROM task WHERE due_ms = {first_ms + part} AND rowid % 3")
-                self.wait_for_rows(0, "scheduler_removal")
+                self.wait_until_followed()
             for part in range(10):
                 self.store.sql(
                     f"UPDATE task SET due_ms = {first_ms + 30_000}"
                     f" WHERE id GLOB 'large*{part}' AND due_ms > {first_ms + 500_000}"
                 )
-                self.wait_for_rows(0, "scheduler_removal")
+                self.wait_until_followed()
             process.wait_for_message("at the memory cap")
             self.assertLess(process.peak_memory_mb() or cap_mb, cap_mb)
             self.assertEqual(process.stop(), [])
 
-    def test_tasks_fire_after_a_backup_is_restored_under_a_run(self) -> None:
-        self.store.add(3, "0")
+    def test_after_a_restore_what_is_in_the_table_fires_and_nothing_else(self) -> None:
+        process = self.start()
+        self.wait_for_shares(1)
+        kept = self.store.add(5, str(2**62), prefix="kept")
         with contextlib.closing(sqlite3.connect(":memory:")) as backup:
-            process = self.start()
             with contextlib.closing(sqlite3.connect(self.store.name, PATIENCE_S)) as store:
-                self.wait_for_rows(0)
                 store.backup(backup)
-                self.store.add(100, "0", prefix="lost")
+                self.store.sql("UPDATE task SET due_ms = 0")
                 self.wait_for_rows(0)
+                due_ms = now_ms() + 2000
+                self.store.add(200, str(due_ms), prefix="erased")
+                self.store.add(1, "0", prefix="seen")
+                self.wait_for_rows(0, "task WHERE id = 'seen0'")
+                process.pause()  # So that the inserts come before its next look.
+                before = process.firings()
+                store.execute("PRAGMA busy_timeout = 0")
+                try:
+                    store.execute("BEGIN IMMEDIATE")
+                    store.execute("COMMIT")
+                except sqlite3.OperationalError:  # It was paused with the write lock.
+                    process.process.send_signal(signal.SIGCONT)
                 backup.backup(store)
-        added = self.store.add(3, "0", prefix="new")
+        restored_ms = now_ms()
+        added = self.store.add(300, str(max(due_ms, restored_ms)), prefix="new")
+        self.store.sql("UPDATE task SET due_ms = 0 WHERE id LIKE 'kept%'")
+        process.process.send_signal(signal.SIGCONT)
         self.wait_for_rows(0)
-        self.assertEqual(set(ids(process.stop()[-3:])), added)
+        after = process.stop()[len(before) :]
+        if restored_ms + NOTICE_S * 1000 > due_ms:  # A slow machine: the erased ones were due.
+            after = [firing for firing in after if not firing.id.startswith("erased")]
+        self.assert_each_once(after, added | kept)
 
-    def test_tasks_fire_once_after_sqlites_counters_are_reset(self) -> None:
-        self.store.add(3, "0")
-        self.store.sql("UPDATE task SET payload = 'new'")
-        self.store.sql("DELETE FROM sqlite_sequence")
-        self.assert_each_once(self.drain(), {"t0", "t1", "t2"})
+    def test_the_write_ahead_log_stays_small_under_steady_inserts(self) -> None:
+        process, log, largest = self.start(), Path(self.store.name + "-wal"), 0
+        self.wait_for_shares(1)
+        with contextlib.closing(sqlite3.connect(self.store.name, PATIENCE_S)) as writer:
+            writer.execute("PRAGMA wal_autocheckpoint = 0")  # Only the scheduler keeps it small.
+            writer.execute("PRAGMA synchronous = OFF")
+            for step in range(200):
+                with writer:
+                    row = (f"t{step}", now_ms() + 300, "x" * 1_000_000)
+                    writer.execute("INSERT INTO task VALUES (?, ?, ?)", row)
+                largest = max(largest, log.stat().st_size)
+                if step % 20 == 19:
+                    self.wait_for_rows(0)
+        self.assertLess(largest, 64_000_000)
+        self.assertEqual(len(process.stop()), 200)
 
-    def test_what_was_written_under_a_lost_token_is_checkpointed_under_the_next(self) -> None:
-        process, added = self.start_blocked("--until-empty")
-        assert process.process.stdout
-        with self.store.transaction("DELETE FROM scheduler_instance"):
-            taken = os.read(process.process.stdout.fileno(), 1_000_000)
-            process.wait_for_message("database is locked")
-        self.assert_each_once(parse(taken) + process.finish(), added)
-        self.assertIn("lease lost", process.errors())
+    def test_the_readmes_way_to_read_and_then_write_is_never_locked_out(self) -> None:
+        self.assertIn("`BEGIN IMMEDIATE`", (CHECKOUT / "scheduler/README.md").read_text())
+        added = self.store.add(30_000, f"{now_ms()} + i / 20")
+        process = self.start()
+        process.wait_for_firings(1)
+        with contextlib.closing(sqlite3.connect(self.store.name, 5, isolation_level=None)) as app:
+            for step in range(400):
+                app.execute("BEGIN IMMEDIATE")
+                app.execute("SELECT min(due_ms) FROM task").fetchall()
+                app.execute("INSERT INTO task VALUES (?, 0, NULL)", (f"app{step}",))
+                app.execute("COMMIT")
+                time.sleep(0.002)
+        self.wait_for_rows(0)
+        self.assert_each_once(process.stop(), added | {f"app{step}" for step in range(400)})
 
     def test_values_of_the_wrong_type_or_size_are_refused_at_insertion(self) -> None:
         for row, constraint in [
@@ -168,8 +206,8 @@ class Local(SchedulerTest):
             ("'a', NULL, 'p'", "NOT NULL"),
             ("NULL, 1, 'p'", "NOT NULL"),
             ("x'00', 1, 'p'", "id_must_be_text"),
-            ("'a', 1, x'00'", "payload_must_be_text"),
-            ("'a', 1, hex(zeroblob(50000000))", "task_must_fit_in_100_mb"),
+            ("'a', 0, x'00'", "payload_must_be_text"),
+            ("'a', 0, hex(zeroblob(50000000))", "task_must_fit_in_100_mb"),
         ]:
             with self.assertRaisesRegex(sqlite3.IntegrityError, constraint):
                 self.store.sql(f"INSERT INTO task VALUES ({row})")
@@ -178,89 +216,36 @@ class Local(SchedulerTest):
         bad = "CAST(x'6100ff62eda080f4908080c3' AS TEXT)"
         self.store.sql(f"INSERT INTO task VALUES ({bad}, 0, {bad})")
         (firing,) = self.drain()
-        self.assertEqual({firing.id, firing.payload}, {"a\0\ufffdb" + "\ufffd" * 8})
+        self.assertEqual(firing.payload, "a\0\ufffdb" + "\ufffd" * 8)
+
+    def test_ids_that_are_not_utf8_stay_distinct(self) -> None:
+        for letter in "e8", "e9":
+            self.store.sql(f"INSERT INTO task VALUES (CAST(x'636166{letter}' AS TEXT), 0, NULL)")
+        self.assert_each_once(self.drain(), {"caf\ufffde8", "caf\ufffde9"})
 
     def test_every_way_of_writing_a_row_is_followed(self) -> None:
-        self.store.add(4, str(2**62))
-        self.store.sql("REPLACE INTO task VALUES ('t0', 0, 'p')")
-        self.store.sql("INSERT INTO task VALUES ('t1', 1, 'p') ON CONFLICT DO UPDATE SET due_ms = 1")
-        self.store.sql("UPDATE OR REPLACE task SET id = 't3', due_ms = 3 WHERE id = 't2'")
-        self.store.sql("VACUUM")
-        self.assertEqual(ids(self.drain()), ["t0", "t1", "t3"])
-
-    def test_a_row_that_another_unique_index_displaces_needs_recursive_triggers(self) -> None:
-        self.store.script(
-            "CREATE UNIQUE INDEX once ON task (payload); PRAGMA recursive_triggers = ON;"
-            f"INSERT INTO task VALUES ('displaced', {2**62}, 'p');"
-            "REPLACE INTO task VALUES ('kept', 0, 'p');"
-        )
-        self.assertEqual(self.store.count("scheduler_removal"), 1)
-        self.assertEqual(ids(self.drain()), ["kept"])
-
-    def test_a_closed_or_full_output_loses_nothing(self) -> None:
-        self.store.add(10, "0")
-        for redirection in ">&-", ">/dev/full", "</dev/null >&0":
-            process = self.start(wrapper=["sh", "-c", f'exec "$@" {redirection}', "sh"])
-            process.finish(1)
-            self.assertIn("cannot write to standard output", process.errors())
-        self.assertEqual(self.store.count(), 10)
-
-    @unittest.skipIf(SANITIZED, "a sanitizer must be the first library")
-    def test_lines_whose_sync_failed_are_never_checkpointed(self) -> None:
-        source, library = Path(__file__).with_name("failing_sync.c"), scratch_folder() / "sync.so"
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", str(library), str(source)], check=True)
-        added = self.store.add(10, "0")
-        process = self.start(wrapper=["env", f"LD_PRELOAD={library}"])
-        process.finish(1)
-        self.assertIn("cannot write to standard output: Input/output error", process.errors())
-        self.assert_each_once(self.drain(), added)
-
-    def test_a_reader_that_leaves_ends_the_run(self) -> None:
-        process, added = self.start_blocked("--lease", "3600")
-        assert process.process.stdout
-        process.pause()  # So that the reader leaves nothing unread in the pipe.
-        taken = parse(os.read(process.process.stdout.fileno(), 1_000_000))
-        process.process.stdout.close()
-        process.process.send_signal(signal.SIGCONT)
-        process.wait_for_message("Broken pipe")
-        self.assertEqual(process.process.wait(), 1)
-        self.assertEqual(set(ids(taken + self.drain())), added)
-
-    def test_a_line_cut_short_is_repeated_on_a_line_of_its_own(self) -> None:
-        limit, output = 1_000_000, scratch_folder() / "output"
-        output.write_bytes(b"\n" * (limit - 100))
-        added = self.store.add(10, "0")
-        self.start(output=output, wrapper=["prlimit", f"--fsize={limit}"]).process.wait()
-        self.start("--until-empty", output=output).process.wait()
-        whole, torn, *rest = output.read_bytes().lstrip().splitlines(keepends=True)
-        self.assertRaises(ValueError, json.loads, torn)
-        self.assert_each_once(parse(b"".join([whole, *rest])), added)
-
-    def test_a_line_that_lands_on_a_torn_one_is_written_again(self) -> None:
-        process = self.start()
-        added: set[str] = set()
-        for prefix, size in ("short", 1), ("long", 3_000_000):
-            self.wait_for_rows(1, "scheduler_instance")
-            with open(process.output, "ab") as peer:
-                peer.write(b'{"id":"a peer was killed he')
-            added |= self.store.add(2, "0", prefix, self.store.repeat("x", size))
-            self.wait_for_rows(0)
-        self.assert_each_once(process.firings(skip_torn=True), added)
-
-    def test_a_long_line_that_another_program_breaks_is_written_again(self) -> None:
-        size = 20_000_000
-        self.store.add(1, "0", payload=self.store.repeat("\n", size))
+        self.store.add(4, str(now_ms() + 200_000))
         process = self.start("--until-empty")
-        with open(process.output, "ab", buffering=0) as other:
-            while process.process.poll() is None:
-                other.write(b"another program\n")
-                time.sleep(0.002)
-        self.assertTrue([f.payload for f in process.firings(skip_torn=True)] == ["\n" * size])
+        self.wait_for_shares(1)
+        self.store.sql("REPLACE INTO task VALUES ('t0', -3, 'p')")
+        self.store.sql("INSERT INTO task VALUES ('t1', 0, '') ON CONFLICT DO UPDATE SET due_ms = -2")
+        self.store.sql("UPDATE OR REPLACE task SET id = 't3', due_ms = -1 WHERE id = 't2'")
+        self.store.sql("VACUUM")
+        self.assertEqual(ids(process.finish()), ["t0", "t1", "t3"])
 
-    def test_instances_that_share_a_file_keep_long_lines_whole(self) -> None:
-        output = scratch_folder() / "shared"
-        instances = [self.start(output=output) for _ in range(2)]
-        self.wait_for_rows(2, "(SELECT DISTINCT token FROM scheduler_lease WHERE token > 0)")
-        added = self.store.add(8, str(now_ms() + 1500), payload=self.store.repeat("x", 4_000_000))
-        self.wait_for_rows(0)
-        self.assert_each_once(instances[0].firings(), added)
+    def test_a_row_that_another_unique_index_displaces_does_not_fire(self) -> None:
+        self.store.sql("CREATE UNIQUE INDEX once ON task (payload)")
+        added = self.store.add(3000, "i - 3000", payload="'p' || i")
+        process = self.start("--until-empty", piped=True)
+        process.take(1)
+        self.store.sql("REPLACE INTO task VALUES ('kept', 0, 'p2999')")
+        time.sleep(NOTICE_S)
+        self.assert_each_once(process.finish(), added - {"t2999"} | {"kept"})
+
+    def test_a_table_in_utf16_works(self) -> None:
+        self.store = self.new_store()
+        self.store.script("PRAGMA encoding = 'UTF-16le'; CREATE TABLE mine (a);")
+        Process("init", self.store.name).finish()
+        added = self.store.add(3, "0", prefix="日本")
+        self.assert_each_once(self.drain(), added)
+        self.assertEqual(self.store.count(), 0)

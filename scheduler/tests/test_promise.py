@@ -1,10 +1,13 @@
 """The promise, on both stores: never early, at least once, few repeats, changes noticed."""
 
 import signal
+import socket
+import subprocess
 import time
 import unittest
 
-from .harness import NOTICE_S, SANITIZED, Process, SchedulerTest, ids, parse, with_faketime
+from .harness import NOTICE_S, PAST_MS, SANITIZED, SCHEDULER, Process, SchedulerTest
+from .harness import ids, parse, with_faketime
 from .stores import PostgresStore, Store, now_ms, scratch_folder
 
 
@@ -22,7 +25,7 @@ class OnSqlite(SchedulerTest):
         self.assertCountEqual([(f.id, f.payload) for f in self.drain()], tasks.items())
 
     def test_overdue_tasks_fire_in_order_and_far_ones_stay(self) -> None:
-        past = [-(2**63), -60_001, -1, 0, 1, 86_400_000, now_ms() - 1000]
+        past = [-(2**63), -60_001, -1, 0, 946_684_800_000, now_ms() - 1000]
         for due in [2**63 - 1, now_ms() + 3_600_000, *reversed(past)]:
             self.store.add(1, str(due), prefix=str(due))
         process = self.start()
@@ -47,8 +50,9 @@ class OnSqlite(SchedulerTest):
     def test_signals_checkpoint_and_give_the_leases_back(self) -> None:
         for number in signal.SIGTERM, signal.SIGINT:
             process, added = self.start_blocked("--lease", "3600")
-            first = process.stop(number)
-            self.assertEqual(self.store.count("scheduler_lease WHERE token IS NOT NULL"), 0)
+            first = process.take(50)
+            process.stop(number)
+            self.assertEqual(self.status()["instances"], [])
             self.assert_each_once(first + self.drain(), added)
 
     def test_a_stop_between_two_checkpoints_repeats_nothing(self) -> None:
@@ -60,7 +64,8 @@ class OnSqlite(SchedulerTest):
     def test_changes_to_loaded_tasks_are_noticed(self) -> None:
         process, added = self.start_blocked("--until-empty")
         self.store.sql("DELETE FROM task WHERE id IN ('t2990', 't2991')")
-        self.store.sql("INSERT INTO task VALUES ('t2991', 3991, 'again'), ('new', 5, 'p')")
+        rows = f"('t2991', {PAST_MS + 2991}, 'again'), ('new', 0, 'p')"
+        self.store.sql(f"INSERT INTO task VALUES {rows}")
         self.store.sql("UPDATE task SET payload = 'changed' WHERE id = 't2992'")
         later = now_ms() + 1500
         self.store.sql(f"UPDATE task SET due_ms = {later} WHERE id = 't2993'")
@@ -119,11 +124,11 @@ class OnSqlite(SchedulerTest):
     def test_a_newer_schema_is_refused_even_while_running(self) -> None:
         running = self.start()
         self.wait_for_rows(1, "scheduler_instance")
-        self.store.sql("UPDATE scheduler_schema SET version = 3")
+        self.store.sql("UPDATE scheduler_schema SET version = 4")
         running.finish(1)
         self.store.add(1, "0")
-        for command in "init", "run":
-            self.assert_refused("schema version 3 is newer", command, self.store.name)
+        for command in "init", "run", "status":
+            self.assert_refused("schema version 4 is newer", command, self.store.name)
         self.assertEqual(self.store.count(), 1)
 
     def test_a_database_that_is_not_ours_is_left_alone(self) -> None:
@@ -135,7 +140,55 @@ class OnSqlite(SchedulerTest):
 
     def test_a_blocked_instance_yields_its_work(self) -> None:
         blocked, added = self.start_blocked("--lease", "1", "--until-empty")
-        self.assert_each_once(self.drain() + blocked.finish(), added)
+        self.assert_each_once(blocked.take(0) + self.drain(), added)
+        blocked.finish()
+
+    def test_a_due_ms_in_the_wrong_unit_is_refused_with_the_cause(self) -> None:
+        now = now_ms()
+        fine = [0, -1, now - 86_400_000, now + 50 * 365 * 86_400_000, 2**53, 2**62, 2**63 - 1]
+        for due_ms in fine:
+            self.store.add(1, str(due_ms), prefix=f"fine{due_ms}-")
+        for kind, due_ms in {
+            "Unix seconds": now // 1000 + 86_400,
+            "YYYYMMDD:": 20271227,
+            "YYYYMMDDhhmm:": 202712271230,
+            "YYYYMMDDhhmmss:": 20271227123000,
+            "YYYYMMDDhhmmssSSS:": 20271227123000000,
+            "a delay": 5000,
+            "ticks": 638_000_000_000_000_000,
+            "Unix microseconds": now * 1000,
+            "Unix nanoseconds": now * 1_000_000,
+        }.items():
+            with self.assertRaisesRegex(Exception, f"due_ms looks like .*{kind}"):
+                self.store.add(1, str(due_ms))
+            with self.assertRaisesRegex(Exception, f"due_ms looks like .*{kind}"):
+                self.store.sql(f"UPDATE task SET due_ms = {due_ms}")
+        self.assertEqual(self.store.count(), len(fine))
+
+    def test_status_tells_of_tasks_and_instances(self) -> None:
+        nothing = {"waiting": 0, "overdue": 0, "failed": 0, "oldest_overdue_ms": None}
+        self.assertEqual(self.status(), {**nothing, "instances": []})
+        began_ms = now_ms()
+        self.store.add(3, str(2**62), prefix="far")
+        self.store.add(2, f"{began_ms - 60_000} + i")
+        self.store.sql("INSERT INTO task_failed VALUES ('a', 0, NULL, 1, 'no', 0)")
+        status = self.status()
+        self.assertEqual([status[name] for name in ("waiting", "overdue", "failed")], [3, 2, 1])
+        self.assertTrue(59_990 <= status["oldest_overdue_ms"] <= 60_001 + now_ms() - began_ms)
+        self.assertRegex(
+            subprocess.check_output([SCHEDULER, "status", self.store.name], text=True),
+            r"^waiting +3\noverdue +2, the oldest by \d+\.\d s\nfailed +1\nno instance runs\n$",
+        )
+
+        pids = [self.start().process.pid for _ in range(2)]
+        self.wait_for_shares(2)
+        instances = self.status()["instances"]
+        text = subprocess.check_output([SCHEDULER, "status", self.store.name], text=True)
+        self.assertCountEqual([instance["pid"] for instance in instances], pids)
+        for instance in instances:
+            self.assertEqual((instance["host"], instance["expired"]), (socket.gethostname(), False))
+            self.assertTrue(began_ms <= instance["last_seen_ms"] <= now_ms() + 1)
+            self.assertIn(f"{instance['host']}, process {instance['pid']}: 32 of 64 slots", text)
 
 
 class OnPostgres(OnSqlite):

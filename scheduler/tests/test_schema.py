@@ -1,71 +1,14 @@
-"""Stores of schema 1, and a table that the user rebuilds."""
-
-import signal
-from pathlib import Path
+"""A table that the user rebuilds."""
 
 from .harness import Process, SchedulerTest, ids
-from .stores import PostgresStore, Store, now_ms, wait_until
+from .stores import PostgresStore, Store, now_ms
 
 NEVER = 2**63 - 1
 COLUMNS = "(id text PRIMARY KEY, due_ms bigint NOT NULL, payload text)"
-DUMPED_TASKS = [
-    ('é "quoted"', -1, "it's 日本"),
-    ("moved", 1_700_000_000_001, "new"),
-    ("plain", 1_700_000_000_002, "hello"),
-    ("none", 1_700_000_060_001, None),
-]
 
 
 class OnSqlite(SchedulerTest):
-    dump = "sqlite.sql"
-    cascade = ""
     drop_trigger = "DROP TRIGGER scheduler_insert"
-
-    def restore_schema_1(self) -> None:
-        self.store = self.new_store()
-        self.store.script((Path(__file__).parent / "schema1" / self.dump).read_text())
-
-    def version(self) -> str:
-        return self.store.sql("SELECT version FROM scheduler_schema")
-
-    def is_migrating(self) -> bool:
-        """Whether the transaction has begun to spill into the log."""
-        log = Path(self.store.name + "-wal")
-        return log.exists() and log.stat().st_size > 0
-
-    def test_run_and_init_migrate_schema_1(self) -> None:
-        for command in "run", "init":
-            self.restore_schema_1()
-            if command == "init":
-                Process("init", self.store.name).finish()
-                self.assertEqual(self.version(), "2")
-            process = self.start()
-            self.wait_for_rows(1)
-            fired = [(firing.id, firing.due_ms, firing.payload) for firing in process.stop()]
-            self.assertEqual(fired, DUMPED_TASKS)
-            self.assertEqual(self.store.sql("SELECT payload FROM task"), "stays")
-            self.assertEqual("migrated" in process.errors(), command == "run")
-
-    def test_a_kill_in_the_middle_of_the_migration_leaves_schema_1_whole(self) -> None:
-        self.restore_schema_1()
-        count = len(self.store.add(100_000, str(NEVER))) + len(DUMPED_TASKS) + 1
-        process = self.start()
-        wait_until(self.is_migrating, "it migrates")
-        process.stop(signal.SIGKILL)
-        self.assertEqual(self.version(), "1")
-        self.assertEqual(self.store.count(), count)
-        self.assertEqual(self.store.count("scheduler_entry WHERE slot >= 0"), count)
-
-        process = self.start()
-        process.wait_for_firings(len(DUMPED_TASKS))
-        self.assertEqual(ids(process.stop()), [task[0] for task in DUMPED_TASKS])
-        self.assertEqual(self.store.count("scheduler_entry"), count - len(DUMPED_TASKS))
-
-    def test_a_table_that_was_rebuilt_under_schema_1_is_migrated_too(self) -> None:
-        self.restore_schema_1()
-        self.store.script(f"DROP TABLE task {self.cascade}; CREATE TABLE task {COLUMNS};")
-        added = self.store.add(3, "0")
-        self.assert_each_once(self.drain(), added)
 
     def test_the_rows_of_a_table_that_was_created_again_fire(self) -> None:
         self.store.add(5, str(NEVER))
@@ -139,16 +82,10 @@ class OnSqlite(SchedulerTest):
 
 
 class OnPostgres(OnSqlite):
-    dump = "postgres.sql"
-    cascade = "CASCADE"
     drop_trigger = "DROP TRIGGER scheduler_insert ON task"
 
     def new_store(self) -> Store:
         return PostgresStore()
-
-    def is_migrating(self) -> bool:
-        attaching = "datname = current_database() AND state = 'active' AND query LIKE 'LOCK task%'"
-        return self.store.count(f"pg_stat_activity WHERE {attaching}") > 0
 
     def test_writes_that_the_triggers_missed_are_noticed(self) -> None:
         self.store.script(

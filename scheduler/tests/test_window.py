@@ -1,58 +1,40 @@
-"""Loading ahead, positions, the memory cap and the order of a backlog, on both stores."""
+"""Loading ahead, checkpoints, the memory cap and the order of a backlog, on both stores."""
 
 import random
 import signal
 import time
 import unittest
 
-from .harness import NOTICE_S, SANITIZED, SchedulerTest, ids
+from .harness import NOTICE_S, PAST_MS, SANITIZED, SchedulerTest, ids
 from .stores import PostgresStore, Store, now_ms, scratch_folder, wait_until
-
-PAST_MS = 1_700_000_000_000
 
 
 class OnSqlite(SchedulerTest):
-    def hold_deletions(self) -> None:
-        """Makes the scheduler's deletions do nothing, so that only positions say what has fired."""
-        self.store.script(
-            "CREATE TRIGGER hold_task BEFORE DELETE ON task BEGIN SELECT RAISE(IGNORE); END;"
-            "CREATE TRIGGER hold_entry BEFORE DELETE ON scheduler_entry"
-            " BEGIN SELECT RAISE(IGNORE); END;"
-        )
-
-    def allow_deletions(self) -> None:
-        self.store.script("DROP TRIGGER hold_task; DROP TRIGGER hold_entry;")
-
-    def wait_for_position(self, due_ms: int) -> None:
-        wait_until(lambda: self.store.count(f"scheduler_position WHERE due_ms = {due_ms}"), "saved")
-
-    def test_a_position_outlives_a_kill_and_spares_a_task_behind_it(self) -> None:
-        added = self.store.add(1000, f"{PAST_MS} + i")
-        self.hold_deletions()
+    def test_a_checkpoint_outlives_a_kill_and_spares_what_is_written_after_it(self) -> None:
+        added = self.store.add(5000, f"{PAST_MS} + i")
+        self.store.refuse_deletions()
         victim = self.start("--lease", "3600")
-        self.wait_for_position(PAST_MS + 999)
-        added |= self.store.add(1, str(PAST_MS + 10), prefix="running")
-        self.wait_for_position(PAST_MS + 10)
-        self.assert_each_once(victim.stop(signal.SIGKILL), added)
-
-        self.store.add(1, str(PAST_MS + 5), prefix="down")
-        self.assertEqual(self.store.count(), 1002)
+        victim.wait_for_message("held")
+        victim.close()
+        self.store.allow_deletions()
         self.store.sql("DELETE FROM scheduler_instance")
-        successor = self.start("--until-empty")
-        successor.wait_for_firings(1)
-        self.allow_deletions()
-        self.assertEqual(ids(successor.finish()), ["down0"])
-        self.assertEqual(self.store.count("scheduler_position"), 0)
+        self.assertEqual(self.store.count(), len(added))
+
+        self.store.add(1, str(PAST_MS + 5), prefix="behind")
+        self.store.sql("UPDATE task SET due_ms = due_ms WHERE id = 't7'")
+        before, after = ids(victim.firings(skip_torn=True)), ids(self.drain())
+        self.assertEqual(after[:2], ["behind0", "t7"])
+        self.assertNotIn("t0", after)
+        self.assertEqual(set(before + after), added | {"behind0"})
+        self.assertEqual(self.store.count("scheduler_checkpoint"), 0)
 
     def test_two_instances_share_a_spike_and_a_kill_in_it_loses_nothing(self) -> None:
         victim, survivor = self.start("--lease", "3600", piped=True), self.start()
-        halves = "SELECT 1 FROM scheduler_lease WHERE token > 0 GROUP BY token HAVING count(*) = 32"
-        self.wait_for_rows(2, f"({halves}) AS halves")
+        self.wait_for_shares(2)
         added = self.store.add(20_000, f"{now_ms() + 500} + i / 100")
-        survivor.wait_for_firings(len(added) // 2)
-        wait_until(lambda: self.store.count() < len(added) // 2, "the victim has checkpointed")
-        first = victim.stop(signal.SIGKILL)  # Its pipe is full, with most of its share to go.
-        self.assertLess(len(first), len(added) // 2)
+        first = victim.take(100)
+        survivor.wait_for_firings(len(added) * 2 // 5)
+        victim.stop(signal.SIGKILL)  # Its pipe is full, with most of its share to go.
         self.store.sql("DELETE FROM scheduler_instance WHERE lease_ms = 3600000")
         self.wait_for_rows(0)
         self.assertEqual(set(ids(first + survivor.stop())), added)
@@ -70,7 +52,7 @@ class OnSqlite(SchedulerTest):
         payload = self.store.repeat("x", 10_000)
         added = self.store.add(400, f"{PAST_MS} + 10000 + i", "late", payload)
         process = self.start("--until-empty", "--memory", "32", piped=True)
-        wait_until(lambda: self.store.count() < len(added), "it has checkpointed")
+        process.take(1)
         for step in range(6):  # Less than a page of changes each, then several pages at once.
             count = 80 if step < 5 else 1000
             added |= self.store.add(count, f"{PAST_MS} + {9 - step}000 + i", f"s{step}-", payload)
@@ -101,22 +83,22 @@ class OnSqlite(SchedulerTest):
 
     def test_a_bulk_change_is_followed_within_the_second(self) -> None:
         process, added = self.start_blocked("--until-empty", "--memory", "32")
-        kept = self.store.add(10_000, "5000 + i", prefix="bulk")
-        self.store.sql("UPDATE task SET payload = 'new' WHERE due_ms >= 5000")
-        self.store.sql("DELETE FROM task WHERE due_ms BETWEEN 3500 AND 3999")
+        kept = self.store.add(10_000, f"{PAST_MS} + 5000 + i", prefix="bulk")
+        self.store.sql(f"UPDATE task SET payload = 'new' WHERE due_ms >= {PAST_MS + 5000}")
+        self.store.sql(f"DELETE FROM task WHERE due_ms - {PAST_MS} BETWEEN 2500 AND 2999")
         time.sleep(NOTICE_S)
         firings = process.finish()
         self.assert_each_once(firings, kept | added - {f"t{i}" for i in range(2500, 3000)})
         self.assertEqual({firing.payload for firing in firings if firing.id in kept}, {"new"})
 
-    def test_the_log_of_removals_is_emptied(self) -> None:
-        self.store.add(5000, str(2**62))
+    def test_the_log_is_emptied(self) -> None:
+        self.store.add(40_000, str(2**62))
         self.store.sql("UPDATE task SET payload = 'new'")
-        self.assertEqual(self.store.count("scheduler_removal"), 5000)
-        process = self.start()
+        self.assertEqual(self.store.count("scheduler_change"), 120_000)
+        instances = [self.start() for _ in range(2)]
         self.store.sql("DELETE FROM task")
-        self.wait_for_rows(0, "scheduler_removal")
-        self.assertEqual(process.stop(), [])
+        self.wait_until_followed()
+        self.assertEqual([instance.stop() for instance in instances], [[], []])
 
     def test_random_writes_kills_and_peers_lose_nothing_and_fire_nothing_stale(self) -> None:
         seed = random.randrange(2**32)
@@ -145,42 +127,7 @@ class OnSqlite(SchedulerTest):
         stale = [f for f in firings if f.fired_ms > expiry_ms.get(f.payload or "", f.fired_ms)]
         self.assertEqual(stale, [], f"seed {seed}")
 
-    def test_the_wrong_unit_is_named_once_per_kind(self) -> None:
-        now = now_ms()
-        kinds = {
-            "Unix seconds": now // 1000,
-            "YYYYMMDD,": 20271227,
-            "YYYYMMDDhhmm,": 202712271230,
-            "YYYYMMDDhhmmss,": 20271227123000,
-            "a delay": 5000,
-            "Unix microseconds": now * 1000,
-            "Unix nanoseconds": now * 1_000_000,
-        }
-        for due_ms in 0, -1, now - 86_400_000, now + 50 * 365 * 86_400_000, 2**62, 2**63 - 1:
-            self.store.add(1, str(due_ms), prefix=f"fine{due_ms}-")
-        process = self.start()
-        process.wait_for_firings(3)
-        self.assertEqual(process.errors(), "")
-        for due_ms in kinds.values():
-            self.store.add(3, f"{due_ms} + i", prefix=f"{due_ms}-")
-        for kind in kinds:
-            process.wait_for_message(kind)
-        process.wait_for_firings(3 + 4 * 3)
-        process.stop()
-        self.assertEqual(len(process.errors().splitlines()), len(kinds))
-
 
 class OnPostgres(OnSqlite):
     def new_store(self) -> Store:
         return PostgresStore()
-
-    def hold_deletions(self) -> None:
-        self.store.script(
-            "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';"
-            "CREATE TRIGGER hold BEFORE DELETE ON task FOR EACH ROW EXECUTE FUNCTION hold();"
-            "CREATE TRIGGER hold BEFORE DELETE ON scheduler_entry"
-            " FOR EACH ROW EXECUTE FUNCTION hold();"
-        )
-
-    def allow_deletions(self) -> None:
-        self.store.sql("DROP FUNCTION hold CASCADE")

@@ -20,6 +20,6 @@ install_scheduler() {
 
 # Builds the scheduler, and installs what the Python modules that drive it need.
 prepare_harness() {
-    need_packages python3 postgresql libfaketime
+    need_packages python3 postgresql libfaketime logrotate openssl tzdata
     build_scheduler
 }
