@@ -19,22 +19,30 @@ struct worker {
     struct thread thread;
 };
 
-/* Has an idle thread look for a job of that priority: the urgent thread if it can, or a worker.
- * Returns a number that counts the calls that came to the workers. */
-static uint32_t workers_signal(struct workers *workers, enum priority priority) {
-    const uint32_t events = idlers_signal(&workers->idle[priority]);
-    return priority == PRIORITY_ORDINARY || idlers_exist(&workers->idle[priority])
-               ? events
-               : idlers_signal(&workers->idle[PRIORITY_ORDINARY]);
+/* Has an idle thread look for a job of that priority: the urgent thread if it can, or a worker. */
+static void workers_signal(struct workers *workers, enum priority priority) {
+    idlers_signal(&workers->idle[priority]);
+    if (priority == PRIORITY_URGENT && !idlers_exist(&workers->idle[priority])) {
+        idlers_signal(&workers->idle[PRIORITY_ORDINARY]);
+    }
 }
 
-/* While every worker is blocked nobody empties the MPSC queue, so submitters do that now and then.
- * Otherwise the urgent thread would have to get through any number of jobs to reach its own. */
+/* An urgent job skips the MPSC queue. There an ordinary push could hide it, and the signal that
+ * follows that push does not reach the urgent thread.
+ *
+ * While every worker is blocked nobody empties the MPSC queue, so submitters do that now and then.
+ * Otherwise an urgent job would have to wait while any number of others were taken from it. */
 void workers_submit(struct workers *workers, struct job *job) {
     struct run_queue *queue = &workers->pool->queue;
-    const enum priority priority = job->kind.priority;
+    if (job->kind.priority == PRIORITY_URGENT) {
+        run_queue_lock(queue);
+        run_queue_add_locked(queue, job);
+        run_queue_unlock(queue);
+        workers_signal(workers, PRIORITY_URGENT);
+        return;
+    }
     run_queue_push(queue, job);
-    if (workers_signal(workers, priority) % ARRIVALS_MOST == ARRIVALS_MOST - 1) {
+    if (idlers_signal(&workers->idle[PRIORITY_ORDINARY]) % ARRIVALS_MOST == ARRIVALS_MOST - 1) {
         run_queue_lock(queue);
         run_queue_unlock(queue);
     }
