@@ -97,6 +97,24 @@ LOOP_TEST(another_thread_wakes_a_loop_that_waits, 0) {
     CHECK_OK(task_join(&other));
 }
 
+static int take_a_turn(void *loop) {
+    return turn(loop, 0);
+}
+
+LOOP_TEST(the_descriptor_is_quiet_while_a_second_poll_would_be_refused, 0) {
+    struct probe *slow = START(loop->service, .arg = HELD);
+    struct task first;
+    task_start(&first, take_a_turn, (void *)loop);
+    AWAIT(slow->started);
+    const struct probe *later = START(loop->service, .when = 0);
+    CHECK_EQ(tick_poll(loop->service, 0), -EBUSY);
+    CHECK(!is_signalled(loop, A_WHILE));
+    latch_open(&slow->gate);
+    CHECK_EQ(task_join(&first), 1);
+    CHECK_EQ(turn(loop, 0), 1);
+    CHECK_ENDED(later, TICK_END_FIRED, 1);
+}
+
 LOOP_TEST(a_repeat_that_ran_on_a_worker_wakes_the_loop, 2) {
     const struct probe *probe =
         START(loop->service, .period = TICK_US(200), .flags = TICK_FIXED_DELAY);

@@ -15,11 +15,16 @@ static void alarm_wake(void *context, int64_t deadline) {
     mutex_unlock(&alarm->lock);
 }
 
-/* Armers leave the alarm alone during a poll, which sets it at the end. */
+/* Armers leave the alarm alone during a poll, which sets it at the end. Until then the descriptor
+ * is not readable, since another thread's poll would only be refused. */
 static void alarm_poll_begin(struct driver *driver) {
-    mutex_lock(&driver->alarm.lock);
+    struct alarm *alarm = &driver->alarm;
+    mutex_lock(&alarm->lock);
     atomic_store(&driver->core->wake_at, TIME_MIN);
-    mutex_unlock(&driver->alarm.lock);
+    if (alarm->has_descriptor) {
+        descriptor_set(&alarm->descriptor, TIME_NEVER);
+    }
+    mutex_unlock(&alarm->lock);
 }
 
 /* Exact unless there are thousands of timers: then finding the first could mean sorting a bucket.
