@@ -24,9 +24,9 @@ static inline uint32_t executor_workers(const struct executor *executor) {
     return executor->pool.config.workers;
 }
 
-/* Sees to it that a fixed pool has its thread for urgent jobs. False if it cannot. */
-static inline bool executor_prepare_urgent(struct executor *executor) {
-    return executor_workers(executor) == 0 || workers_start_urgent(&executor->workers);
+/* Whether this is a fixed pool that has yet to start its thread for urgent jobs. */
+static inline bool executor_lacks_urgent_thread(const struct executor *executor) {
+    return executor_workers(executor) != 0 && !atomic_load(&executor->workers.has_urgent_thread);
 }
 
 /* Says whether a job is about to be submitted, so that a worker should be awake for it. */

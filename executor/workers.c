@@ -210,9 +210,6 @@ int workers_start(struct workers *workers, struct pool *pool) {
 }
 
 bool workers_start_urgent(struct workers *workers) {
-    if (atomic_load(&workers->has_urgent_thread)) {
-        return true;
-    }
     mutex_lock(&workers->urgent_lock);
     bool started = atomic_load(&workers->has_urgent_thread);
     if (!started) {
@@ -225,6 +222,10 @@ bool workers_start_urgent(struct workers *workers) {
     }
     mutex_unlock(&workers->urgent_lock);
     return started;
+}
+
+bool workers_outrank_caller(const struct workers *workers) {
+    return thread_is_outranked_by(&workers->threads[0].thread);
 }
 
 void workers_join(struct workers *workers) {

@@ -25,6 +25,9 @@ int workers_start(struct workers *workers, struct pool *pool);
 /* Sees to it that the urgent thread runs. False if it cannot. */
 bool workers_start_urgent(struct workers *workers);
 
+/* Whether an urgent thread that the caller starts may get a lower priority than the workers had. */
+bool workers_outrank_caller(const struct workers *workers);
+
 /* For a pool that has no job left. */
 void workers_join(struct workers *workers);
 

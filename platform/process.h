@@ -5,8 +5,6 @@
 #include <stdint.h>
 
 struct process_hooks {
-    void (*before_fork)(void);
-    void (*after_fork_in_parent)(void);
     void (*after_fork_in_child)(void);
     void (*thread_exit)(void *unused); /* On each watched thread, its thread-locals intact. */
 };

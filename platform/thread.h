@@ -3,6 +3,7 @@
 #define PLATFORM_THREAD_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,6 +19,14 @@
 /* Added to a stack, for the frames between a thread's start and the host's code. */
 enum { THREAD_OWN_STACK = 32 * 1024 };
 
+enum { THREAD_CPU_WORDS = 16 };
+
+/* What decides when and where the system runs a thread. */
+struct scheduling {
+    int32_t policy, priority, nice;
+    uint64_t cpus[THREAD_CPU_WORDS];
+};
+
 /* The caller fills in the first five fields and zeroes the rest. */
 struct thread {
     const char *name;
@@ -26,13 +35,19 @@ struct thread {
     void *context;
     const struct thread *sibling; /* Unless null, it is as if that one's creator started this. */
     uint64_t host_mask;           /* The signals that a child forked here blocks. */
+    struct scheduling scheduling; /* What it inherited from its creator. */
     uintptr_t handle;             /* Of the system's thread now in `body`, which writes it. */
     _Atomic uint32_t phase;       /* 0 until started. */
 };
 
 /* Runs `body` on a new thread that takes no asynchronous signal but a profiler's. If `body` ends
- * the thread instead of returning, it is run again on another. Returns 0 or a negative errno. */
+ * the thread instead of returning, it is run again on another, which is scheduled as the first one
+ * was at its start. Returns 0 or a negative errno. */
 int thread_start(struct thread *thread);
+
+/* Whether the calling thread may have a lower priority than `sibling` started with. A thread that
+ * it starts inherits that priority, and may then lack the right to raise it. */
+bool thread_is_outranked_by(const struct thread *sibling);
 
 /* Blocks until `body` has returned. Does nothing if the thread never started. */
 void thread_join(struct thread *thread);

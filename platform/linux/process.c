@@ -29,8 +29,7 @@ static void hooks_install(void) {
     install_error = pthread_key_create(&exit_key, hooks->thread_exit);
     if (install_error == 0) {
         atomic_store(&has_exit_key, true);
-        install_error =
-            pthread_atfork(hooks->before_fork, hooks->after_fork_in_parent, process_after_fork);
+        install_error = pthread_atfork(NULL, NULL, process_after_fork);
     }
 }
 

@@ -9,6 +9,7 @@
 
 #include "platform/clock.h"
 #include "platform/linux/mask.h"
+#include "platform/linux/scheduling.h"
 #include "platform/park.h"
 
 enum { PHASE_NEW, PHASE_RUNNING, PHASE_RETURNED };
@@ -80,8 +81,14 @@ static void phase_outlast(struct thread *thread, uint32_t phase) {
 
 static void *thread_main(void *context) {
     struct thread *thread = context;
-    if (atomic_load(&thread->phase) == PHASE_RUNNING) {
+    const bool is_replacement = atomic_load(&thread->phase) == PHASE_RUNNING;
+    if (is_replacement) {
         pthread_join((pthread_t)thread->handle, NULL); /* The thread that this one replaces. */
+    }
+    if (is_replacement || thread->sibling != NULL) {
+        scheduling_restore(&(thread->sibling != NULL ? thread->sibling : thread)->scheduling);
+    } else {
+        thread->scheduling = scheduling_read();
     }
     thread->handle = (uintptr_t)pthread_self();
     mask_attach(&thread->host_mask);

@@ -68,6 +68,12 @@ int thread_start(struct thread *thread) {
     return thread_create(thread) ? 0 : -EAGAIN;
 }
 
+/* A new thread inherits neither priority nor affinity from the thread that starts it. */
+bool thread_is_outranked_by(const struct thread *sibling) {
+    (void)sibling;
+    return false;
+}
+
 void thread_join(struct thread *thread) {
     uint32_t phase = 0;
     while ((phase = atomic_load(&thread->phase)) == BODY_UNFINISHED) {

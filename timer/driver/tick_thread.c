@@ -98,6 +98,10 @@ static void tick_thread_main(void *context) {
             break;
         }
         const int64_t next = tick_thread_pass_end(core, &pass, woke_by_itself);
+        if (queues_get(&core->queues, QUEUE_URGENT) != NULL &&
+            executor_lacks_urgent_thread(&core->executor)) {
+            workers_start_urgent(&core->executor.workers);
+        }
         if (!tick_thread_coalesce(driver, &pass, next) && next > pass.at.now) {
             tick_thread_wait(driver, next);
         }

@@ -49,6 +49,16 @@ static bool admit(struct core *core, struct local *local) {
     return false;
 }
 
+/* A caller of low priority would pass that on to the urgent thread, so it leaves the start to the
+ * tick thread, which looks for the urgent queue before each sleep. False if the start fails. */
+static COLD bool urgent_thread_provide(struct core *core) {
+    if (core->driver.has_tick_thread && workers_outrank_caller(&core->executor.workers)) {
+        core_wake_by(core, core_now(core));
+        return true;
+    }
+    return workers_start_urgent(&core->executor.workers);
+}
+
 /* Gets all the memory that the timer will need. Its slot is the thread's last free one. */
 HOT bool start_provide(const struct change *change, const struct start *start) {
     struct core *core = change->core;
@@ -66,7 +76,8 @@ HOT bool start_provide(const struct change *change, const struct start *start) {
     return (!(start->traits & SLOT_OPTIONS) || table_provide(table, index, EXTRA_OPTIONS)) &&
            (!(start->traits & SLOT_LINKED) || table_provide(table, index, EXTRA_LINKS)) &&
            (queue == QUEUE_ORDINARY || queues_provide(&core->queues, queue)) &&
-           (!queue_traits(queue).is_urgent || executor_prepare_urgent(&core->executor)) &&
+           (!queue_traits(queue).is_urgent || !executor_lacks_urgent_thread(&core->executor) ||
+            urgent_thread_provide(core)) &&
            (!start->skips_queue ||
             arena_reserve(&local->arena, &core->queues.pages, batch_size(1)));
 }

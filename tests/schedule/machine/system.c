@@ -251,6 +251,11 @@ int thread_start(struct thread *thread) {
     return 0;
 }
 
+bool thread_is_outranked_by(const struct thread *sibling) {
+    (void)sibling;
+    return by_chance(2);
+}
+
 void thread_join(struct thread *thread) {
     if (thread->phase != 0) {
         system_call(CALLER);

@@ -1,0 +1,40 @@
+/* On Linux each of these calls acts on one thread, not on the process. */
+#include "platform/linux/scheduling.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/resource.h>
+
+struct scheduling scheduling_read(void) {
+    struct sched_param parameters = {0};
+    sched_getparam(0, &parameters);
+    struct scheduling own = {
+        sched_getscheduler(0), parameters.sched_priority, getpriority(PRIO_PROCESS, 0), {0}};
+    cpu_set_t cpus = {0};
+    _Static_assert(sizeof cpus == sizeof own.cpus, "a set of processors fits");
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    memcpy(own.cpus, &cpus, sizeof cpus);
+    return own;
+}
+
+/* Only what differs is set, since a seccomp filter may forbid the calls that set. */
+void scheduling_restore(const struct scheduling *wanted) {
+    const struct scheduling own = scheduling_read();
+    if (own.nice != wanted->nice) {
+        setpriority(PRIO_PROCESS, 0, wanted->nice);
+    }
+    if (own.policy != wanted->policy || own.priority != wanted->priority) {
+        sched_setscheduler(0, wanted->policy, &(struct sched_param){wanted->priority});
+    }
+    if (memcmp(own.cpus, wanted->cpus, sizeof own.cpus) != 0) {
+        cpu_set_t cpus;
+        memcpy(&cpus, wanted->cpus, sizeof cpus);
+        sched_setaffinity(0, sizeof cpus, &cpus);
+    }
+}
+
+bool thread_is_outranked_by(const struct thread *sibling) {
+    const struct scheduling own = scheduling_read();
+    const struct scheduling *other = &sibling->scheduling;
+    return own.nice > other->nice || own.policy != other->policy || own.priority < other->priority;
+}
