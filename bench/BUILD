@@ -1,4 +1,4 @@
-# The benchmark programs, one for each library: see docs/benchmarks.md. Those that need a peer's
+# The benchmark programs, one for each library: see README.md. Those that need a peer's
 # packages are manual, and ./dev bench installs and builds the ones that it is asked for.
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
@@ -29,16 +29,6 @@ cc_binary(
 )
 
 cc_binary(
-    name = "tickpool",
-    srcs = ["peers/tickpool.c"],
-    copts = COPTS,
-    deps = [
-        ":workloads",
-        "//:tickpool",
-    ],
-)
-
-cc_binary(
     name = "tickpool-cxx",
     srcs = ["peers/tickpool_cxx.cc"],
     copts = CXXOPTS,
@@ -55,22 +45,9 @@ cc_library(
     copts = COPTS,
     deps = [
         ":harness",
-        "//:tickpool",
+        "//include:api",
     ],
-)
-
-cc_binary(
-    name = "tickpool-overload",
-    srcs = glob(["overload/*"]),
-    copts = COPTS,
-    deps = [":host"],
-)
-
-cc_binary(
-    name = "tickpool-features",
-    srcs = glob(["features/*"]),
-    copts = COPTS,
-    deps = [":host"],
+    alwayslink = True,
 )
 
 cc_library(
@@ -82,14 +59,72 @@ cc_library(
     alwayslink = True,
 )
 
+# An earlier commit's library, which earlier.sh puts here. The binary interface only grows, so
+# today's header serves for it.
+cc_library(
+    name = "earlier_library",
+    srcs = ["results/earlier/libtickpool.a"],
+    linkopts = ["-ldl"],
+    linkstatic = True,
+    tags = ["manual"],
+    deps = ["//include:api"],
+)
+
+[
+    cc_binary(
+        name = name + suite,
+        srcs = sources,
+        copts = COPTS,
+        tags = tags,
+        deps = [
+            workloads,
+            library,
+        ],
+    )
+    for name, library, tags in [
+        ("tickpool", "//:tickpool", []),
+        (
+            "earlier",
+            ":earlier_library",
+            ["manual"],
+        ),
+    ]
+    for suite, sources, workloads in [
+        (
+            "",
+            ["peers/tickpool.c"],
+            ":workloads",
+        ),
+        (
+            "-overload",
+            glob(["overload/*"]),
+            ":host",
+        ),
+        (
+            "-features",
+            glob(["features/*"]),
+            ":host",
+        ),
+        (
+            "-post",
+            ["post/tickpool.c"],
+            ":post",
+        ),
+    ]
+]
+
 cc_binary(
-    name = "tickpool-post",
-    srcs = ["post/tickpool.c"],
-    copts = COPTS,
-    deps = [
-        ":post",
-        "//:tickpool",
+    name = "plain-pool",
+    srcs = [
+        "peers/heap.c",
+        "peers/locked.c",
+        "peers/locked.h",
+        "peers/plain_pool.c",
+        "post/mutex.c",
+        "post/pool.h",
     ],
+    copts = COPTS,
+    deps = [":workloads"],
 )
 
 cc_binary(

@@ -38,14 +38,15 @@ static void floor_churn(const struct run *run) {
     crew_measure(&(struct crew){.run = run, .work = read_clock});
 }
 
+/* The caller keeps a handle for each timer, and must load that before it can find the slot. */
 static void touch_at_random(struct hand *hand) {
-    struct slot *slots = hand->crew->job;
+    struct slot *const *handles = hand->crew->job;
     const int64_t count = (int64_t)hand->crew->run->timers;
     uint64_t random = hand->seed;
     hand_ready(hand);
     do {
         for (int i = 0; i < BATCH; i++) {
-            struct slot *slot = &slots[random_in(&random, 0, count)];
+            struct slot *slot = handles[random_in(&random, 0, count)];
             __builtin_prefetch(slot, 1);
             slot->deadline = clock_now();
             slot_advance(slot);
@@ -55,7 +56,12 @@ static void touch_at_random(struct hand *hand) {
 
 static void floor_reset(const struct run *run) {
     struct slot *slots = slots_create(run->timers);
-    crew_measure(&(struct crew){.run = run, .work = touch_at_random, .job = slots});
+    struct slot **handles = allocate_zeroed(run->timers, sizeof(struct slot *));
+    for (size_t i = 0; i < run->timers; i++) {
+        handles[i] = &slots[i];
+    }
+    crew_measure(&(struct crew){.run = run, .work = touch_at_random, .job = handles});
+    free(handles);
     free(slots);
 }
 

@@ -12,6 +12,12 @@ SYSTEM_MALLOC = "tickpool-system"
 OWN_LOCK, BARE = "own-lock-wheel", "bare-wheel"
 HEARTBEATS = ("heartbeat-burst", "heartbeat-lanes", "heartbeat-blocked")
 HAND_OFF_FLOOR = "floor-hand-off"
+PLAIN_POOL = "plain-pool"
+EARLIER = "earlier"  # tickpool as it was at another commit.
+EARLIER_COMMIT = "a242353"  # Version 0.2.0, which the targets refer to.
+DAYS = ("day-1k", "day-10k", "day-100k", "day-live", "day-repeat", "day-earliest")
+FAIRNESS = ("light-lanes", "closed-loop", "drain")
+PARENTS = ("parent-each/2", "parent-shared/2")
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,8 @@ QUICK = Scale(timers=200_000, phase_ms=40, repetitions=1)
 @dataclass(frozen=True)
 class Subject:
     name: str
-    role: Literal["ours", "peer", "per-thread", "floor"]  # Only a peer can be the best peer.
+    # Only a peer can be the best peer.
+    role: Literal["ours", "earlier", "peer", "per-thread", "floor"]
     program: str  # A target of //bench; after "system/", built on the system's allocator.
     variant: str = "default"
     usual: Optional[tuple[str, ...]] = None  # The kinds of step that it runs unasked; None for all.
@@ -46,16 +53,19 @@ _LATENESS = ("lateness", "busy-churn", "busy-cascade", "busy-compact")
 _STORMS = ("storm-instant", "storm-spread")
 _QUEUES = ("memory", "churn", "churn-old", "reset", "fire", *_STORMS)
 _PER_THREAD = (*_QUEUES, "churn-at", "lateness")
+_SINCE_EARLIER = (*DAYS, "churn", "reset", "fire", *_STORMS, "chain", "post", "parent-each",
+                  "parent-shared", "one-timer", *FAIRNESS, "dead")
+_ALL_SUITES = ("", "overload", "features", "post")
 _ALWAYS_POLLED = ("dead", "idle-polled")
-_C_ONLY = ("churn-at", "busy-cascade", "replay", "replay-jitter")
+_C_ONLY = ("churn-at", "busy-cascade", "replay", "replay-jitter", *DAYS)
 
 
 def _peer(name: str, program: str = "", lacks: tuple[str, ...] = ()) -> Subject:
-    return Subject(name, "peer", program or name, lacks=lacks)
+    return Subject(name, "peer", program or name, lacks=("day-repeat", *lacks))
 
 
 SUBJECTS = (
-    Subject(OURS, "ours", "tickpool", suites=("", "overload", "features", "post")),
+    Subject(OURS, "ours", "tickpool", suites=_ALL_SUITES),
     Subject("tickpool-shared", "ours", "tickpool-shared", usual=("churn", "churn-at", "reset")),
     Subject("tickpool-heap", "ours", "tickpool", "heap", usual=_QUEUES),
     Subject("tickpool-hashed", "ours", "tickpool", "hashed", usual=_QUEUES),
@@ -63,7 +73,7 @@ SUBJECTS = (
     Subject("tickpool-spin", "ours", "tickpool", "spin", usual=("lateness",)),
     Subject("tickpool-slack", "ours", "tickpool", "slack", usual=("churn", "reset")),
     Subject("tickpool-release", "ours", "tickpool", "release", usual=("memory", "churn")),
-    Subject("tickpool-cxx", "ours", "tickpool-cxx", usual=("churn",)),
+    Subject("tickpool-cxx", "ours", "tickpool-cxx", usual=("churn",), lacks=("day-repeat",)),
     Subject("tickpool-options", "ours", "tickpool", "options", only=("memory",)),
     Subject(POLLED, "ours", "tickpool", "polled", suites=("overload",), repeated=False,
             lacks=(*_ALWAYS_POLLED, "past-threads")),
@@ -71,6 +81,11 @@ SUBJECTS = (
             repeated=False),
     Subject("tickpool-ordinary", "ours", "tickpool", "ordinary", suites=("features",),
             only=HEARTBEATS),
+    Subject(EARLIER, "earlier", EARLIER, usual=_SINCE_EARLIER, suites=_ALL_SUITES),
+    Subject("earlier-spin", "earlier", EARLIER, "spin", usual=("lateness",)),
+    Subject("earlier-slack", "earlier", EARLIER, "slack", usual=("churn", "reset")),
+    Subject("earlier-release", "earlier", EARLIER, "release", usual=("churn",)),
+    Subject(PLAIN_POOL, "peer", PLAIN_POOL, only=(*DAYS, "lateness")),
     _peer("mutex-heap", "heap"),
     _peer("mutex-wheel", "wheel"),
     _peer("libevent", lacks=("churn-at",)),
@@ -82,8 +97,8 @@ SUBJECTS = (
     Subject("timerfd", "peer", "timerfd", only=("lateness", "idle")),
     Subject("mutex-pool", "peer", "mutex", suites=("post",)),
     Subject("asio-pool", "peer", "asio", suites=("post",)),
-    Subject(OWN_LOCK, "per-thread", OWN_LOCK, usual=_PER_THREAD, lacks=("idle",)),
-    Subject(BARE, "per-thread", BARE, usual=_PER_THREAD, lacks=("idle", "busy-compact")),
+    Subject(OWN_LOCK, "per-thread", OWN_LOCK, usual=_PER_THREAD, lacks=("idle", *DAYS)),
+    Subject(BARE, "per-thread", BARE, usual=_PER_THREAD, lacks=("idle", "busy-compact", *DAYS)),
     Subject("own-lock-relinking", "per-thread", OWN_LOCK, "relinking", only=("reset",)),
     Subject("bare-relinking", "per-thread", BARE, "relinking", only=("reset",)),
     Subject("floor", "floor", "floor", only=("churn", "reset", *_STORMS, "lateness")),
@@ -96,7 +111,7 @@ PEERS = tuple(subject.name for subject in SUBJECTS if subject.role == "peer")
 class Step:
     argument: str  # As a program takes it.
     process: str  # A subject runs the steps with the same process in one, in this order.
-    workloads: tuple[str, ...]  # The names that pick it.
+    workloads: tuple[str, ...]  # The names that pick it, beside its key.
     usual: Optional[tuple[str, ...]] = None  # The subjects that run it unasked; None for all.
     factor: int = 1
     suite: str = ""  # Unless empty, the step is in another program: the subject's, with this suffix.
@@ -120,6 +135,7 @@ def _overload(argument: str, factor: int = 1, repeated: bool = True) -> Step:
 _BASELINES = (OURS, "mutex-heap", "mutex-wheel")
 
 STEPS = (
+    *(Step(day, day, ("day",), (OURS, EARLIER, PLAIN_POOL)) for day in DAYS),
     Step("memory", "standing", ("memory", "large")),
     Step("churn/1", "standing", ("churn", "churn-at", "memory", "large")),
     *(Step(f"churn/{n}", "standing", ("churn", "churn-at", "memory")) for n in THREADS[1:]),
@@ -144,6 +160,9 @@ STEPS = (
     *(Step(f"post/{n}", "post", ("post",), suite="post") for n in THREADS),
     *(Step(f"group/{n}", "group", ("group",), suite="features") for n in THREADS),
     Step("group-end", "group-end", ("group",), suite="features"),
+    *(Step(step, "parent", ("parent",), suite="features") for step in PARENTS),
+    Step("one-timer", "one-timer", ("idle",), suite="features"),
+    *(Step(step, step, ("fairness",), suite="features") for step in FAIRNESS),
     Step("listing", "listing", ("listing",), suite="features"),
     *map(_overload, ("mixed/8", "lanes", "dead")),
     _overload("dead", LARGE_DEAD),
@@ -151,6 +170,7 @@ STEPS = (
     _overload("idle-polled", repeated=False),
 )
 WORKLOADS = tuple(dict.fromkeys(name for step in STEPS for name in step.workloads))
+STEP_NAMES = tuple(step.key for step in STEPS if step.key not in WORKLOADS)
 
 
 @dataclass(frozen=True)
@@ -175,24 +195,26 @@ class Run:
                 self.subject.variant]
 
 
-def pick_subjects(names: list[str]) -> list[Subject]:
-    """Those named, or else all. tickpool is always among them."""
+def pick_subjects(names: list[str], earlier: bool = True) -> list[Subject]:
+    """Those named, or else all. tickpool is always among them, and an earlier commit only if
+    `earlier` says that there is one."""
     named = [subject for subject in SUBJECTS if subject.name in names]
-    return [s for s in SUBJECTS if s in named or s.name == OURS or not named]
+    return [s for s in SUBJECTS if (s in named or s.name == OURS or not named)
+            and (earlier or s.role != "earlier")]
 
 
 def _runs_step(subject: Subject, step: Step, names: list[str]) -> bool:
-    workloads = [name for name in names if name in WORKLOADS]
-    named = any(name in step.workloads for name in workloads)
+    workloads = [name for name in names if name in WORKLOADS + STEP_NAMES]
+    named = any(name in (*step.workloads, step.key) for name in workloads)
     usual = ((subject.usual is None or step.kind in subject.usual)
              and (step.usual is None or subject.name in step.usual))
     asked = named and subject.name in names
     return subject.can(step) and (asked or (usual and (named or not workloads)))
 
 
-def plan(names: list[str], repetitions: int) -> list[Run]:
+def plan(names: list[str], repetitions: int, earlier: bool = True) -> list[Run]:
     """Every run, in order. Subjects take turns at each process, and at going first."""
-    subjects = pick_subjects(names)
+    subjects = pick_subjects(names, earlier)
     runs: list[Run] = []
     for repetition in range(repetitions):
         for process in dict.fromkeys(step.process for step in STEPS):

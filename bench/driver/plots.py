@@ -9,11 +9,12 @@ from bench.driver.results import Results
 from bench.driver.rows import PERCENTILES
 
 COLOURS = {subject.name: "#d1242f" if subject.role == "ours" else "#666666" for subject in SUBJECTS}
-COLOURS.update(zip(PEERS, ("#8c564b", "#0b5cad", "#1a7f37", "#b58900", "#8250df", "#d65db1",
+COLOURS.update(zip(PEERS, ("#9a6700", "#8c564b", "#0b5cad", "#1a7f37", "#b58900", "#8250df", "#d65db1",
                            "#00a3bf", "#e36209", "#111111")))
 COLOURS.update({"tickpool-direct": "#82071e", "tickpool-spin": "#fa6b6b",
                 OWN_LOCK: "#4d7c0f", BARE: "#5b6bbf"})
-VARIANTS = tuple(s.name for s in SUBJECTS if s.role == "ours" and s.name != OURS)
+VARIANTS = tuple(s.name for s in SUBJECTS if s.role in ("ours", "earlier") and s.name != OURS)
+EARLIERS = tuple(s.name for s in SUBJECTS if s.role == "earlier")
 GROWTH_LOWEST_MB = 0.1
 LATENESS_LOWEST_US = 0.1
 
@@ -51,7 +52,7 @@ def _throughput(results: Results) -> Optional[str]:
 
 
 def _lateness(results: Results) -> Optional[str]:
-    lines = _medians(results, [f"lateness/p{p}" for p in PERCENTILES])
+    lines = _medians(results, [f"lateness/p{p}" for p in PERCENTILES], without=EARLIERS)
     if not lines:
         return None
     lowest = max(min(_heights(lines)), LATENESS_LOWEST_US)

@@ -1,20 +1,24 @@
-"""Rewrites the figures of docs/benchmarks.md, and its plots."""
+"""Rewrites the figures of docs/benchmarks.md, its plots, and the README's headline."""
 
 from pathlib import Path
 
-from bench.driver import plots, report
+from bench.driver import headline, plots, report
 from bench.driver.results import Results
 
-PAGE = Path("docs/benchmarks.md")
+PAGE, README = Path("docs/benchmarks.md"), Path("README.md")
 BEGIN = "<!-- ./dev bench --publish writes from here... -->\n"
 END = "<!-- ...to here. -->\n"
 
 
-def publish(results: Results, page: Path = PAGE) -> None:
+def _rewrite(page: Path, figures: str) -> None:
     before, begin, rest = page.read_text(encoding="utf-8").partition(BEGIN)
     _, end, after = rest.partition(END)
     if not end:
         raise ValueError(f"{page} has lost the comments that mark its figures")
-    images = "".join(f"![{plot.stem}]({plot.name})\n\n" for plot in plots.write(results, page.parent))
-    figures = f"\n{images}{report.render(results)}\n"
-    page.write_text(before + begin + figures + end + after, encoding="utf-8")
+    page.write_text(f"{before}{begin}\n{figures}\n{end}{after}", encoding="utf-8")
+
+
+def publish(results: Results, page: Path = PAGE, readme: Path = README) -> None:
+    images = "".join(f"![{plot.stem}]({plot.name})\n" for plot in plots.write(results, page.parent))
+    _rewrite(page, f"{report.render(results)}\n### Plots\n\n{images}")
+    _rewrite(readme, headline.render(results))

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Optional
 
-from bench.driver.catalog import PEERS
+from bench.driver.catalog import EARLIER_COMMIT, PEERS
 
 
 @dataclass
@@ -37,6 +37,7 @@ class Results:
     # By subject, then repetition: [seconds, megabytes grown] during churn.
     growth: dict[str, list[list[list[float]]]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    earlier: str = EARLIER_COMMIT  # Empty if the clone lacks it.
 
     def cell(self, row: str, subject: str) -> Optional[Cell]:
         return self.figures.get(row, {}).get(subject)

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import accumulate
 from typing import Callable, Optional
 
-from bench.driver.catalog import HEARTBEATS, LARGE, STEPS, THREADS
+from bench.driver.catalog import DAYS, HEARTBEATS, LARGE, PARENTS, STEPS, THREADS
 
 Records = dict[str, list[int]]  # One step's, by field.
 
@@ -29,6 +29,20 @@ def _millions_a_second(records: Records) -> float:
 def _time_each(records: Records, field: str = "rate") -> float:
     operations, time = records[field]
     return time / max(operations, 1)
+
+
+def _cpu_each(records: Records) -> float:
+    return _time_each(records, "cpu") / US
+
+
+def _count_each(field: str, records: Records) -> Optional[float]:
+    """To a tenth, so that the few calls which start a pass do not decide a target."""
+    return round(_time_each(records, field), 1) if field in records else None
+
+
+def _share_of_runs(records: Records) -> float:
+    periods, runs = records["runs"]
+    return 100 * runs / periods
 
 
 def _bytes_each(records: Records) -> float:
@@ -106,8 +120,12 @@ def _rate(step: str, label: str) -> Row:
     return Row(step, label, step, _millions_a_second, higher_wins=True)
 
 
-def _by_threads(kind: str, unit: str) -> Table:
-    return Table(f"{kind}, {unit}", tuple(_rate(f"{kind}/{n}", f"T={n}") for n in THREADS))
+def _by_threads(kind: str) -> tuple[Row, ...]:
+    return tuple(_rate(f"{kind}/{n}", f"{kind} T={n}" if n == 1 else f"T={n}") for n in THREADS)
+
+
+def _day(title: str, measure: str, reduce: Callable[[Records], Optional[float]]) -> Table:
+    return Table(title, tuple(Row(f"{day}/{measure}", day, day, reduce) for day in DAYS))
 
 
 def _replay(step: str, label: str) -> tuple[Row, ...]:
@@ -129,38 +147,55 @@ GROWTH = "growth"
 EARLY = "early"  # Firings before their deadline, with a value for each step that has probes.
 
 TABLES = (
-    *(_by_threads(kind, "M pairs/s") for kind in ("churn", "churn-at", "churn-old")),
-    _by_threads("fire", "M firings/s"),
-    Table("reset and storm", (
-        Row("reset", "reset, ns", "reset", _time_each),
+    _day("An ordinary day: CPU µs for each firing", "cpu", _cpu_each),
+    _day("An ordinary day: system calls for each firing", "calls", partial(_count_each, "calls")),
+    _day("An ordinary day: context switches for each firing", "switches",
+         partial(_count_each, "switches")),
+    _day("An ordinary day: median lateness, µs", "p50", partial(_lateness, 50)),
+    Table("Cancelling and arming, M pairs/s",
+          (*_by_threads("churn"), *_by_threads("churn-at"), *_by_threads("churn-old"))),
+    Table("Firing, M/s, and storms", (
+        *_by_threads("fire"),
         Row("storm-instant", "one instant, ms", "storm-instant", _storm_time),
         Row("storm-spread", "spread, ms", "storm-spread", _storm_time),
         Row("storm-disorder", "out of order, %", "storm-spread", _disorder))),
-    Table("lateness, µs", tuple(Row(f"lateness/p{p}", f"p{p}", "lateness", partial(_lateness, p))
-                                for p in PERCENTILES)),
-    Table("busy lateness, µs", tuple(
-        Row(f"busy-{load}/{name}", f"{load}: {name}", f"busy-{load}", partial(_lateness, percent))
-        for load in BUSY_LOADS for name, percent in (("p99", 99), ("worst", 100)))),
-    Table("heartbeat: p99 lateness, µs", tuple(
-        Row(step, step.partition("-")[2], step, partial(_lateness, 99)) for step in HEARTBEATS)),
-    Table("post", (Row("chain", "chain, ns a job", "chain", _time_each),
-                   *(_rate(f"post/{n}", f"T={n}, M jobs/s") for n in THREADS))),
-    Table("memory and idle", (
+    Table("Lateness, alone and while busy, µs", (
+        *(Row(f"lateness/p{p}", f"p{p}", "lateness", partial(_lateness, p)) for p in PERCENTILES),
+        *(Row(f"busy-{load}/{name}", label, f"busy-{load}", partial(_lateness, percent))
+          for load in BUSY_LOADS
+          for name, label, percent in (("p99", f"{load}: p99", 99), ("worst", "worst", 100))))),
+    Table("Resetting, memory and idling", (
+        Row("reset", "reset, ns", "reset", _time_each),
         Row("memory", "B per timer", "memory", _bytes_each),
         Row(GROWTH, "churn growth, MB", "churn/1", None),
         Row("idle-size", "empty, KB", "idle", partial(_reading, "bytes", KB)),
         Row("idle-wake-ups", "idle wake-ups/s", "idle", _wake_ups))),
-    Table(f"large: {LARGE} times the timers", (
+    Table("Posting, M jobs/s",
+          (*_by_threads("post"), Row("chain", "chain, ns a job", "chain", _time_each))),
+    Table("Fairness", (
+        Row("light-lanes/runs", "light lanes: runs, %", "light-lanes", _share_of_runs, True),
+        Row("light-lanes/p99", "p99, µs", "light-lanes", partial(_lateness, 99)),
+        _rate("closed-loop", "closed loop: M groups/s"),
+        _field("closed-loop", "peak", "growth, MB", MB),
+        _field("closed-loop", "unreleased", "unreleased", 1),
+        Row("drain", "drain, ms", "drain", _storm_time))),
+    Table("Parents, and one timer", (
+        *map(_rate, PARENTS, ("a parent each, M pairs/s", "one parent, M pairs/s")),
+        _field("one-timer", "resident", "one timer: resident, KB", KB),
+        _field("one-timer", "counted", "counted, KB", KB))),
+    Table("A heartbeat's p99 lateness, µs", tuple(
+        Row(step, step.partition("-")[2], step, partial(_lateness, 99)) for step in HEARTBEATS)),
+    Table(f"With {LARGE} times the timers", (
         _rate("large-churn/1", "churn T=1, M pairs/s"),
         Row("large-reset", "reset, ns", "large-reset", _time_each),
         Row("large-memory", "B per timer", "large-memory", _bytes_each))),
-    Table("replay: the spike's length, and the lateness of other timers during it",
+    Table("Replay: the spike's length, and the lateness of other timers during it",
           (*_replay("replay", "no jitter"), *_replay("replay-jitter", "jitter"))),
 )
 
 # No peer has these, so they appear only beside their targets.
 _UNTABLED = (
-    *(_rate(f"group/{n}", f"T={n}") for n in THREADS),
+    *_by_threads("group"),
     _field("group-end", "time", "time", MS),
     _field("listing", "time", "time", MS),
     *_pauses("listing"),
@@ -179,4 +214,5 @@ _UNTABLED = (
     _field("idle-polled", "peak", "its peak", MB),
     _field("idle-polled", "held", "held", MB),
 )
-ROWS = {row.key: row for rows in (*(table.rows for table in TABLES), _UNTABLED) for row in rows}
+TABLED = tuple(row for table in TABLES for row in table.rows)
+ROWS = {row.key: row for row in (*TABLED, *_UNTABLED)}

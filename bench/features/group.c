@@ -1,4 +1,5 @@
-/* Timers that end with their group: a connection's few, and a million at once. */
+/* Timers that end with their group: a connection's few, a million at once, and the children of
+ * one parent that threads share. */
 #include "bench/features/features.h"
 
 enum { GROUP_SIZE = 4, GROUPS_IN_FLIGHT = BATCH / GROUP_SIZE };
@@ -51,4 +52,41 @@ void step_group_end(const struct run *run) {
     must(tick_cancel_wait(service, members.spec.parent, TICK_NEVER, NULL) == 0, "tick_cancel_wait");
     RECORD(run, "time", clock_now() - began);
     RECORD(run, "live", 0, (int64_t)stats_of(service).live);
+}
+
+/* Starts and cancels children of the crew's parent, or if it has none, of a parent of its own. */
+static void churn_children(struct hand *hand) {
+    tick_timer ring[BATCH] = {0};
+    tick_spec spec = {.callback = fire_quickly, .parent = *(const tick_timer *)hand->crew->job};
+    if (!spec.parent.id) {
+        must(tick_group(service, (tick_timer){0}, NULL, NULL, &spec.parent) == 0, "tick_group");
+    }
+    uint64_t random = hand->seed;
+    hand_ready(hand);
+    do {
+        for (int i = 0; i < BATCH; i++) {
+            tick_cancel(service, ring[i]);
+            spec.when = random_in(&random, CHURN_DELAY_MIN, CHURN_DELAY_MAX);
+            must(tick_schedule(service, &spec, &ring[i]) == 0, "tick_schedule");
+        }
+    } while (hand_next(hand));
+    for (int i = 0; i < BATCH; i++) {
+        tick_cancel(service, ring[i]);
+    }
+}
+
+static void measure_children(const struct run *run, tick_timer parent) {
+    const int64_t parents = (int64_t)stats_of(service).live + (parent.id ? 0 : run->threads);
+    crew_measure(&(struct crew){.run = run, .work = churn_children, .job = &parent});
+    RECORD(run, "live", parents, (int64_t)stats_of(service).live);
+}
+
+void step_parent_each(const struct run *run) {
+    measure_children(run, (tick_timer){0});
+}
+
+void step_parent_shared(const struct run *run) {
+    tick_timer parent;
+    must(tick_group(service, (tick_timer){0}, NULL, NULL, &parent) == 0, "tick_group");
+    measure_children(run, parent);
 }

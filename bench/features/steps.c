@@ -10,6 +10,12 @@ const struct step steps[] = {
     {"group", step_group},
     {"group-end", step_group_end},
     {"listing", step_listing},
+    {"parent-each", step_parent_each},
+    {"parent-shared", step_parent_shared},
+    {"one-timer", step_one_timer},
+    {"light-lanes", step_light_lanes},
+    {"closed-loop", step_closed_loop},
+    {"drain", step_drain},
     {NULL, NULL},
 };
 

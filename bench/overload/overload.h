@@ -1,4 +1,4 @@
-/* Inputs that try to make a service grow, stall or slow down. docs/benchmarks.md describes each.
+/* Inputs that try to make a service grow, stall or slow down. bench/README.md describes each.
  * Each needs a process of its own. */
 #ifndef BENCH_OVERLOAD_H
 #define BENCH_OVERLOAD_H

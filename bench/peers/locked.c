@@ -9,6 +9,7 @@ enum { CALLS_MAX = 64 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t earlier = PTHREAD_COND_INITIALIZER;
 static int64_t wake_at; /* Guarded by lock. 0 while the thread is awake. */
+static void (*on_due)(void *arg);
 
 static struct call *call_of(struct peer_timer *timer) {
     return (struct call *)timer;
@@ -39,13 +40,18 @@ static void *run_timers(void *unused) {
     return unused;
 }
 
-void peer_start(const char *variant) {
-    (void)variant;
+void locked_start(void (*callback)(void *arg)) {
+    on_due = callback;
     thread_launch(run_timers);
 }
 
+__attribute__((weak)) void peer_start(const char *variant) {
+    (void)variant;
+    locked_start(timer_fired);
+}
+
 void peer_init(struct peer_timer *timer) {
-    call_of(timer)->callback = timer_fired;
+    call_of(timer)->callback = on_due;
 }
 
 void peer_at(struct peer_timer *timer, int64_t deadline, void *arg) {

@@ -10,6 +10,10 @@ struct call {
     void *arg;
 };
 
+/* Starts the thread, which passes the argument of each due timer to `callback`. Unless the adapter
+ * has a peer_start of its own, that is timer_fired. */
+void locked_start(void (*callback)(void *arg));
+
 /* Adds the timer, or moves it if it is queued. */
 void queue_set_locked(struct peer_timer *timer, int64_t deadline);
 

@@ -4,6 +4,7 @@
 #ifndef BENCH_PEER_H
 #define BENCH_PEER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,6 +28,10 @@ void peer_at(struct peer_timer *timer, int64_t deadline, void *arg);
 /* For a library with jitter of its own; otherwise the workload adds some and calls peer_at. */
 void peer_at_jittered(struct peer_timer *timer, int64_t deadline, int64_t jitter, void *arg);
 
+/* For the one workload that needs it: calls timer_repeated each period, until that returns false.
+ */
+void peer_every(struct peer_timer *timer, int64_t period);
+
 /* Moves a pending timer that was armed with `arg`. */
 void peer_reset(struct peer_timer *timer, int64_t delay, void *arg);
 
@@ -39,6 +44,7 @@ void peer_wait_until(int64_t deadline);
 
 /* Supplied by the harness. */
 void timer_fired(void *arg);
+bool timer_repeated(int64_t deadline);
 
 #ifdef __cplusplus
 }

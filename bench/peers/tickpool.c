@@ -90,6 +90,20 @@ void peer_at_jittered(struct peer_timer *timer, int64_t deadline, int64_t jitter
     must(schedule(timer, deadline, jitter, TICK_ABSOLUTE, arg) == 0, "tick_schedule");
 }
 
+static void on_repeat(void *unused, const tick_event *event) {
+    (void)unused;
+    if (!timer_repeated(event->deadline)) {
+        tick_cancel(service, event->timer);
+    }
+}
+
+void peer_every(struct peer_timer *timer, int64_t period) {
+    tick_spec spec = options;
+    spec.callback = on_repeat;
+    spec.when = spec.period = period;
+    must(tick_schedule(service, &spec, &timer->handle) == 0, "tick_schedule");
+}
+
 void peer_reset(struct peer_timer *timer, int64_t delay, void *arg) {
     (void)arg;
     must(tick_reset(service, timer->handle, delay) == 0, "tick_reset");

@@ -1,13 +1,14 @@
 """The benchmark catches a library that cheats, and judges and publishes figures correctly."""
 
+import os
 import tempfile
 import unittest
 from pathlib import Path
 from typing import Optional
 
-from bench.driver import publish, repeats, report, runner, targets
-from bench.driver.catalog import (BARE, FULL, HAND_OFF_FLOOR, OURS, OWN_LOCK, POLLED, STEPS, Run,
-                                  Subject, plan)
+from bench.driver import headline, publish, repeats, report, runner, setting, targets
+from bench.driver.catalog import (BARE, DAYS, EARLIER, FAIRNESS, FULL, HAND_OFF_FLOOR, OURS,
+                                  OWN_LOCK, PARENTS, PLAIN_POOL, POLLED, STEPS, Run, Subject, plan)
 from bench.driver.results import Cell, Results
 from bench.driver.rows import ROWS, Records
 
@@ -41,7 +42,8 @@ def figure(row: str, records: Records) -> Optional[float]:
 
 
 def met(results: Results) -> dict[str, bool]:
-    return {verdict.target.title: verdict.met for verdict in targets.verdicts(results)[0]}
+    return {f"{verdict.target.title} {verdict.target.case}".strip(): verdict.met
+            for verdict in targets.verdicts(results)[0]}
 
 
 class Checks(unittest.TestCase):
@@ -70,6 +72,54 @@ class Checks(unittest.TestCase):
         self.assertRegex("".join(lateness_with("hurries").problems), r"\d+ timers fired early")
 
 
+class OrdinaryDay(unittest.TestCase):
+    def test_both_pools_fire_every_timer_and_none_early(self) -> None:
+        for pool in (OURS, PLAIN_POOL):
+            results = measured(Subject(pool, "peer", pool), *DAYS)
+            self.assertEqual(results.problems, [])
+            self.assertLessEqual({f"{day}/cpu" for day in DAYS}, set(results.figures))
+
+    def test_cpu_time_is_that_of_every_thread_but_the_pacing_one(self) -> None:
+        # Each firing uses 500 µs, and each arming 2,000.
+        results = measured(Subject("spins", "peer", "faulty", "spins"), "day-1k")
+        self.assertTrue(500 <= results.figures["day-1k/cpu"]["spins"].median < 2000)
+
+    @unittest.skipUnless(os.access("/sys/kernel/tracing/events", os.R_OK), "needs tracefs")
+    def test_system_calls_are_those_of_every_thread_but_the_pacing_one(self) -> None:
+        # Each firing makes 20, and each arming 80.
+        results = measured(Subject("calls", "peer", "faulty", "calls"), "day-1k")
+        self.assertTrue(20 <= results.figures["day-1k/calls"]["calls"].median < 30)
+
+
+class Features(unittest.TestCase):
+    def test_each_step_passes_its_checks_and_gives_all_its_figures(self) -> None:
+        for key in (*FAIRNESS, *PARENTS, "one-timer"):
+            results = measured(Subject(OURS, "ours", OURS), key)
+            self.assertEqual(results.problems, [])
+            self.assertLessEqual({row.key for row in ROWS.values() if row.step == key},
+                                 set(results.figures))
+
+
+class Picking(unittest.TestCase):
+    def test_one_step_runs_on_tickpool_and_the_named_subjects(self) -> None:
+        runs = plan(["fire/1", EARLIER], 1)
+        self.assertEqual([(run.program, [step.key for step in run.steps]) for run in runs],
+                         [(OURS, ["fire/1"]), (EARLIER, ["fire/1"])])
+
+    def test_a_clone_without_the_earlier_commit_does_without_it(self) -> None:
+        self.assertEqual(setting.find_commit("no-such-commit"), "")
+        self.assertEqual([run for run in plan([], 1, False) if EARLIER in run.program], [])
+        results = results_of({"reset": {OURS: [1]}})
+        results.names, results.earlier = ["reset", OURS, EARLIER], ""
+        self.assertNotIn(report.FAILED, report.render(results))
+
+    def test_only_the_default_commit_settles_a_target(self) -> None:
+        results = results_of({})
+        self.assertTrue(report.is_full(results))
+        results.earlier = "1234567"
+        self.assertFalse(report.is_full(results))
+
+
 class Repeats(unittest.TestCase):
     def test_only_a_peer_is_excused_and_only_after_two_capped_storms(self) -> None:
         steps = tuple(step for step in STEPS if step.key == "storm-instant")
@@ -83,11 +133,11 @@ class Repeats(unittest.TestCase):
         results = results_of({"fire/2": {"netty": [10], "go": [5], "libev": [1], "asio": [1]},
                               "fire/8": {"netty": [10], "go": [1], "libev": [1], "asio": [4]}})
         self.assertEqual({name for name, step in repeated(results) if step == "fire/8"},
-                         {OURS, "netty", "go"})
+                         {OURS, EARLIER, "netty", "go"})
 
     def test_what_a_target_names_is_repeated(self) -> None:
         again = repeated(results_of({}))
-        self.assertLessEqual({(OWN_LOCK, "storm-spread"), ("tickpool-cxx", "churn/2")}, again)
+        self.assertLessEqual({(EARLIER, "storm-spread"), ("tickpool-cxx", "churn/2")}, again)
         self.assertNotIn((BARE, "storm-spread"), again)
 
     def test_whatever_is_named_is_repeated(self) -> None:
@@ -115,7 +165,7 @@ class Verdicts(unittest.TestCase):
         others: dict[str, list[float]] = {"go": [20], "libev": [2], "floor": [80], BARE: [70]}
         for ours, expected in (([1.0, 24, 25], True), ([21.0, 22, 99], False)):
             results = results_of({"churn/8": {OURS: ours, **others}})
-            self.assertEqual(met(results), {"churn T=8 to the best peer, M/s": expected})
+            self.assertEqual(met(results), {"churn, to the peers T=8": expected})
 
     def test_a_time_is_compared_with_the_shortest(self) -> None:
         for ours, expected in ((11, True), (12, False)):
@@ -126,18 +176,33 @@ class Verdicts(unittest.TestCase):
     def test_a_margin_is_added_to_the_floor(self) -> None:
         for ours, expected in ((1100, True), (1101, False)):
             results = results_of({"busy-churn/p99": {OURS: [ours], HAND_OFF_FLOOR: [100]}})
-            self.assertEqual(met(results), {"p99 beside churn, µs": expected})
+            self.assertEqual(met(results), {"p99 while busy, µs churn": expected})
 
     def test_a_pause_is_compared_with_the_idle_thread_of_its_own_process(self) -> None:
         for poll, expected in ((14, True), (15, False)):
             results = results_of({"spike/poll": {POLLED: [poll]},
                                   "spike/idle": {POLLED: [4], OURS: [90]}})
-            self.assertEqual(met(results), {"spike, polled: poll, ms": expected})
+            self.assertEqual(met(results), {"spike: pause, ms poll": expected})
 
     def test_an_unfinished_storm_meets_nothing(self) -> None:
-        results = results_of({"storm-instant": {OURS: [1000], OWN_LOCK: [4000]}})
+        results = results_of({"storm-instant": {OURS: [1000], EARLIER: [4000]}})
         results.figures["storm-instant"][OURS].capped = 1
-        self.assertEqual(met(results), {"storm, one instant, ms": False})
+        self.assertEqual(met(results), {"storm, one instant": False})
+
+    def test_what_is_at_its_floor_may_lose_a_tenth(self) -> None:
+        for ours, expected in ((219, True), (221, False)):
+            self.assertEqual(met(results_of({"reset": {OURS: [ours], EARLIER: [200]}})),
+                             {"reset": expected})
+
+    def test_a_line_of_several_targets_names_those_that_are_missed(self) -> None:
+        results = results_of({f"post/{n}": {OURS: [n], EARLIER: [2]} for n in (1, 2, 8)})
+        self.assertRegex(report.render(results),
+                         r"0.500×, 1.000×, 4.000× \| ≥ 1× a242353 \| MISSED: T=1 \|")
+
+    def test_targets_that_share_a_line_share_their_limit(self) -> None:
+        for section in targets.SECTIONS.values():
+            limits = {(t.title, t.limit, t.how, t.other_label) for t in section}
+            self.assertEqual(len(limits), len({target.title for target in section}))
 
     def test_one_early_firing_misses_whatever_the_median(self) -> None:
         self.assertEqual(met(results_of({"early": {OURS: [0, 0, 1]}})), {"early firings": False})
@@ -154,11 +219,22 @@ class Publishing(unittest.TestCase):
     def test_saved_figures_replace_the_old_ones_and_nothing_else(self) -> None:
         results = results_of({f"churn/{n}": {OURS: [n * 11], "go": [n]} for n in (1, 2, 8)})
         with tempfile.TemporaryDirectory() as folder:
-            page, saved = Path(folder, "page.md"), Path(folder, "figures.json")
-            page.write_text(f"before\n{publish.BEGIN}stale\n{publish.END}after\n", encoding="utf-8")
+            page, readme, saved = (Path(folder, name) for name in ("page", "readme", "figures"))
+            for path in (page, readme):
+                path.write_text(f"before\n{publish.BEGIN}stale\n{publish.END}after\n", "utf-8")
             results.save(saved)
-            publish.publish(Results.load(saved), page)
+            publish.publish(Results.load(saved), page, readme)
             self.assertEqual(page.read_text(encoding="utf-8"),
-                             f"before\n{publish.BEGIN}\n![throughput](throughput.svg)\n\n"
-                             f"{report.render(results)}\n{publish.END}after\n")
+                             f"before\n{publish.BEGIN}\n{report.render(results)}\n### Plots\n\n"
+                             f"![throughput](throughput.svg)\n\n{publish.END}after\n")
+            self.assertEqual(readme.read_text(encoding="utf-8"),
+                             f"before\n{publish.BEGIN}\n{headline.render(results)}\n"
+                             f"{publish.END}after\n")
+            self.assertIn("| Cancel and arm, 8 threads | 88 M/s | 8 M/s, go |",
+                          headline.render(results))
             self.assertTrue(Path(folder, "throughput.svg").is_file())
+
+    def test_the_pages_have_the_comments_that_mark_their_figures(self) -> None:
+        for page in (publish.PAGE, publish.README):
+            self.assertRegex(page.read_text(encoding="utf-8"),
+                             f"(?s){publish.BEGIN}.*{publish.END}")

@@ -2,6 +2,12 @@
 #include "bench/workloads/workloads.h"
 
 const struct step steps[] = {
+    {"day-1k", step_day_1k},
+    {"day-10k", step_day_10k},
+    {"day-100k", step_day_100k},
+    {"day-live", step_day_live},
+    {"day-repeat", step_day_repeat},
+    {"day-earliest", step_day_earliest},
     {"memory", step_memory},
     {"churn", step_churn},
     {"churn-at", step_churn_at},

@@ -1,4 +1,4 @@
-/* The workloads, and what they share. docs/benchmarks.md describes each. */
+/* The workloads, and what they share. bench/README.md describes each. */
 #ifndef BENCH_WORKLOADS_H
 #define BENCH_WORKLOADS_H
 
@@ -38,6 +38,12 @@ void storm_arm(const struct run *run, struct storm *storm);
 /* Waits for the last callback, and records when that came. */
 void storm_finish(const struct run *run, const struct storm *storm);
 
+void step_day_1k(const struct run *run);
+void step_day_10k(const struct run *run);
+void step_day_100k(const struct run *run);
+void step_day_live(const struct run *run);
+void step_day_repeat(const struct run *run);
+void step_day_earliest(const struct run *run);
 void step_memory(const struct run *run);
 void step_churn(const struct run *run);
 void step_churn_at(const struct run *run);
