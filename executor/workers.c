@@ -12,8 +12,7 @@
 enum { OVERTAKING_TURNS = 2 };
 
 struct worker {
-    alignas(
-        CACHE_LINE) struct job *job; /* If the thread ends, its replacement goes on with this. */
+    alignas(CACHE_LINE) struct job *job; /* The one that it is running. */
     struct workers *workers;
     enum priority least; /* Of the jobs that it runs. */
     struct thread thread;
@@ -175,11 +174,14 @@ static void worker_main(void *context) {
     const struct pool_config *config = &pool->config;
     config->thread_started(config->owner, worker->least,
                            (uint32_t)(worker - worker->workers->threads) % config->workers);
-    while (worker->job != NULL || (worker->job = turn_await(worker)) != NULL) {
-        const bool is_resumed = items_left(&worker->job->items) == 0;
-        const bool ran = config->run(config->owner, worker->job);
-        turn_end(pool, worker->job, !ran && !is_resumed);
-        worker->job = NULL;
+    if (worker->job != NULL) { /* This thread replaces one that ended inside that job. */
+        if (items_left(&worker->job->items) > 0) {
+            config->run(config->owner, worker->job);
+        }
+        turn_end(pool, worker->job, false);
+    }
+    while ((worker->job = turn_await(worker)) != NULL) {
+        turn_end(pool, worker->job, !config->run(config->owner, worker->job));
     }
 }
 

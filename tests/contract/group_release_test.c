@@ -355,13 +355,15 @@ MANUAL_TEST(group_cancel, a_release_may_wait_for_a_sibling_whose_release_has_not
 
 RIG_TEST(group_exit, releases_that_end_threads_of_the_service_leave_none_out, TICK_THREADS,
          ~ONLY(VENUE_HOST_POOL)) {
-    struct brood *brood = NEW(struct brood, 1);
-    brood->size = 20;
-    brood->exit_every = 5;
-    const tick_timer group = start_brood(service, brood, 0);
-    CHECK_OK(tick_reset(service, group, 0));
-    AWAIT(brood->groups_ended);
-    CHECK_OK(tick_cancel_wait(service, group, PATIENCE, NULL));
+    for (int round = 0; round < 3; round++) { /* A miscounted slice would stall a later sweep. */
+        struct brood *brood = NEW(struct brood, 1);
+        brood->size = 20;
+        brood->exit_every = 5;
+        const tick_timer group = start_brood(service, brood, 0);
+        CHECK_OK(tick_reset(service, group, 0));
+        AWAIT(brood->groups_ended);
+        CHECK_OK(tick_cancel_wait(service, group, PATIENCE, NULL));
+    }
     fire_one(service, 0);
 }
 
