@@ -1,4 +1,4 @@
-/* What the executor does the same way on either kind of pool. */
+/* What the executor does the same way on every kind of pool. */
 #include "executor/executor.h"
 
 #include "executor/host_pool.h"
@@ -30,8 +30,10 @@ void executor_submit(struct executor *executor, struct job *job) {
     pool_count_backlog(pool, job->items.count);
     if (executor_workers(executor) != 0) {
         workers_submit(&executor->workers, job);
-    } else {
+    } else if (pool->config.host_submit != NULL) {
         host_pool_submit(pool, job);
+    } else {
+        run_queue_push(&pool->queue, job);
     }
 }
 
@@ -48,7 +50,7 @@ static uint32_t job_purge_locked(struct pool *pool, struct job *job) {
     const struct pool_config *config = &pool->config;
     job_close(job);
     const uint32_t count = job->items.count;
-    const bool is_stale = config->is_stale(config->owner, job);
+    const bool is_stale = atomic_load(&pool->refusing) || config->is_stale(config->owner, job);
     struct job *copy = is_stale ? NULL : config->repack(config->owner, job);
     if (is_stale) {
         run_queue_replace_locked(&pool->queue, job, NULL);
@@ -84,6 +86,16 @@ size_t executor_purge(struct executor *executor, size_t budget) {
     run_queue_unlock(queue);
     idlers_signal(&executor->workers.idle[PRIORITY_ORDINARY]);
     return spent;
+}
+
+void executor_refuse(struct executor *executor) {
+    struct run_queue *queue = &executor->pool.queue;
+    atomic_store(&executor->pool.refusing, true);
+    run_queue_lock(queue);
+    while (queue->count > 0) {
+        job_purge_locked(&executor->pool, run_queue_visit_locked(queue));
+    }
+    run_queue_unlock(queue);
 }
 
 /* The bit stays set: a service that is waited for once is stopping, or on the manual clock. */

@@ -1,4 +1,5 @@
-/* Runs jobs, on a fixed pool of workers or on a pool of the host's. It knows nothing of timers. */
+/* Runs jobs: on a fixed pool of workers, on a pool of the host's, or on threads that come to take
+ * them. It knows nothing of timers. */
 #ifndef EXECUTOR_EXECUTOR_H
 #define EXECUTOR_EXECUTOR_H
 
@@ -18,8 +19,8 @@ int executor_start(struct executor *executor, const struct pool_config *config);
 /* Blocks for every job, then ends the workers. No submit is in progress or follows. */
 void executor_destroy(struct executor *executor);
 
-/* 0 if the pool is the host's. A job may then have only one item, since the host's threads cannot
- * help each other. */
+/* This is 0 if the threads are the host's. A job may then have only one item, since those threads
+ * cannot join each other's jobs. */
 static inline uint32_t executor_workers(const struct executor *executor) {
     return executor->pool.config.workers;
 }
@@ -52,10 +53,9 @@ static inline bool executor_is_purging(const struct executor *executor) {
     return atomic_load(&executor->unpurged) != 0;
 }
 
-/* From now on, disposes of submitted jobs without running them. */
-static inline void executor_refuse(struct executor *executor) {
-    atomic_store(&executor->pool.refusing, true);
-}
+/* Disposes of the jobs that wait, and of those that are submitted from now on, without running
+ * them. A submit that is in progress may still leave one, which a further call disposes of. */
+void executor_refuse(struct executor *executor);
 
 static inline bool executor_is_idle(const struct executor *executor) {
     return atomic_load(&executor->pool.outstanding) < OUTSTANDING_ONE;

@@ -22,8 +22,7 @@ static void host_job_run(void *job);
 /* Collects the jobs that may start, and unlocks the run queue. */
 static void submitter_collect(struct submitter *submitter) {
     struct run_queue *queue = &submitter->pool->queue;
-    for (struct job *job = NULL; (job = run_queue_take_locked(queue, PRIORITY_URGENT)) != NULL ||
-                                 (job = run_queue_take_locked(queue, PRIORITY_ORDINARY)) != NULL;) {
+    for (struct job *job = NULL; (job = run_queue_take_any_locked(queue)) != NULL;) {
         job->pool = submitter->pool;
         ring_append(&submitter->jobs, &job->link);
     }

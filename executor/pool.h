@@ -7,8 +7,9 @@
 
 struct pool_config {
     struct memory *memory;
-    uint32_t workers; /* 0 if the pool is the host's. */
+    uint32_t workers; /* 0 if the threads are the host's. */
     size_t stack_size;
+    /* With no workers and without this, jobs wait for threads to come for them: see pollers.h. */
     void (*host_submit)(void *host, void (*run)(void *job), void *job);
     void *host;
 

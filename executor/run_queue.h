@@ -43,6 +43,11 @@ void run_queue_add_locked(struct run_queue *queue, struct job *job);
  */
 struct job *run_queue_take_locked(struct run_queue *queue, enum priority priority);
 
+static inline struct job *run_queue_take_any_locked(struct run_queue *queue) {
+    struct job *job = run_queue_take_locked(queue, PRIORITY_URGENT);
+    return job != NULL ? job : run_queue_take_locked(queue, PRIORITY_ORDINARY);
+}
+
 /* Frees the lane of a job that was taken and has one. That may make up to two jobs ready. A
  * stale job has not used its lane's turn, so the next one goes to the head of the list. */
 void run_queue_finish_locked(struct run_queue *queue, struct job *job, bool was_stale);

@@ -643,6 +643,23 @@ public:
         return core_ && tick_disarm(pin().service(), handle_);
     }
 
+    /* False if the callback is still running: after `timeout`, or because it is the caller. */
+    bool disarm_wait(duration timeout = never) const noexcept {
+        return !core_ || tick_disarm_wait(pin().service(), handle_, detail::timeout_ns(timeout),
+                                          nullptr) == 0;
+    }
+
+    /* Waits for the timer to end, without cancelling it. False after `timeout`, or if the caller is
+     * its callback. */
+    bool wait(duration timeout = never) const noexcept {
+        return !core_ || tick_wait(pin().service(), handle_, detail::timeout_ns(timeout)) == 0;
+    }
+
+    TICKPOOL_ABI bool trigger(error_sink error = {}) const {
+        return core_ &&
+               detail::applied(tick_trigger(core_->service, handle_), "tick_trigger", error);
+    }
+
     TICKPOOL_ABI bool reset(duration delay, error_sink error = {}) const {
         return core_ && detail::applied(tick_reset(core_->service, handle_, delay.ns()),
                                         "tick_reset", error);
@@ -680,6 +697,7 @@ public:
 
 private:
     friend class service;
+    friend class group;
     friend class parent_ref;
 
     timer(detail::ref_ptr core, tick_timer handle, std::uint64_t flags) noexcept
@@ -709,6 +727,13 @@ private:
 class [[nodiscard]] group : public timer {
 public:
     group() noexcept = default;
+
+    /* Waits until the group has no descendant; it lives on. False after `timeout`, or if the caller
+     * is a descendant. To wait for the group's own end, call timer::wait. */
+    bool wait(duration timeout = never) const noexcept {
+        return !core_ ||
+               tick_group_wait(pin().service(), handle_, detail::timeout_ns(timeout)) == 0;
+    }
 
 private:
     friend class service;
@@ -990,8 +1015,9 @@ private:
 
 /* ---- The service ---- */
 
-/* Owns a service. Destroying it ends every timer and waits for running callbacks, unless one of
- * them is the caller. Its threads and memory go once no timer object refers to it.
+/* Owns a service. Destroying it ends every timer, and waits for running callbacks and for the posts
+ * that were accepted, unless a callback is the caller. Its threads and memory go once no timer
+ * object refers to it.
  *
  * A callback is any callable, move-only or not, that takes nothing or a `const tick_event &`.
  * It can start before the call that made its timer returns. So if it uses the timer object, make
@@ -1014,7 +1040,7 @@ public:
 
     ~service() {
         if (core_ != nullptr) {
-            stop();
+            finish();
             detail::ref_ptr::disown(core_);
         }
     }
@@ -1093,6 +1119,16 @@ public:
     bool stop(duration timeout = never) const noexcept {
         return core_ == nullptr ||
                tick_service_stop(pin().service(), detail::timeout_ns(timeout)) == 0;
+    }
+
+    /* The same, but it also runs the posts that were accepted. */
+    bool finish(duration timeout = never) const noexcept {
+        return core_ == nullptr ||
+               tick_service_finish(pin().service(), detail::timeout_ns(timeout)) == 0;
+    }
+
+    [[nodiscard]] bool is_stopped() const noexcept {
+        return tick_service_is_stopped(native_handle());
     }
 
     [[nodiscard]] time_point now() const noexcept {

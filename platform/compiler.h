@@ -38,9 +38,6 @@ enum { CACHE_LINE = 64 };
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-/* Which 32-bit half of a 64-bit word holds its high bits. */
-enum { HIGH_HALF = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ };
-
 enum { WORD_BITS = 64 };
 
 /* The numbers of the lowest and the highest set bit. `bits` is not 0. */

@@ -70,6 +70,17 @@ PUBLIC bool tick_disarm(tick_service *service, tick_timer timer) {
     return service != NULL && timer_disarm(&service->core, timer.id);
 }
 
+PUBLIC int tick_disarm_wait(tick_service *service, tick_timer timer, tick_ns timeout,
+                            bool *prevented) {
+    process_notice_exit();
+    return service != NULL ? timer_disarm_wait(&service->core, timer.id, timeout, prevented)
+                           : -EINVAL;
+}
+
+PUBLIC int tick_trigger(tick_service *service, tick_timer timer) {
+    return service != NULL ? timer_trigger(&service->core, timer.id) : -EINVAL;
+}
+
 PUBLIC int tick_reset(tick_service *service, tick_timer timer, tick_ns delay) {
     return LIKELY(service != NULL && delay >= 0) ? timer_reset(&service->core, timer.id, delay)
                                                  : -EINVAL;
@@ -85,6 +96,20 @@ PUBLIC int tick_reset_at(tick_service *service, tick_timer timer, tick_ns deadli
 PUBLIC int tick_set_period(tick_service *service, tick_timer timer, tick_ns period) {
     const int error = period < 0 ? -EINVAL : service_check(service);
     return error != 0 ? error : timer_set_period(&service->core, timer.id, period);
+}
+
+/* ---- Waiting ---- */
+
+PUBLIC int tick_wait(tick_service *service, tick_timer timer, tick_ns timeout) {
+    process_notice_exit();
+    const int error = service_check(service);
+    return error != 0 ? error : timer_wait(&service->core, timer.id, timeout);
+}
+
+PUBLIC int tick_group_wait(tick_service *service, tick_timer group, tick_ns timeout) {
+    process_notice_exit();
+    const int error = service_check(service);
+    return error != 0 ? error : timer_group_wait(&service->core, group.id, timeout);
 }
 
 /* ---- Looking ---- */

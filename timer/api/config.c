@@ -37,9 +37,15 @@ static bool hooks_are_complete(const tick_config *config) {
            (config->watchdog.after == 0) == (config->watchdog.report == NULL);
 }
 
+static bool workers_are_valid(const tick_config *config) {
+    if (config->workers == TICK_POLLING_WORKERS) {
+        return config->driver == TICK_DRIVER_POLL || config->driver == TICK_DRIVER_ALARM;
+    }
+    return config->workers >= TICK_NO_WORKERS && config->workers <= WORKERS_MOST;
+}
+
 bool config_is_valid(const tick_config *config) {
-    return config->workers >= TICK_NO_WORKERS && config->workers <= WORKERS_MOST &&
-           (uint32_t)config->driver <= TICK_DRIVER_MANUAL &&
+    return workers_are_valid(config) && (uint32_t)config->driver <= TICK_DRIVER_MANUAL &&
            (uint32_t)config->clock <= TICK_CLOCK_BOOTTIME &&
            (uint32_t)config->queue <= TICK_QUEUE_HASHED && config->spin >= 0 &&
            config->slack >= 0 && (config->stack_size == 0 || config->stack_size >= STACK_LEAST) &&

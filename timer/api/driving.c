@@ -11,7 +11,11 @@ PUBLIC int tick_poll(tick_service *service, size_t limit) {
     if (error != 0) {
         return error;
     }
-    return service->driver.kind->has_tick_thread ? -ENOTSUP : driver_poll(&service->driver, limit);
+    struct driver *driver = &service->driver;
+    if (driver->has_polling_workers) {
+        return driver_poll_as_worker(driver, limit);
+    }
+    return driver->kind->has_tick_thread ? -ENOTSUP : driver_poll(driver, limit);
 }
 
 PUBLIC tick_ns tick_next_deadline(tick_service *service) {

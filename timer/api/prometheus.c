@@ -22,7 +22,8 @@ static const struct metric {
     {"missed_total", "counter", "Periods merged into one firing.", offsetof(tick_stats, missed)},
     {"prevented_total", "counter", "Firings dropped by a cancel or a disarm.",
      offsetof(tick_stats, prevented)},
-    {"refused_total", "counter", "Timers refused at max_timers.", offsetof(tick_stats, refused)},
+    {"refused_total", "counter", "Timers refused at max_timers or max_posts.",
+     offsetof(tick_stats, refused)},
     {"wakeups_total", "counter", "Wake-ups of the tick thread.", offsetof(tick_stats, wakeups)},
     {"compactions_total", "counter", "Sweeps of the queue.", offsetof(tick_stats, compactions)},
 };

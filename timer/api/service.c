@@ -84,13 +84,28 @@ PUBLIC int tick_service_drain(tick_service *service, tick_ns until, tick_ns time
                                                  : -ENOTSUP;
 }
 
-PUBLIC int tick_service_stop(tick_service *service, tick_ns timeout) {
+static int service_stop(tick_service *service, tick_ns timeout, bool runs_posts) {
     process_notice_exit();
     const int cancel_state = cancel_disable();
     int error = service_check(service);
-    error = error != 0 ? error : timers_stop(&service->core, timeout);
+    if (error == 0) {
+        error = timers_stop(&service->core, timeout,
+                            runs_posts && service->driver.kind->has_tick_thread);
+    }
     cancel_restore(cancel_state);
     return error;
+}
+
+PUBLIC int tick_service_stop(tick_service *service, tick_ns timeout) {
+    return service_stop(service, timeout, false);
+}
+
+PUBLIC int tick_service_finish(tick_service *service, tick_ns timeout) {
+    return service_stop(service, timeout, true);
+}
+
+PUBLIC bool tick_service_is_stopped(const tick_service *service) {
+    return service_check(service) == 0 && core_is(&service->core, CORE_STOPPED);
 }
 
 PUBLIC int tick_service_destroy(tick_service *service) {
@@ -100,8 +115,8 @@ PUBLIC int tick_service_destroy(tick_service *service) {
     if (frame_is_within(&service->core)) {
         return -EDEADLK;
     }
-    /* The stop fails only if a release forked, and this is the child. */
-    if (tick_service_stop(service, TICK_NEVER) == 0) {
+    /* The finish fails only if a release forked, and this is the child. */
+    if (tick_service_finish(service, TICK_NEVER) == 0) {
         const int cancel_state = cancel_disable();
         service_close(service);
         cancel_restore(cancel_state);

@@ -10,7 +10,7 @@
 #include "timer/core/core.h"
 #include "timer/core/drains.h"
 #include "timer/core/handover.h"
-#include "timer/slot/ancestry.h"
+#include "timer/core/waiters.h"
 
 struct change {
     struct core *core;
@@ -56,6 +56,10 @@ HOT struct links *change_links(const struct change *change) {
     return table_links(&change->core->table, change->locked.index);
 }
 
+HOT bool change_is_group(const struct change *change) {
+    return change_is(change, SLOT_LINKED) && change_links(change)->is_group;
+}
+
 HOT bool change_has_children(const struct change *change) {
     return change_is(change, SLOT_LINKED) && change_links(change)->children > 0;
 }
@@ -88,6 +92,13 @@ HOT void change_push(struct change *change) {
     change->pushed = entry.deadline;
 }
 
+/* Gives the timer an exact entry in its queue, if it needs one. */
+HOT void change_requeue(struct change *change) {
+    if (slot_requeue(&change->locked)) {
+        change_push(change);
+    }
+}
+
 /* Arms a timer that is already counted as pending. `deadline` is before jitter and leeway. The slot
  * is new, is moving, or its run has begun. */
 HOT void change_set_deadline(struct change *change, int64_t deadline) {
@@ -108,6 +119,15 @@ HOT void change_arm(struct change *change, int64_t deadline) {
         local_count(change->local, COUNT_ARMED, 1);
     }
     change_set_deadline(change, deadline);
+}
+
+/* Like change_set_deadline, but without jitter or leeway, and without making an entry. */
+HOT void change_arm_exactly(struct change *change, int64_t deadline) {
+    if (change_is(change, SLOT_OPTIONS)) {
+        options_set_exact(change_options(change), deadline);
+    }
+    slot_arm_unqueued(&change->locked, deadline,
+                      local_next_sequence(&change->core->locals, change->local));
 }
 
 /* Follows an arming that a caller asked for. `was_idle` says that the timer is new, or was neither
@@ -158,14 +178,16 @@ HOT void change_end(struct change *change, tick_end why) {
     }
     slot_end(&change->locked, why);
     local_count(change->local, COUNT_ENDED, 1);
-    if (core_is(change->core, CORE_CAPPED)) {
-        atomic_fetch_sub(&change->core->admitted, 1);
+    if (UNLIKELY(change_is(change, SLOT_CAPPED_POST))) {
+        atomic_fetch_sub(&change->core->post_cap.admitted, 1);
+    } else if (core_is(change->core, CORE_CAPPED)) {
+        atomic_fetch_sub(&change->core->timer_cap.admitted, 1);
     }
 }
 
 /* A stop ends every timer at once, and a group all its descendants. Their slots show it later. */
 HOT bool change_is_doomed(const struct change *change) {
-    return !core_is_running(change->core) ||
+    return core_has_stopped(change->core, (uint32_t)change->locked.word) ||
            locked_ancestry(change->core, &change->locked) != ANCESTORS_LIVE;
 }
 
@@ -183,12 +205,12 @@ HOT void change_unlock(struct change *change) {
 /* Unlocks, freeing the slot of a timer that has ended and been released. */
 HOT void change_free(struct change *change) {
     const bool awaited = change_is(change, SLOT_AWAITED);
+    const uint64_t id = slot_locked_id(&change->locked);
     const bool usable = slot_free(&change->locked);
     change->locked.slot->arg = NULL; /* Or it would hide a leak from LeakSanitizer. */
+    slot_unlock(&change->locked);
     if (UNLIKELY(awaited)) {
-        slot_unlock_and_wake(change->locked);
-    } else {
-        slot_unlock(&change->locked);
+        waiters_meet(change->core, id, GOAL_FREED);
     }
     if (LIKELY(usable)) {
         local_keep_slot(change->local, change->locked.index);

@@ -1,5 +1,5 @@
-/* The core's state. The core knows timers and callbacks, but not who waits for their deadlines: it
- * has a clock to read, and a function that wakes the driver. */
+/* The state that all of a service's layers share. The code below timer/driver never calls a driver
+ * directly: it has a clock to read, a function that wakes the driver, and a few facts about it. */
 #ifndef TIMER_CORE_CORE_H
 #define TIMER_CORE_CORE_H
 
@@ -10,13 +10,14 @@
 #include "timer/slot/callbacks.h"
 #include "timer/thread/local.h"
 
-/* With none of these bits, the common operations take their shortcuts. */
+/* Bits of the core's state. Starting and cancelling take their shortcuts only if none is set. */
 enum {
-    CORE_STOPPED = 1 << 0,
-    CORE_INHERITED = 1 << 1, /* Through fork(). */
-    CORE_CAPPED = 1 << 2,    /* It has a max_timers. */
-    CORE_DRAINING = 1 << 3,
-    CORE_SANITIZED = 1 << 4, /* The program has a sanitizer's runtime. */
+    CORE_STOPPED = 1 << 0,   /* A stop or a finish has ended the timers, and refuses new ones. */
+    CORE_HALTED = 1 << 1,    /* Nothing fires any more, not even the posts that a finish runs. */
+    CORE_INHERITED = 1 << 2, /* This is the child of a fork(). */
+    CORE_CAPPED = 1 << 3,    /* The service has a max_timers. */
+    CORE_DRAINING = 1 << 4,  /* A tick_service_drain is in progress. */
+    CORE_SANITIZED = 1 << 5, /* The program has a sanitizer's runtime. */
 };
 
 /* What the driver gives the core. */
@@ -72,6 +73,19 @@ struct drains {
     _Atomic uint64_t stamps; /* Counts the armings that a drain must go back for. */
 };
 
+/* For waiters.c. */
+struct waiters {
+    struct mutex lock; /* Guards the list. Taken with a slot locked, never the other way round. */
+    struct ring all;
+    _Atomic uint32_t count;
+};
+
+/* A limit on live timers: max_timers or max_posts. */
+struct cap {
+    alignas(CACHE_LINE) _Atomic size_t admitted;
+    size_t most; /* If this is 0 there is no limit, and nothing is counted. */
+};
+
 /* Atomics are sequentially consistent. Each group that is written often has its own cache line. */
 struct core {
     _Atomic uint32_t state;
@@ -79,7 +93,7 @@ struct core {
     struct slack slack;
     struct driver_hooks driver;
     tick_service *service; /* Only to pass to callbacks. */
-    size_t max_timers;
+    bool posts_skip_queue; /* Posts and triggers go straight to the service's own pool. */
     uint64_t seed;
     tick_thread_hook thread_hook;
 
@@ -90,12 +104,13 @@ struct core {
      *   load wake_at           drain             At least one side sees the other's store. */
     alignas(CACHE_LINE) _Atomic int64_t wake_at;
 
-    alignas(CACHE_LINE) _Atomic size_t admitted; /* Live timers, if there is a max_timers. */
+    struct cap timer_cap, post_cap;
     alignas(CACHE_LINE) struct memory memory;
 
     /* Calls that wait or run callbacks. Destroying waits for them. */
     alignas(CACHE_LINE) _Atomic uint32_t active_calls;
     struct drains drains;
+    struct waiters waiters;
     int64_t clock_origin; /* For gdb: the wall clock's reading when the system's read 0. */
     struct watchdog watchdog;
     alignas(CACHE_LINE) struct sweeps sweeps;
@@ -148,9 +163,24 @@ HOT bool core_is_running(const struct core *core) {
     return !core_is(core, CORE_STOPPED | CORE_INHERITED);
 }
 
+/* Whether anything can still fire: the service runs, or is finishing its posts. */
+HOT bool core_is_firing(const struct core *core) {
+    return !core_is(core, CORE_HALTED | CORE_INHERITED);
+}
+
+/* Whether a stop has ended the timer that has these SLOT_ bits, whatever its slot shows. */
+HOT bool core_has_stopped(const struct core *core, uint32_t state) {
+    return !core_is_running(core) && !(state_is_waiting_post(state) && core_is_firing(core));
+}
+
 /* Returns 0 or a negative errno. */
 HOT int core_check(const struct core *core) {
     return core_is(core, CORE_INHERITED) ? -EOWNERDEAD : 0;
+}
+
+/* What a start or a reset returns once the core is not running. */
+static inline int core_refusal(const struct core *core) {
+    return core_check(core) != 0 ? -EOWNERDEAD : -ECANCELED;
 }
 
 /* Sees to it that the driver begins a pass by `deadline`. */

@@ -62,7 +62,7 @@ static bool due_submit(struct core *core, const struct queue *queue, uint32_t co
 
 static void due_hand_out(struct core *core, const struct queue *queue, struct pass *pass) {
     struct items *progress = &core->dispatcher.progress[queue->id];
-    while (pass->count < pass->limit && due_has_leftovers(core, queue) && core_is_running(core)) {
+    while (pass->count < pass->limit && due_has_leftovers(core, queue) && core_is_firing(core)) {
         const uint32_t first = due_next(core, queue);
         const size_t room = pass->limit - pass->count;
         const uint32_t left = queue->due_count - first;
@@ -72,7 +72,7 @@ static void due_hand_out(struct core *core, const struct queue *queue, struct pa
             progress->count = first + count;
             pass->count += fire_turn(core, queue->due, progress, 0);
         } else if (due_submit(core, queue, count)) {
-            pass->count += count;
+            pass->count += pass->counts_only_callbacks ? 0 : count;
         } else {
             core->dispatcher.stalled |= 1U << queue->id;
             return;
@@ -162,7 +162,7 @@ static const struct queue *pass_take(struct core *core, struct pass *pass, bool 
 }
 
 static bool pass_may_go_on(const struct core *core, const struct pass *pass) {
-    return pass->count < pass->limit && pass->budget > 0 && core_is_running(core);
+    return pass->count < pass->limit && pass->budget > 0 && core_is_firing(core);
 }
 
 static bool pass_owes_sweep(const struct core *core) {
@@ -231,7 +231,7 @@ void dispatch_run(struct core *core, struct pass *pass) {
         pass->found_work = true;
         gathered = (queue != NULL && queue->id == QUEUE_URGENT) || pass_refresh_urgent(core, pass);
     }
-    if (sweep_is_wanted(core) && core_is_running(core) && sweep_has_turn(core)) {
+    if (sweep_is_wanted(core) && sweep_has_turn(core)) {
         pass->found_work = true;
         pass_sweep(core, pass);
     }

@@ -2,6 +2,7 @@
 #include "timer/dispatch/fire.h"
 
 #include "platform/probes.h"
+#include "timer/dispatch/batch.h"
 #include "timer/dispatch/lateness.h"
 #include "timer/group/release.h"
 #include "timer/group/sweep_queue.h"
@@ -88,7 +89,7 @@ static void run_repeat(struct firing *firing, struct change *change, int64_t now
 /* Wins the race with cancel, reset, stop and a group's end, or returns false. */
 static NOINLINE bool claim_any(struct firing *firing, const struct entry *entry) {
     struct core *core = firing->frame.core;
-    if (!core_is_running(core)) {
+    if (!core_is_firing(core)) {
         return false;
     }
     struct slot *slot = table_slot(&core->table, entry_index(entry));
@@ -126,7 +127,7 @@ HOT bool claim_entry(struct firing *firing, struct core *core, struct local *loc
                  !slot_try_claim(&locked, table_slot(&core->table, entry_index(entry)), entry))) {
         return claim_any(firing, entry);
     }
-    const bool claimed = core_is_running(core);
+    const bool claimed = !core_has_stopped(core, (uint32_t)locked.word);
     if (LIKELY(claimed)) {
         run_begin(firing, core, local, &locked, entry);
         lateness_count(&firing->lateness, local);
@@ -151,6 +152,7 @@ static NOINLINE void finish_any(struct firing *firing, uint64_t id) {
     slot_lock(&change.locked, firing->slot, id, LOCK_TO_DROP);
     local_count(change.local, COUNT_FINISHED, 1);
     slot_end_run(&change.locked);
+    waiters_notify(core, &change.locked, GOAL_RETURNED);
     bool defers = firing->callback == family_no_callback;
     if (change_is_doomed(&change) || change_is(&change, SLOT_ENDED)) {
         change_end_doomed(&change);
@@ -162,8 +164,12 @@ static NOINLINE void finish_any(struct firing *firing, uint64_t id) {
         }
     } else if (firing->waits_after && change_is(&change, SLOT_CURRENT)) {
         change_arm(&change, time_add(now, change_options(&change)->period));
-    } else if (slot_requeue(&change.locked)) {
-        change_push(&change);
+    } else if (change_is(&change, SLOT_POSTED) && core->posts_skip_queue) {
+        change_post(&change);
+        change_leave(&change);
+        return;
+    } else {
+        change_requeue(&change);
     }
     change_retire(&change);
     if (defers) {
@@ -199,7 +205,7 @@ static void fire_each(void *context) {
     const struct entry *entries = firing->entries;
     struct items *items = firing->items;
     const uint32_t count = items->count;
-    for (uint32_t item = 0; items_take(items, &item) && core_is_running(core);) {
+    for (uint32_t item = 0; items_take(items, &item) && core_is_firing(core);) {
         const struct entry *entry = &entries[item];
         table_prefetch(&core->table, entries, item, count);
         if (UNLIKELY(firing->lateness.left == 0)) {

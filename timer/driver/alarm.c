@@ -1,5 +1,6 @@
 /* TICK_DRIVER_ALARM, and TICK_DRIVER_POLL, which is the same with a descriptor for its alarm.
- * The core's `wake_at` is the alarm's setting. */
+ * The core's `wake_at` is the alarm's setting, except while jobs wait for polling workers. */
+#include "executor/pollers.h"
 #include "timer/core/maintenance.h"
 #include "timer/driver/poll.h"
 #include "timer/driver/wake_at.h"
@@ -10,7 +11,9 @@ static void alarm_wake(void *context, int64_t deadline) {
     mutex_lock(&alarm->lock);
     if (deadline < atomic_load(&driver->core->wake_at)) {
         atomic_store(&driver->core->wake_at, deadline);
-        alarm->set(alarm->context, deadline);
+        if (!alarm->has_jobs) {
+            alarm->set(alarm->context, deadline);
+        }
     }
     mutex_unlock(&alarm->lock);
 }
@@ -21,6 +24,8 @@ static void alarm_poll_begin(struct driver *driver) {
     struct alarm *alarm = &driver->alarm;
     mutex_lock(&alarm->lock);
     atomic_store(&driver->core->wake_at, TIME_MIN);
+    alarm->is_spent = true;
+    alarm->has_jobs = false;
     if (alarm->has_descriptor) {
         descriptor_set(&alarm->descriptor, TIME_NEVER);
     }
@@ -53,12 +58,31 @@ static void alarm_poll_end(struct driver *driver, int64_t budget) {
     const int64_t next = core_is_running(core) ? alarm_setting(core, at, budget) : TIME_NEVER;
     atomic_store(&core->wake_at, next);
     poll_finish(driver); /* First, since the alarm may go off at once. */
-    alarm->set(alarm->context, next);
+    if (!driver->has_polling_workers) {
+        alarm->set(alarm->context, next);
+    }
+    mutex_unlock(&alarm->lock);
+}
+
+void alarm_follow_jobs(struct driver *driver) {
+    struct core *core = driver->core;
+    struct alarm *alarm = &driver->alarm;
+    mutex_lock(&alarm->lock);
+    const int64_t wake_at = atomic_load(&core->wake_at);
+    const bool has_jobs = pollers_have_work(&core->executor.pool);
+    if (wake_at != TIME_MIN && (alarm->is_spent || has_jobs != alarm->has_jobs)) {
+        alarm->is_spent = false;
+        alarm->has_jobs = has_jobs;
+        alarm->set(alarm->context, has_jobs ? core_now(core) : wake_at);
+    }
     mutex_unlock(&alarm->lock);
 }
 
 static int64_t alarm_next_deadline(struct driver *driver) {
-    return wake_at_read(driver->core, &driver->alarm.lock);
+    struct core *core = driver->core;
+    return driver->has_polling_workers && pollers_have_work(&core->executor.pool)
+               ? core_now(core)
+               : wake_at_read(core, &driver->alarm.lock);
 }
 
 /* A caller that looks at the descriptor straight after making work finds it readable. */
@@ -76,6 +100,7 @@ static void alarm_attach(struct driver *driver, const tick_config *config) {
     core->driver.wake = alarm_wake;
     core->driver.patience = 16 * TIME_MS;
     atomic_init(&core->wake_at, TIME_NEVER);
+    driver->has_polling_workers = config->workers == TICK_POLLING_WORKERS;
     driver->alarm = (struct alarm){.set = descriptor_alarm_set, .context = driver};
     if (config->driver == TICK_DRIVER_ALARM) {
         core->driver.only_armers_wake = true;

@@ -39,6 +39,8 @@ struct alarm {
     struct mutex lock; /* Held to write the core's `wake_at`, and to call `set`. */
     void (*set)(void *context, int64_t deadline);
     void *context;
+    bool is_spent; /* A poll has begun since `set` was last called. Guarded by `lock`. */
+    bool has_jobs; /* It is set for now, since jobs wait for a poller. Guarded by `lock`. */
     bool has_descriptor;
     struct descriptor descriptor;
 };
@@ -52,7 +54,8 @@ struct manual {
 struct driver {
     const struct driver_kind *kind;
     struct core *core;
-    _Atomic bool polling; /* A tick_poll, tick_advance or tick_jump is in progress. */
+    bool has_polling_workers;
+    _Atomic bool polling; /* A thread is making a pass for tick_poll, tick_advance or tick_jump. */
     struct tick_thread tick_thread;
     struct alarm alarm;
     struct manual manual;
@@ -67,8 +70,14 @@ static inline struct driver_hooks driver_hooks_for(struct driver *driver, tick_c
                                  .has_tick_thread = driver->kind->has_tick_thread};
 }
 
+/* For polling workers: sets the alarm for now if jobs wait for a thread, and else for the next
+ * pass. It does nothing if that is so already, or if a pass is in progress, whose thread will call
+ * it. */
+void alarm_follow_jobs(struct driver *driver);
+
 /* These have the contracts of their namesakes in tickpool.h, for the drivers that those allow. */
 int driver_poll(struct driver *driver, size_t limit);
+int driver_poll_as_worker(struct driver *driver, size_t limit);
 int driver_descriptor(const struct driver *driver);
 int driver_move_clock(struct driver *driver, int64_t duration, bool in_one_step);
 void driver_set_wall_clock(struct driver *driver, int64_t now);

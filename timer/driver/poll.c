@@ -48,11 +48,17 @@ static void poll_pass(struct driver *driver, struct pass *pass, void *unused) {
     dispatch_run(driver->core, pass);
 }
 
-int driver_poll(struct driver *driver, size_t limit) {
-    struct pass pass = {.limit = SIZE_MAX, .budget = WORK_UNLIMITED};
-    if (limit != 0 && limit < INT32_MAX) {
-        pass.limit = limit;
-        pass.budget = PASS_BUDGET + WORK_PER_TIMER * (int64_t)limit;
+struct pass poll_pass_for(size_t limit) {
+    if (limit == 0 || limit >= INT32_MAX) {
+        return (struct pass){.limit = SIZE_MAX, .budget = WORK_UNLIMITED};
     }
+    return (struct pass){.limit = limit, .budget = PASS_BUDGET + WORK_PER_TIMER * (int64_t)limit};
+}
+
+int poll_once(struct driver *driver, struct pass pass) {
     return poll_run(driver, pass, poll_pass, NULL);
+}
+
+int driver_poll(struct driver *driver, size_t limit) {
+    return poll_once(driver, poll_pass_for(limit));
 }

@@ -10,6 +10,12 @@
 int poll_run(struct driver *driver, struct pass pass,
              void (*body)(struct driver *driver, struct pass *pass, void *context), void *context);
 
+/* A pass with the limit and the budget that tick_poll's `limit` calls for. */
+struct pass poll_pass_for(size_t limit);
+
+/* Makes that pass through poll_run. */
+int poll_once(struct driver *driver, struct pass pass);
+
 /* Lets the next one begin. */
 static inline void poll_finish(struct driver *driver) {
     handover(driver->core, HANDOVER_SERVICE_DRIVEN, 0);

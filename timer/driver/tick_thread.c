@@ -73,7 +73,7 @@ static void tick_thread_wait(struct driver *driver, int64_t deadline) {
     if (sleep_until > core_now(core)) {
         tick_thread_sleep(driver, sleep_until);
     }
-    for (int64_t now = 0; spin > 0 && core_is_running(core) &&
+    for (int64_t now = 0; spin > 0 && core_is_firing(core) &&
                           atomic_load(&core->wake_at) != TIME_MIN &&
                           (now = core_now(core)) >= sleep_until && now < deadline;) {
         executor_expect(&core->executor, true);
@@ -89,12 +89,12 @@ static void tick_thread_main(void *context) {
     core_thread_started(core, TICK_ROLE_TICK, 0);
     sleeper_prepare_thread();
     bool woke_by_itself = false;
-    while (core_is_running(core)) {
+    while (core_is_firing(core)) {
         struct pass pass = {dispatch_instant(core), .limit = SIZE_MAX, .budget = PASS_BUDGET};
         dispatch_run(core, &pass);
         /* A callback or a release may have forked. The child's locks may be held for ever, and it
          * shares the sleeper's timerfd with its parent. */
-        if (!core_is_running(core)) {
+        if (!core_is_firing(core)) {
             break;
         }
         const int64_t next = tick_thread_pass_end(core, &pass, woke_by_itself);

@@ -1,6 +1,7 @@
 /* The links between groups and their children. */
 #include "timer/group/family.h"
 
+#include "timer/core/waiters.h"
 #include "timer/group/link_list.h"
 #include "timer/group/sweep_queue.h"
 
@@ -59,20 +60,29 @@ void family_unlist(struct table *table, uint32_t index) {
     slot_unlock(&parent);
 }
 
+/* Counts one child less in a locked group. True if that was the last. */
+static bool child_subtract(struct core *core, struct locked_slot *group) {
+    const bool was_last = --table_links(&core->table, group->index)->children == 0;
+    if (was_last) {
+        waiters_notify(core, group, GOAL_CHILDLESS);
+    }
+    return was_last;
+}
+
 uint64_t family_leave(struct core *core, uint32_t index) {
     struct table *table = &core->table;
     sweep_queue_remove(core, index);
     if (table_links(table, index)->parent == NO_INDEX) {
         return 0;
     }
-    const struct locked_slot parent = parent_unlist(table, index);
-    const bool was_last = --table_links(table, parent.index)->children == 0;
+    struct locked_slot parent = parent_unlist(table, index);
+    const bool was_last = child_subtract(core, &parent);
     slot_unlock(&parent);
     return was_last && slot_is(&parent, SLOT_ENDED) ? slot_locked_id(&parent) : 0;
 }
 
-void family_drop_first(struct table *table, uint32_t group) {
-    struct links *links = table_links(table, group);
-    link_remove(table, LIST_SIBLINGS, &links->first_child, links->first_child);
-    links->children--;
+void family_drop_first(struct core *core, struct locked_slot *group) {
+    struct links *links = table_links(&core->table, group->index);
+    link_remove(&core->table, LIST_SIBLINGS, &links->first_child, links->first_child);
+    child_subtract(core, group);
 }

@@ -5,8 +5,6 @@
 #include "timer/core/core.h"
 #include "timer/slot/ancestry.h"
 
-enum { ANCESTORS_MOST = 32 };
-
 /* The callback of a group that has none. */
 void family_no_callback(void *arg, const tick_event *event);
 
@@ -22,6 +20,6 @@ void family_unlist(struct table *table, uint32_t index);
 uint64_t family_leave(struct core *core, uint32_t index);
 
 /* For a locked group whose first child has been freed without family_leave. */
-void family_drop_first(struct table *table, uint32_t group);
+void family_drop_first(struct core *core, struct locked_slot *group);
 
 #endif

@@ -27,7 +27,7 @@ static bool sweep_quickly(struct change *change) {
         return false;
     }
     PROBE(cancel, id);
-    family_drop_first(table, change->locked.index);
+    family_drop_first(change->core, &change->locked);
     local_keep_slot(change->local, child);
     local_count(change->local, COUNT_CANCELLED, 1);
     return true;
@@ -73,7 +73,7 @@ static void sweep_run(struct sweep *sweep) {
 }
 
 void sweep_and_retire(struct change *change) {
-    if (change_is(change, SLOT_ENDED) && first_child_locked(change) != NO_INDEX) {
+    if (change_is(change, SLOT_ENDED) && change_is_group(change)) {
         sweep_run(&(struct sweep){change, slot_locked_id(&change->locked), WORK_UNLIMITED});
     } else {
         change_retire(change);

@@ -2,6 +2,7 @@
  * pace goes by the size of the table instead. */
 #include "timer/group/sweep_queue.h"
 
+#include "timer/core/waiters.h"
 #include "timer/group/link_list.h"
 
 static void sweeps_append_locked(struct core *core, uint32_t index) {
@@ -23,8 +24,9 @@ static void sweeps_remove_locked(struct core *core, uint32_t index) {
 static size_t sweeps_allowance_locked(const struct core *core) {
     const size_t baseline = core->sweeps.baseline;
     const size_t allowance = TOLERATED_GARBAGE + baseline;
-    const size_t room = core->max_timers > baseline ? core->max_timers - baseline : 0;
-    return core->max_timers != 0 && room / 2 < allowance ? room / 2 : allowance;
+    const size_t most = core->timer_cap.most;
+    const size_t room = most > baseline ? most - baseline : 0;
+    return most != 0 && room / 2 < allowance ? room / 2 : allowance;
 }
 
 void sweep_queue_add(struct core *core, uint32_t index) {
@@ -47,6 +49,7 @@ void sweep_queue_add(struct core *core, uint32_t index) {
     sweeps_append_locked(core, index);
     atomic_store(&sweeps->any, true);
     mutex_unlock(&sweeps->lock);
+    waiters_offer_sweep(core, index);
 }
 
 void sweep_queue_remove(struct core *core, uint32_t index) {
@@ -75,6 +78,19 @@ uint64_t sweep_queue_next(struct core *core) {
     mutex_lock(&sweeps->lock);
     const uint64_t id = sweeps->first != NO_INDEX ? table_id(&core->table, sweeps->last) : 0;
     mutex_unlock(&sweeps->lock);
+    return id;
+}
+
+/* A group in the queue has not been freed, and so neither have its ancestors. */
+uint64_t sweep_queue_find_under(struct core *core, uint64_t ancestor) {
+    const struct table *table = &core->table;
+    mutex_lock(&core->sweeps.lock);
+    uint32_t index = core->sweeps.first;
+    while (index != NO_INDEX && !ancestry_includes(table, index, ancestor)) {
+        index = neighbours_of(table, LIST_SWEEPS, index)->next;
+    }
+    const uint64_t id = index != NO_INDEX ? table_id(table, index) : 0;
+    mutex_unlock(&core->sweeps.lock);
     return id;
 }
 

@@ -21,22 +21,28 @@ void sweep_queue_rotate(struct core *core, uint32_t index);
 /* The id of the group whose turn it is, or 0. */
 uint64_t sweep_queue_next(struct core *core);
 
+/* The id of a group in the queue that descends from the timer `ancestor`, or 0. */
+uint64_t sweep_queue_find_under(struct core *core, uint64_t ancestor);
+
+/* A stop ends every descendant itself, so it leaves nothing to the driver. */
+static inline bool sweep_is_owed(const struct core *core) {
+    return atomic_load(&core->sweeps.any) && core_is_running(core);
+}
+
 static inline bool sweep_is_overdue(const struct core *core) {
     const struct sweeps *sweeps = &core->sweeps;
-    return atomic_load(&sweeps->any) &&
-           atomic_load(&sweeps->overdue) > atomic_load(&sweeps->handed_out);
+    return sweep_is_owed(core) && atomic_load(&sweeps->overdue) > atomic_load(&sweeps->handed_out);
 }
 
 /* Whether the driver should hand out a slice. */
 static inline bool sweep_is_wanted(const struct core *core) {
-    const struct sweeps *sweeps = &core->sweeps;
-    return (atomic_load(&sweeps->any) && atomic_load(&sweeps->handed_out) == 0) ||
+    return (sweep_is_owed(core) && atomic_load(&core->sweeps.handed_out) == 0) ||
            sweep_is_overdue(core);
 }
 
 /* Wakes the driver if it should hand out a slice. */
 static inline void sweep_request(struct core *core) {
-    if (sweep_is_wanted(core) && core_is_running(core)) {
+    if (sweep_is_wanted(core)) {
         core_wake_by(core, core_now(core));
     }
 }

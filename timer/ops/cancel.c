@@ -1,8 +1,8 @@
-/* Cancelling and disarming a timer, and waiting until it is gone. */
+/* Cancelling and disarming a timer, with or without a wait for its callback. */
 #include "timer/group/release.h"
 #include "timer/group/sweep.h"
 #include "timer/ops/timers.h"
-#include "timer/thread/frame.h"
+#include "timer/ops/wait.h"
 
 /* ---- The shortcut ---- */
 
@@ -106,57 +106,30 @@ bool timer_disarm(struct core *core, uint64_t id) {
     return cancel_or_disarm(core, id, true);
 }
 
-/* Whether the calling thread is inside the callback or release of `id` or of a descendant. */
-static bool would_wait_for_itself(const struct core *core, uint64_t id) {
-    const struct table *table = &core->table;
-    for (const struct frame *frame = frame_find(frame_innermost, core); frame != NULL;
-         frame = frame_find(frame->outer, core)) {
-        const uint32_t index = id_index(frame->id);
-        if (frame->id == id || (frame->id != 0 && slot_has(table_slot(table, index), SLOT_LINKED) &&
-                                ancestry_includes(table, index, id))) {
-            return true;
-        }
-    }
-    return false;
-}
-
+/* With `disarms`, a reusable timer that is live stays so. */
 static NOINLINE int cancel_and_wait(struct core *core, uint64_t id, int64_t timeout,
-                                    bool *prevented) {
-    int error = core_check(core);
-    if (error != 0) {
-        return error;
+                                    bool *prevented, bool disarms) {
+    if (core_check(core) != 0) {
+        return -EOWNERDEAD;
     }
     struct change change = change_begin(core);
     const bool found = change_lock(&change, id, LOCK_TO_DROP);
-    struct slot *slot = change.locked.slot;
-    const bool had_ended = found && (change_is(&change, SLOT_ENDED) || change_is_doomed(&change));
-    const bool was_pending = found && cancel_locked(&change, false);
+    const bool was_live = found && !change_is(&change, SLOT_ENDED) && !change_is_doomed(&change);
+    const bool lives_on = disarms && was_live && change_is(&change, SLOT_REUSABLE);
+    const bool was_pending = found && cancel_locked(&change, lives_on);
     if (prevented != NULL) {
         *prevented = was_pending;
     }
-    /* A release that waits for its own group would otherwise run the next one, which does too. */
-    const bool is_own = found && would_wait_for_itself(core, id);
-    if (is_own && had_ended) {
-        change_unlock(&change);
-    } else if (found) {
+    if (!found) {
+        return wait_is_over(&change, id);
+    }
+    if (was_live && !lives_on && wait_is_for_itself(core, id)) {
         sweep_and_retire(&change);
-    }
-    if (!found || change.local == NULL || slot_state(slot, id) == 0) {
-        handover(core, HANDOVER_TIMER_CANCELLED, id);
         change_leave(&change);
-        return 0;
+        return change.local != NULL ? -EDEADLK : 0;
     }
-    atomic_fetch_add(&core->active_calls, 1);
-    change_leave(&change);
-    if (is_own) {
-        error = -EDEADLK;
-    } else if (!slot_await_free(slot, id, time_limit(timeout))) {
-        error = -ETIMEDOUT;
-    } else {
-        handover(core, HANDOVER_TIMER_CANCELLED, id);
-    }
-    atomic_fetch_sub(&core->active_calls, 1);
-    return error;
+    const bool ignores_resets = disarms && was_live && change_is(&change, SLOT_RUNNING);
+    return wait_for_goal(&change, lives_on ? GOAL_RETURNED : GOAL_FREED, ignores_resets, timeout);
 }
 
 static bool cancel_nothing(struct core *core, uint64_t id) {
@@ -169,5 +142,9 @@ static bool cancel_nothing(struct core *core, uint64_t id) {
 int timer_cancel_wait(struct core *core, uint64_t id, int64_t timeout, bool *prevented) {
     return prevented == NULL && cancel_quickly(core, id, cancel_nothing)
                ? 0
-               : cancel_and_wait(core, id, timeout, prevented);
+               : cancel_and_wait(core, id, timeout, prevented, false);
+}
+
+int timer_disarm_wait(struct core *core, uint64_t id, int64_t timeout, bool *prevented) {
+    return cancel_and_wait(core, id, timeout, prevented, true);
 }

@@ -3,6 +3,7 @@
  * there are no new ones. */
 #include "timer/core/drains.h"
 #include "timer/core/handover.h"
+#include "timer/core/waiters.h"
 #include "timer/ops/timers.h"
 #include "timer/thread/frame.h"
 
@@ -30,40 +31,45 @@ static bool firing_counts(const struct drainer *drainer, const struct locked_slo
 }
 
 /* Whether the drain must still wait for the timer: for a firing, then for the run that is under
- * way, then for the release if it has ended. The run's end clears the mark that the drain gives it.
- */
-static bool timer_holds_up(const struct drainer *drainer, uint64_t id, bool *marked) {
+ * way, then for the release if it has ended. `run` notices the end of that run, even if a later run
+ * has begun by the next look. */
+static bool timer_holds_up(const struct drainer *drainer, uint64_t id, struct waiter *run) {
+    struct core *core = drainer->core;
     struct locked_slot locked;
-    if (!slot_lock(&locked, table_slot(&drainer->core->table, id_index(id)), id, LOCK_TO_KEEP)) {
+    if (!slot_lock(&locked, table_slot(&core->table, id_index(id)), id, LOCK_TO_KEEP)) {
         return false;
     }
-    if (drains_exempt(drainer->core, locked.index)) {
-        slot_unlock(&locked);
-        return false;
+    const bool is_exempt = drains_exempt(core, locked.index);
+    const bool counts = !is_exempt && firing_counts(drainer, &locked);
+    if (counts) {
+        waiters_remove(core, run);
+        atomic_store(&run->state, WAITER_NEW);
+    } else if (!is_exempt && atomic_load(&run->state) == WAITER_NEW &&
+               slot_is(&locked, SLOT_RUNNING)) {
+        waiters_add(core, run, &locked);
     }
-    const bool counts = firing_counts(drainer, &locked);
-    if (!counts && !*marked && slot_is(&locked, SLOT_RUNNING)) {
-        slot_mark(&locked, SLOT_AWAITED);
-    }
-    *marked = !counts;
+    const bool holds_up = counts || slot_is(&locked, SLOT_ENDED) || waiter_is_listed(run);
     slot_unlock(&locked);
-    return counts || slot_is(&locked, SLOT_ENDED | SLOT_AWAITED);
+    return holds_up && !is_exempt;
 }
 
+/* A pending timer may be reset to a time that does not count, which wakes nobody, so this polls. */
 static int timer_await(const struct drainer *drainer, uint64_t id) {
-    bool marked = false;
-    for (int64_t nap = NAP_LEAST; timer_holds_up(drainer, id, &marked);
+    struct waiter run = {.goal = GOAL_RETURNED};
+    int error = 0;
+    for (int64_t nap = NAP_LEAST; error == 0 && timer_holds_up(drainer, id, &run);
          nap = time_min(2 * nap, NAP_MOST)) {
-        const uint32_t state = atomic_load(&drainer->core->state);
-        if (state & CORE_STOPPED) {
-            return -ECANCELED;
+        if (core_is(drainer->core, CORE_STOPPED)) {
+            error = -ECANCELED;
+        } else if (clock_monotonic(NULL) >= drainer->limit) {
+            error = -ETIMEDOUT;
+        } else {
+            park_wait(&run.state, atomic_load(&run.state),
+                      time_min(time_limit(nap), drainer->limit));
         }
-        if (clock_monotonic(NULL) >= drainer->limit) {
-            return -ETIMEDOUT;
-        }
-        park_wait(&drainer->core->state, state, time_min(time_limit(nap), drainer->limit));
     }
-    return 0;
+    waiters_remove(drainer->core, &run);
+    return error;
 }
 
 /* Waits at each timer in the chunks that have been stamped with `since` or later. */
@@ -72,10 +78,10 @@ static int drain_walk(const struct drainer *drainer, uint64_t since) {
     int error = 0;
     for (uint32_t index = table_next(table, 0); index != NO_INDEX && error == 0;
          index = table_next(table, index + 1)) {
-        if (atomic_load(&table->chunks[index >> CHUNK_BITS]->stamp) >= since) {
-            error = timer_await(drainer, table_id(table, index));
-        } else {
+        if (atomic_load(&table->chunks[index >> CHUNK_BITS]->stamp) < since) {
             index |= CHUNK_SLOTS - 1;
+        } else if (slot_has(table_slot(table, index), SLOT_LIVE)) {
+            error = timer_await(drainer, table_id(table, index));
         }
     }
     return error;

@@ -7,11 +7,11 @@
 /* Locks the timer `id`, unless it has ended. */
 static bool live_lock(const struct core *core, uint64_t id, struct locked_slot *locked) {
     struct slot *slot = table_find(&core->table, id);
-    if (slot == NULL || !core_is_running(core) || !slot_lock(locked, slot, id, LOCK_TO_KEEP)) {
+    if (slot == NULL || !core_is_firing(core) || !slot_lock(locked, slot, id, LOCK_TO_KEEP)) {
         return false;
     }
     if (slot_is(locked, SLOT_ENDED) || locked_ancestry(core, locked) != ANCESTORS_LIVE ||
-        !core_is_running(core)) {
+        core_has_stopped(core, (uint32_t)locked->word)) {
         slot_unlock(locked);
         return false;
     }
@@ -34,7 +34,7 @@ static uint32_t timer_state(const struct core *core, uint64_t id) {
 bool timer_is_pending(const struct core *core, uint64_t id, int64_t *deadline) {
     const uint32_t state = timer_state(core, id);
     if (!(state & SLOT_PENDING) || (deadline == NULL && !(state & SLOT_LINKED))) {
-        return (state & SLOT_PENDING) && core_is_running(core);
+        return (state & SLOT_PENDING) && !core_has_stopped(core, state);
     }
     struct locked_slot locked;
     if (!live_lock(core, id, &locked)) {
@@ -124,7 +124,7 @@ static void walk_run(void *context) {
     const struct table *table = &walk->core->table;
     const uint32_t size = table_size(table); /* Or visits that start timers might never end. */
     tick_info info;
-    for (uint32_t index = table_next(table, 0); index < size && core_is_running(walk->core);
+    for (uint32_t index = table_next(table, 0); index < size && core_is_firing(walk->core);
          index = table_next(table, index + 1)) {
         if (timer_inspect(walk->core, table_id(table, index), &info) == 0 &&
             !walk->visit(walk->context, &info)) {

@@ -5,7 +5,7 @@
 #include "platform/process.h"
 #include "timer/core/handover.h"
 #include "timer/core/maintenance.h"
-#include "timer/dispatch/batch.h"
+#include "timer/dispatch/runner.h"
 #include "timer/ops/registry.h"
 #include "timer/thread/frame.h"
 
@@ -28,13 +28,15 @@ static int64_t slack_granted(const struct core *core, const tick_config *config)
 int core_open(struct core *core, const tick_config *config) {
     atomic_init(&core->state, (config->max_timers != 0 ? CORE_CAPPED : 0U) |
                                   (sanitizer_is_present() ? CORE_SANITIZED : 0U));
-    core->max_timers = config->max_timers;
+    core->timer_cap.most = config->max_timers;
+    core->post_cap.most = config->max_posts;
     core->seed = config->seed;
     core->thread_hook = config->thread_hook;
     core->clock_origin =
         clock_wall(NULL) -
         (config->clock == TICK_CLOCK_BOOTTIME ? clock_boottime : clock_monotonic)(NULL);
     core->sweeps.first = NO_INDEX;
+    ring_init(&core->waiters.all);
     const uint64_t cycles = cycles_read();
     slack_init(&core->slack, slack_granted(core, config), cycles, clock_monotonic(NULL));
     table_init(&core->table, &core->memory, process_entropy());
@@ -44,7 +46,7 @@ int core_open(struct core *core, const tick_config *config) {
         return -ENOMEM;
     }
     int error = registry_add(core);
-    error = error != 0 ? error : batches_open(core, config);
+    error = error != 0 ? error : runner_open(core, config);
     return error != 0 ? error : watchdog_open(&core->watchdog, config, watchdog_main, core);
 }
 

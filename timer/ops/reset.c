@@ -1,6 +1,7 @@
-/* Moving a timer's deadline, and changing its period. */
+/* Moving a timer's deadline, triggering it, and changing its period. */
 #include "timer/core/change.h"
 #include "timer/core/delay.h"
+#include "timer/dispatch/batch.h"
 #include "timer/ops/timers.h"
 #include "timer/thread/frame.h"
 
@@ -14,17 +15,42 @@ HOT bool conditions_hold(const struct change *change, int64_t deadline, uint32_t
            !((conditions & TICK_IF_LATER) && deadline <= old);
 }
 
-/* Why the locked timer may not be reset, or 0. */
-HOT int reset_refusal(const struct change *change, int64_t deadline, uint32_t conditions) {
-    if (UNLIKELY(change_is_doomed(change))) {
-        return core_is_running(change->core) ? -ENOENT : -ECANCELED;
+enum { RESET_IGNORED = 1 }; /* The caller is told that the reset succeeded. */
+
+/* A finish that began just now leaves a post pending, whose entry a worker may have dropped while
+ * the slot was locked to move. */
+static COLD int reset_stopped(struct change *change) {
+    if (state_is_waiting_post((uint32_t)change->locked.word)) {
+        change_requeue(change);
     }
-    if (UNLIKELY(change_is(change, SLOT_ENDED) ||
-                 (!change_is(change, SLOT_PENDING | SLOT_REUSABLE) &&
-                  !frame_is_running(change->core, slot_locked_id(&change->locked))))) {
+    return -ECANCELED;
+}
+
+/* Why the locked timer may not be reset: a negative errno or RESET_IGNORED. Otherwise 0. */
+HOT int reset_refusal(struct change *change, int64_t deadline, uint32_t conditions) {
+    struct core *core = change->core;
+    const uint64_t id = slot_locked_id(&change->locked);
+    const bool is_orphaned = locked_ancestry(core, &change->locked) != ANCESTORS_LIVE;
+    if (UNLIKELY(!core_is_running(core))) {
+        return reset_stopped(change);
+    }
+    if (UNLIKELY(change_is(change, SLOT_AWAITED)) && frame_is_running(core, id) &&
+        waiters_ignore_resets(core, id)) {
+        return RESET_IGNORED;
+    }
+    if (UNLIKELY(
+            is_orphaned || change_is(change, SLOT_ENDED) ||
+            (!change_is(change, SLOT_PENDING | SLOT_REUSABLE) && !frame_is_running(core, id)))) {
         return -ENOENT;
     }
     return conditions == 0 || conditions_hold(change, deadline, conditions) ? 0 : -EALREADY;
+}
+
+/* Ends a change whose timer had been freed, and returns the error for that. */
+static int reset_missed(const struct change *change) {
+    const int error = core_is_running(change->core) ? -ENOENT : -ECANCELED;
+    change_leave(change);
+    return error;
 }
 
 /* `delay` is negative, or else `deadline` was worked out from it before the timer's queue was
@@ -34,14 +60,12 @@ HOT int reset_refusal(const struct change *change, int64_t deadline, uint32_t co
  * starts to move only once none has. */
 HOT int reset_to(struct core *core, uint64_t id, int64_t deadline, int64_t delay,
                  uint32_t conditions) {
-    if (core_check(core) != 0) {
-        return -EOWNERDEAD;
+    if (!core_is_running(core)) {
+        return core_refusal(core);
     }
     struct change change = change_begin(core);
     if (UNLIKELY(!change_lock(&change, id, conditions == 0 ? LOCK_TO_MOVE : LOCK_TO_KEEP))) {
-        const int error = core_is_running(core) ? -ENOENT : -ECANCELED;
-        change_leave(&change);
-        return error;
+        return reset_missed(&change);
     }
     const enum queue_id queue = slot_queue(&change.locked);
     if (UNLIKELY(delay >= 0 && !delay_is_ordinary(core, queue))) {
@@ -60,7 +84,7 @@ HOT int reset_to(struct core *core, uint64_t id, int64_t deadline, int64_t delay
     }
     change_unlock(&change);
     change_leave(&change);
-    return error;
+    return error < 0 ? error : 0;
 }
 
 int timer_reset(struct core *core, uint64_t id, int64_t delay) {
@@ -73,6 +97,51 @@ int timer_reset(struct core *core, uint64_t id, int64_t delay) {
 
 int timer_reset_at(struct core *core, uint64_t id, int64_t deadline, uint32_t conditions) {
     return reset_to(core, id, deadline, -1, conditions);
+}
+
+/* Arms the locked timer as a post would be, and unlocks it. */
+static void trigger_arm(struct change *change, int64_t now) {
+    const bool was_idle = !change_is(change, SLOT_PENDING | SLOT_RUNNING);
+    if (!change_is(change, SLOT_PENDING)) {
+        local_count(change->local, COUNT_ARMED, 1);
+    }
+    PROBE(arm, slot_locked_id(&change->locked), now);
+    slot_supersede(&change->locked);
+    slot_mark(&change->locked, SLOT_POSTED);
+    change_arm_exactly(change, now);
+    change_note_arming(change, now, was_idle);
+    if (change->core->posts_skip_queue) {
+        change_post(change);
+    } else {
+        change_requeue(change);
+        change_unlock(change);
+    }
+}
+
+/* A trigger that merges only locks and unlocks the slot, which orders it before the callback. */
+int timer_trigger(struct core *core, uint64_t id) {
+    const struct slot *slot = table_find(&core->table, id);
+    const struct entry place = {.address = slot != NULL ? slot_state(slot, id) : 0};
+    if (!core_is_running(core) || entry_route(&place) == ROUTE_DIRECT ||
+        queue_traits(entry_queue(&place)).base != BASE_SERVICE) {
+        return timer_reset(core, id, 0);
+    }
+    const int64_t now = core_now(core);
+    struct change change = change_begin(core);
+    if (!change_lock(&change, id, LOCK_TO_KEEP)) {
+        return reset_missed(&change);
+    }
+    const int error = reset_refusal(&change, now, 0);
+    if (error == 0 && !change_is(&change, SLOT_POSTED)) {
+        trigger_arm(&change, now);
+    } else {
+        if (error == 0) {
+            change_note_arming(&change, now, false);
+        }
+        change_unlock(&change);
+    }
+    change_leave(&change);
+    return error < 0 ? error : 0;
 }
 
 static void options_adopt(struct change *change) {

@@ -34,14 +34,22 @@ HOT uint32_t traits_of(const tick_spec *spec, enum queue_id queue, bool has_opti
     return address_of(spec->flags & TICK_DIRECT ? ROUTE_DIRECT : pool_route, queue) |
            (spec->flags & (TICK_REUSABLE | TICK_DISARMED) ? SLOT_REUSABLE : 0U) |
            (has_options ? SLOT_OPTIONS : 0U) | (spec->release != NULL ? SLOT_RELEASE : 0U) |
-           (spec->flags & TICK_POSTED ? SLOT_POSTED : 0U) |
+           (spec->flags & TICK_POSTED ? SLOT_POSTED | SLOT_CURRENT : 0U) |
            (spec->parent.id != 0 || (spec->flags & TICK_GROUP) ? SLOT_LINKED : 0U);
 }
 
-static bool admit(struct core *core, struct local *local) {
-    size_t admitted = atomic_load(&core->admitted);
-    while (admitted < core->max_timers) {
-        if (atomic_compare_exchange_weak(&core->admitted, &admitted, admitted + 1)) {
+/* The cap that a new timer counts toward, or null. */
+HOT struct cap *cap_for(struct core *core, uint64_t flags) {
+    if ((flags & TICK_POSTED) && core->post_cap.most != 0) {
+        return &core->post_cap;
+    }
+    return core_is(core, CORE_CAPPED) ? &core->timer_cap : NULL;
+}
+
+static bool cap_admit(struct cap *cap, struct local *local) {
+    size_t admitted = atomic_load(&cap->admitted);
+    while (admitted < cap->most) {
+        if (atomic_compare_exchange_weak(&cap->admitted, &admitted, admitted + 1)) {
             return true;
         }
     }
@@ -114,20 +122,6 @@ HOT void start_options(const struct change *change, const struct start *start) {
     options->ignores_leeway = change->core->driver.is_manual;
 }
 
-HOT void start_post(struct change *change, const struct start *start) {
-    struct core *core = change->core;
-    if (change_is(change, SLOT_OPTIONS)) {
-        options_set_deadline(change_options(change), start->deadline, core->seed);
-    }
-    slot_arm_unqueued(&change->locked, start->deadline,
-                      local_next_sequence(&core->locals, change->local));
-    const struct entry entry = slot_entry(&change->locked);
-    change_note_arming(change, start->deadline, true);
-    change_unlock(change);
-    batch_post(core, &change->local->arena, &entry, start->spec->lane);
-    change_count_entry(core, change->local);
-}
-
 /* Fills in the locked slot, arms it and unlocks it. */
 HOT void start_commit(struct change *change, const struct start *start, tick_timer *timer) {
     slot_open(&change->locked, start->spec->arg, start->traits);
@@ -143,7 +137,9 @@ HOT void start_commit(struct change *change, const struct start *start, tick_tim
         PROBE(arm, slot_locked_id(&change->locked), start->deadline);
     }
     if (start->skips_queue) {
-        start_post(change, start);
+        change_arm_exactly(change, start->deadline);
+        change_note_arming(change, start->deadline, true);
+        change_post(change);
         return;
     }
     if (start->spec->flags & TICK_DISARMED) {
@@ -170,7 +166,7 @@ HOT int start_refusal(const struct core *core, uint64_t parent) {
     const struct slot *slot = parent != 0 ? table_find(&core->table, parent) : NULL;
     const bool orphaned = parent != 0 && (slot == NULL || slot_state(slot, parent) == 0);
     if (!core_is_running(core)) {
-        return core_check(core) != 0 ? -EOWNERDEAD : -ECANCELED;
+        return core_refusal(core);
     }
     return orphaned ? -ENOENT : 0;
 }
@@ -188,18 +184,18 @@ HOT int start_any(struct core *core, const tick_spec *spec, tick_timer *timer) {
         start.number = callback_number(&core->callbacks, start.callback, spec->release);
     }
     start.traits = traits_of(spec, queue, start.number == NO_CALLBACK_NUMBER);
-    start.skips_queue = (spec->flags & TICK_POSTED) && executor_workers(&core->executor) != 0 &&
-                        !core->driver.is_manual;
+    start.skips_queue = (spec->flags & TICK_POSTED) && core->posts_skip_queue;
+    struct cap *cap = cap_for(core, spec->flags);
+    start.traits |= cap == &core->post_cap ? SLOT_CAPPED_POST : 0U;
     if (!(spec->flags & (TICK_ABSOLUTE | TICK_DISARMED))) {
         start.deadline = delay_deadline_in(core, queue, spec->when);
     }
 
     struct change change = change_begin(core);
-    const bool capped = core_is(core, CORE_CAPPED);
-    if (capped && !admit(core, change.local)) {
+    if (cap != NULL && !cap_admit(cap, change.local)) {
         error = -EAGAIN;
-    } else if ((error = start_admitted(&change, &start, timer)) != 0 && capped) {
-        atomic_fetch_sub(&core->admitted, 1);
+    } else if ((error = start_admitted(&change, &start, timer)) != 0 && cap != NULL) {
+        atomic_fetch_sub(&cap->admitted, 1);
     }
     change_leave(&change);
     return error;

@@ -1,7 +1,7 @@
-/* Stopping: ending every timer, and waiting for those that run. */
+/* Stopping: ending every timer, and waiting for those that run. A finish is a stop that leaves the
+ * posts pending, and halts the service only once they have run. */
 #include "timer/group/release.h"
 #include "timer/ops/timers.h"
-#include "timer/thread/frame.h"
 
 /* Returns the index below which some have not been freed. */
 static uint32_t timers_end_all(struct core *core) {
@@ -14,9 +14,11 @@ static uint32_t timers_end_all(struct core *core) {
             continue;
         }
         struct change change = change_begin(core);
-        if (change_lock(&change, id, LOCK_TO_DROP)) {
-            change_end_doomed(&change);
-            if (change_is(&change, SLOT_RUNNING) || change_has_children(&change)) {
+        if (change_lock(&change, id, LOCK_TO_KEEP)) {
+            if (change_is_doomed(&change)) {
+                change_end_doomed(&change);
+            }
+            if (change_is(&change, SLOT_PENDING | SLOT_RUNNING) || change_has_children(&change)) {
                 remaining_below = index + 1;
             }
             change_retire(&change);
@@ -26,30 +28,53 @@ static uint32_t timers_end_all(struct core *core) {
     return remaining_below;
 }
 
-int timers_stop(struct core *core, int64_t timeout) {
+/* The timeout for a wait that must end at the monotonic instant `limit`. */
+static int64_t timeout_until(int64_t limit) {
+    return limit == TIME_NEVER ? limit : (int64_t)time_between(clock_monotonic(NULL), limit);
+}
+
+static int timers_await_all(struct core *core, uint32_t below, int64_t limit) {
     const struct table *table = &core->table;
+    int error = core_check(core);
+    for (uint32_t index = table_next(table, 0); index < below && error == 0;
+         index = table_next(table, index + 1)) {
+        if (slot_has(table_slot(table, index), SLOT_LIVE)) {
+            error = timer_wait(core, table_id(table, index), timeout_until(limit));
+        }
+        error = error != 0 ? error : core_check(core);
+    }
+    return error;
+}
+
+static void core_halt(struct core *core) {
+    atomic_fetch_or(&core->state, CORE_HALTED);
+    if (core->has_executor) {
+        executor_refuse(&core->executor);
+    }
+}
+
+int timers_stop(struct core *core, int64_t timeout, bool runs_posts) {
+    const uint32_t bits = runs_posts ? CORE_STOPPED : CORE_STOPPED | CORE_HALTED;
     handover(core, HANDOVER_SERVICE_DRIVEN, 0);
-    const bool was_running = !(atomic_fetch_or(&core->state, CORE_STOPPED) & CORE_STOPPED);
-    executor_refuse(&core->executor);
+    const bool is_first = (atomic_fetch_or(&core->state, bits) & bits) != bits;
+    if (!runs_posts) {
+        core_halt(core);
+    }
     if (frame_is_within(core)) {
-        if (was_running) { /* Otherwise this may be a release inside the first stop. */
+        if (is_first) { /* Otherwise this may be a release inside the first stop. */
             timers_end_all(core);
         }
         return -EDEADLK;
     }
     const uint32_t remaining_below = timers_end_all(core);
-    if (core_check(core) != 0) {
-        return -EOWNERDEAD;
-    }
     const int64_t limit = time_limit(timeout);
-    for (uint32_t index = table_next(table, 0); index < remaining_below;
-         index = table_next(table, index + 1)) {
-        if (!slot_await_free(table_slot(table, index), table_id(table, index), limit)) {
-            return -ETIMEDOUT;
-        }
+    const int error = timers_await_all(core, remaining_below, limit);
+    if (error != 0) {
+        return error;
     }
-    const bool on_hosts_pool = core->has_executor && executor_workers(&core->executor) == 0;
-    if (on_hosts_pool && !executor_await(&core->executor, limit)) {
+    core_halt(core);
+    const bool on_hosts_threads = core->has_executor && executor_workers(&core->executor) == 0;
+    if (on_hosts_threads && !executor_await(&core->executor, limit)) {
         return -ETIMEDOUT;
     }
     handover(core, HANDOVER_SERVICE_AWAITED, 0);

@@ -22,10 +22,16 @@ int timer_group(struct core *core, tick_timer parent, release_hook release, void
 bool timer_cancel(struct core *core, uint64_t id);
 int timer_cancel_wait(struct core *core, uint64_t id, int64_t timeout, bool *prevented);
 bool timer_disarm(struct core *core, uint64_t id);
+int timer_disarm_wait(struct core *core, uint64_t id, int64_t timeout, bool *prevented);
+
+/* wait.c */
+int timer_wait(struct core *core, uint64_t id, int64_t timeout);
+int timer_group_wait(struct core *core, uint64_t id, int64_t timeout);
 
 /* reset.c */
 int timer_reset(struct core *core, uint64_t id, int64_t delay);
 int timer_reset_at(struct core *core, uint64_t id, int64_t deadline, uint32_t conditions);
+int timer_trigger(struct core *core, uint64_t id);
 int timer_set_period(struct core *core, uint64_t id, int64_t period);
 
 /* inspect.c */
@@ -37,8 +43,8 @@ int timers_for_each(struct core *core, bool (*visit)(void *context, const tick_i
 /* The earliest pending deadline on the service's clock, from a look at every timer. */
 int64_t timers_first_deadline(const struct core *core);
 
-/* stop.c */
-int timers_stop(struct core *core, int64_t timeout);
+/* stop.c. With `runs_posts` it is a finish, which needs a tick thread. */
+int timers_stop(struct core *core, int64_t timeout, bool runs_posts);
 
 /* drain.c */
 int timers_drain(struct core *core, int64_t until, int64_t timeout);

@@ -20,3 +20,20 @@ bool ancestry_includes(const struct table *table, uint32_t index, uint64_t ances
     }
     return index != NO_INDEX;
 }
+
+void lineage_read(struct lineage *lineage, const struct table *table,
+                  const struct locked_slot *locked) {
+    lineage->count = 0;
+    for (uint32_t index = slot_is(locked, SLOT_LINKED) ? locked->index : NO_INDEX;
+         index != NO_INDEX; index = table_links(table, index)->parent) {
+        lineage->indices[lineage->count++] = index;
+    }
+}
+
+bool lineage_has(const struct lineage *lineage, uint32_t index) {
+    bool found = false;
+    for (uint32_t i = 0; i < lineage->count; i++) {
+        found = found || lineage->indices[i] == index;
+    }
+    return found;
+}

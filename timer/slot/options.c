@@ -16,7 +16,7 @@ void options_init(struct options *options, const tick_spec *spec, uint64_t rando
     options->repeats = spec->period != 0;
     options->fixed_delay = (spec->flags & TICK_FIXED_DELAY) != 0;
     options->catch_up = (spec->flags & TICK_CATCH_UP) != 0;
-    options->ignores_leeway = false;
+    options->ignores_leeway = options->is_exact = false;
 }
 
 void options_set_period(struct options *options, int64_t period) {
@@ -33,7 +33,7 @@ static int64_t leeway_apply(int64_t deadline, int64_t leeway) {
 }
 
 int64_t options_due(const struct options *options, uint64_t seed) {
-    if (options->jitter == 0) {
+    if (options->jitter == 0 || options->is_exact) {
         return options->nominal;
     }
     const uint64_t draw = random_mix(seed + options->random) % ((uint64_t)options->jitter + 1);
@@ -42,6 +42,7 @@ int64_t options_due(const struct options *options, uint64_t seed) {
 
 int64_t options_set_deadline(struct options *options, int64_t nominal, uint64_t seed) {
     options->nominal = nominal;
+    options->is_exact = false;
     options->random++;
     const int64_t due = options_due(options, seed);
     return options->leeway != 0 && !options->ignores_leeway ? leeway_apply(due, options->leeway)

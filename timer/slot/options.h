@@ -16,7 +16,8 @@ struct options {
     _Atomic uint64_t lane; /* Also read for an entry, which is dead if this has changed. */
     int64_t nominal;       /* The deadline before jitter. */
     uint32_t random;       /* Each timer draws its own series, whichever thread repeats it. */
-    bool repeats, fixed_delay, catch_up, ignores_leeway;
+    bool repeats : 1, fixed_delay : 1, catch_up : 1, ignores_leeway : 1;
+    bool is_exact : 1; /* Jitter does not apply to this deadline. */
 };
 
 /* Whether a plain slot would not do for this timer. */
@@ -31,6 +32,12 @@ void options_set_period(struct options *options, int64_t period);
 
 /* Takes a new deadline, and returns when to fire once jitter and leeway are applied. */
 int64_t options_set_deadline(struct options *options, int64_t nominal, uint64_t seed);
+
+/* Takes a new deadline to which neither applies. */
+static inline void options_set_exact(struct options *options, int64_t deadline) {
+    options->nominal = deadline;
+    options->is_exact = true;
+}
 
 /* The deadline that users see: with jitter, before leeway. */
 int64_t options_due(const struct options *options, uint64_t seed);

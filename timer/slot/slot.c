@@ -1,26 +1,5 @@
-/* The state machine's rarer steps: waiting, wiping, and entries that are not exact. */
+/* The state machine's rarer steps: wiping a slot, and judging entries that are not exact. */
 #include "timer/slot/slot.h"
-
-/*  waiter                              freer
- *  lock; mark it awaited; unlock       lock; find it awaited; store the next generation
- *  park if the generation is the same  wake */
-bool slot_await_free(struct slot *slot, uint64_t id, int64_t limit) {
-    struct locked_slot locked;
-    if (!slot_lock(&locked, slot, id, LOCK_TO_KEEP)) {
-        return true;
-    }
-    slot_mark(&locked, SLOT_AWAITED);
-    slot_unlock(&locked);
-    const uint32_t generation = (uint32_t)(id >> GENERATION_SHIFT);
-    while (slot_state(slot, id) != 0 && park_wait(&slot->halves[HIGH_HALF], generation, limit)) {
-    }
-    return slot_state(slot, id) == 0;
-}
-
-COLD void slot_unlock_and_wake(struct locked_slot locked) {
-    atomic_store(&locked.slot->word, locked.word);
-    park_wake_all(&locked.slot->halves[HIGH_HALF]);
-}
 
 /* Only whoever meets its entry can lock such a slot, and only if the word says that it has one. */
 uint64_t slot_wipe(struct slot *slot) {

@@ -42,24 +42,26 @@ enum {
     SLOT_LIVE = 1 << 1, /* Not free. */
     SLOT_PENDING = 1 << 2,
     SLOT_RUNNING = 1 << 3,
-    SLOT_CURRENT = 1 << 4, /* Nothing has superseded the firing that runs. */
+    /* No reset, disarm or cancel has come since the timer last fired, or since it was posted. */
+    SLOT_CURRENT = 1 << 4,
     SLOT_REUSABLE = 1 << 5,
     SLOT_OPTIONS = 1 << 6, /* Its `struct options` is in use. */
     SLOT_RELEASE = 1 << 7, /* It has a release. */
     SLOT_LINKED = 1 << 8,  /* It is a group or has a parent: its `struct links` is in use. */
-    SLOT_AWAITED =
-        1 << 9, /* A thread waits for it to be free or, unless it has ended, to return. */
+    SLOT_AWAITED = 1 << 9, /* A thread may be waiting for it: see waiters.h. */
     SLOT_QUEUED = 1 << 10,
     SLOT_EXACT = 1 << 11,
-    SLOT_KEEPING = 1 << 12, /* With LOCKED: the holder may leave the pending firing as it is. */
-    SLOT_POSTED = 1 << 13,  /* It is pending as a post, and has not been reset. */
+    SLOT_KEEPING = 1 << 12,     /* With LOCKED: the holder may leave the pending firing as it is. */
+    SLOT_POSTED = 1 << 13,      /* Its pending firing comes from a post or a trigger. */
+    SLOT_CAPPED_POST = 1 << 14, /* It counts toward max_posts. */
 
-    END_SHIFT = 14, /* 0, or 1 + a tick_end. */
+    END_SHIFT = 15, /* These two bits are 0, or 1 + the tick_end with which the timer ended. */
     SLOT_ENDED = 3 << END_SHIFT,
-    /* How many units of time the entry lies before the deadline; at the most, at least that. */
-    ENTRY_OFFSET_SHIFT = 16,
+    /* These bits say how far the entry lies before the deadline, in units of 67 ms. The largest
+     * value stands for any greater distance too. */
+    ENTRY_OFFSET_SHIFT = 17,
     ENTRY_OFFSET_MOST = (1 << (ROUTE_SHIFT - ENTRY_OFFSET_SHIFT)) - 1,
-    ENTRY_OFFSET_UNIT_BITS = 25,
+    ENTRY_OFFSET_UNIT_BITS = 26,
     SLOT_ENTRY_OFFSET = ENTRY_OFFSET_MOST << ENTRY_OFFSET_SHIFT,
     SLOT_ENTRY = SLOT_QUEUED | SLOT_EXACT | SLOT_ENTRY_OFFSET,
     /* Above these come ADDRESS_ROUTE and ADDRESS_QUEUE. The queue is the entry's, so it stays. */
@@ -73,10 +75,7 @@ enum { GENERATION_SHIFT = 32, SEQUENCE_BITS = WORD_BITS - CALLBACK_BITS };
 
 /* Free when zeroed. */
 struct slot {
-    union {
-        _Atomic uint64_t word;
-        _Atomic uint32_t halves[2]; /* Only to park on. */
-    };
+    _Atomic uint64_t word;
     _Atomic uint64_t callback_and_sequence; /* Written under LOCKED; read anywhere. */
     int64_t deadline; /* Guarded by LOCKED, as is the next. Includes jitter and leeway. */
     void *arg;
@@ -102,6 +101,13 @@ HOT bool word_matches(uint64_t word, uint64_t id, uint32_t mask, uint32_t wanted
 
 HOT enum queue_id state_queue(uint32_t state) {
     return (enum queue_id)(state >> QUEUE_SHIFT);
+}
+
+/* Whether these are the bits of a post that has not run and has no parent, which outlives a finish.
+ */
+HOT bool state_is_waiting_post(uint32_t state) {
+    const uint32_t post = SLOT_PENDING | SLOT_POSTED | SLOT_CURRENT;
+    return (state & (post | SLOT_LINKED)) == post;
 }
 
 /* The timer's SLOT_ bits, or 0 once it is freed. */
@@ -252,9 +258,13 @@ HOT void slot_open(struct locked_slot *locked, void *arg, uint32_t traits) {
     locked->word = (locked->word & (GENERATION_MASK | SLOT_ENTRY)) | SLOT_LIVE | traits;
 }
 
-/* For SLOT_OPTIONS and SLOT_AWAITED. */
+/* Sets SLOT_OPTIONS, SLOT_POSTED or SLOT_AWAITED. */
 HOT void slot_mark(struct locked_slot *locked, uint32_t trait) {
     locked->word |= trait;
+}
+
+HOT void slot_clear_awaited(struct locked_slot *locked) {
+    locked->word &= ~(uint64_t)SLOT_AWAITED;
 }
 
 /* Makes the entry exact. True if the caller must now queue slot_entry(). */
@@ -325,11 +335,18 @@ HOT bool slot_arm(struct locked_slot *locked, int64_t deadline, uint64_t sequenc
                        dispatched_until);
 }
 
-/* slot_arm for a new timer whose slot_entry() the caller takes straight to the pool. */
+/* Makes it pending for `deadline` with no entry. slot_requeue or slot_bypass_queue must follow. */
 HOT void slot_arm_unqueued(struct locked_slot *locked, int64_t deadline, uint64_t sequence) {
     locked->slot->deadline = deadline;
     slot_set_sequence(locked, slot_callback_number(locked->slot), sequence);
-    locked->word = (locked->word & ~(uint64_t)SLOT_ENTRY) | SLOT_PENDING | SLOT_EXACT;
+    locked->word |= SLOT_PENDING;
+}
+
+/* Like slot_requeue, but the caller must take slot_entry() straight to the pool. */
+HOT bool slot_bypass_queue(struct locked_slot *locked) {
+    const bool wanted = (locked->word & (SLOT_PENDING | SLOT_RUNNING)) == SLOT_PENDING;
+    locked->word = (locked->word & ~(uint64_t)SLOT_ENTRY) | (wanted ? SLOT_EXACT : 0);
+    return wanted;
 }
 
 HOT void slot_supersede(struct locked_slot *locked) {
@@ -350,7 +367,7 @@ HOT void slot_begin_run(struct locked_slot *locked) {
 }
 
 HOT void slot_end_run(struct locked_slot *locked) {
-    locked->word &= ~(uint64_t)(SLOT_RUNNING | (slot_is(locked, SLOT_ENDED) ? 0 : SLOT_AWAITED));
+    locked->word &= ~(uint64_t)SLOT_RUNNING;
 }
 
 HOT void slot_end(struct locked_slot *locked, tick_end why) {
@@ -389,11 +406,11 @@ HOT bool slot_try_claim(struct locked_slot *locked, struct slot *slot, const str
 }
 
 /* Ends and frees the timer `id` in one step, if of the bits `mask` it has just `wanted`, and it is
- * not locked, awaited or the slot's last. */
+ * not locked, awaited, counted toward max_posts or the slot's last. */
 HOT bool slot_try_free(struct slot *slot, uint64_t id, uint32_t mask, uint32_t wanted) {
     uint64_t word = atomic_load(&slot->word);
-    return LIKELY(word_matches(word, id, mask | SLOT_LOCKED | SLOT_AWAITED, wanted) &&
-                  word < GENERATION_MASK &&
+    mask |= SLOT_LOCKED | SLOT_AWAITED | SLOT_CAPPED_POST;
+    return LIKELY(word_matches(word, id, mask, wanted) && word < GENERATION_MASK &&
                   atomic_compare_exchange_strong(&slot->word, &word, word_freed(word)));
 }
 
@@ -401,14 +418,14 @@ HOT bool slot_try_free(struct slot *slot, uint64_t id, uint32_t mask, uint32_t w
  * a release, and has no options or links. */
 HOT bool slot_try_begin_release(struct slot *slot, uint64_t id) {
     const uint32_t mask = SLOT_LOCKED | SLOT_PENDING | SLOT_RUNNING | SLOT_RELEASE | SLOT_OPTIONS |
-                          SLOT_LINKED | SLOT_CURRENT;
+                          SLOT_LINKED | SLOT_CURRENT | SLOT_CAPPED_POST;
     const uint32_t flipped = SLOT_PENDING | SLOT_RUNNING | (TICK_END_CANCELLED + 1) << END_SHIFT;
     uint64_t word = atomic_load(&slot->word);
     return word_matches(word, id, mask, SLOT_PENDING | SLOT_RELEASE) &&
            atomic_compare_exchange_strong(&slot->word, &word, word ^ flipped);
 }
 
-/* ---- Waiting ---- Each slot has its own place to park, so waiters do not wake each other. */
+/* ---- For a timer's descendants ---- */
 
 /* Whether a live slot's timer has ended. Waits for a holder that may be ending it: that one has
  * looked for a stop already, so its reason must stand against one that has come since. */
@@ -421,13 +438,6 @@ static inline bool slot_has_ended(const struct slot *slot) {
     }
     return (word & SLOT_ENDED) != 0;
 }
-
-/* Blocks until the timer `id`, which has ended, is freed, or returns false at the monotonic instant
- * `limit`. */
-bool slot_await_free(struct slot *slot, uint64_t id, int64_t limit);
-
-/* slot_unlock for a slot that was AWAITED and has just been freed. */
-void slot_unlock_and_wake(struct locked_slot locked);
 
 /* ---- For the table, on a free slot that no thread owns ---- */
 
