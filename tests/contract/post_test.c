@@ -148,7 +148,7 @@ RIG_TEST(post, each_threads_posts_to_a_lane_run_in_order_and_one_at_a_time, ALL,
 TEST(post, urgent_ones_go_first_in_their_lane) {
     const int order[] = {1, 3, 5, 0, 2, 4};
     FOR_EACH_RIG() {
-        if (venue == VENUE_HOST_POOL || (driver == TICK_DRIVER_MANUAL && (POOLS & ONLY(venue)))) {
+        if (venue >= VENUE_HOST_POOL || (driver == TICK_DRIVER_MANUAL && (POOLS & ONLY(venue)))) {
             continue; /* There a post is a timer, which may be handed out before the next is due. */
         }
         struct rig rig;

@@ -166,3 +166,38 @@ Test(work, for_each_goes_on_until_the_visitor_returns_false_or_throws) {
     cr_assert_eq(error_of([&] { timers.for_each(fail); }), EPIPE);
     cr_assert(sum == 6 && visits == 12 && timers.stop());
 }
+
+Test(work, the_destructor_runs_accepted_posts_unless_a_stop_came_first) {
+    std::atomic<int> ran{0};
+    {
+        const tickpool::service timers(one_worker());
+        for (int i = 0; i < 20000; i++) {
+            timers.post([&] { ran++; });
+        }
+    }
+    cr_assert(ran == 20000);
+    const tickpool::service timers(one_worker());
+    timers.post([&] {
+        while (!timers.is_stopped()) {
+        }
+    });
+    timers.post([&] { ran++; });
+    cr_assert(!timers.is_stopped() && timers.stop() && timers.finish() && ran == 20000);
+}
+
+Test(work, a_fan_out_is_joined_and_a_timer_is_triggered_and_awaited) {
+    const tickpool::service timers(one_worker());
+    std::atomic<int> ran{0};
+    const tickpool::group parts = timers.make_group();
+    for (int i = 0; i < 10; i++) {
+        timers.post([&] { ran++; }, under(parts));
+    }
+    cr_assert(parts.wait() && ran == 10 && !parts.timer::wait(0s));
+    const tickpool::timer once = timers.after(1h, [&] { ran++; });
+    cr_assert(!once.wait(0s) && once.trigger() && once.wait() && ran == 11 && !once.trigger());
+    const tickpool::timer reusable = timers.disarmed(nothing);
+    cr_assert(reusable.reset(1h) && reusable.disarm_wait() && !reusable.is_pending());
+    cr_assert(reusable.reset(1h));
+    const tickpool::group empty;
+    cr_assert(empty.wait() && empty.disarm_wait() && !empty.trigger());
+}

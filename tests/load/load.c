@@ -87,6 +87,9 @@ static void source_start(struct source *source, enum source_kind kind) {
                             .flags = source->flags | TICK_REUSABLE};
     if (kind == REQUEST) {
         request_start(source);
+    } else if (kind == TRIGGER) {
+        const tick_spec idle = {run_post, source, .lane = source->lane, .flags = TICK_DISARMED};
+        CHECK_OK(tick_schedule(source->load->rig.service, &idle, &source->timer));
     } else if (kind != POST) {
         CHECK_OK(tick_schedule(source->load->rig.service, &spec, &source->timer));
     }
@@ -95,7 +98,7 @@ static void source_start(struct source *source, enum source_kind kind) {
 /* With one worker or none, timers keep deadline order, so a lane's backlog does not take turns. */
 static bool lanes_take_turns(const struct rig *rig, enum source_kind kind) {
     const bool goes_to_worker =
-        kind == POST && rig->venue == VENUE_ONE_WORKER && rig->driver != TICK_DRIVER_MANUAL;
+        kind >= POST && rig->venue == VENUE_ONE_WORKER && rig->driver != TICK_DRIVER_MANUAL;
     return (MANY_THREADS & ONLY(rig->venue)) || goes_to_worker;
 }
 
@@ -136,6 +139,12 @@ void load_stir(struct load *load) {
             CHECK_OK(tick_post(service, post->lane, run_post, post, NULL));
         }
     }
+    for (int i = 0; i < load->counts[TRIGGER]; i++) {
+        CHECK_OK(tick_trigger(service, load->sources[TRIGGER][i].timer));
+    }
+    const int64_t disarmed = random_below(&load->random, load->counts[TRIGGER]);
+    const int error = tick_disarm_wait(service, load->sources[TRIGGER][disarmed].timer, 0, NULL);
+    CHECK(error == 0 || error == -ETIMEDOUT);
     for (enum source_kind kind = REARMING; kind <= REPEATING; kind++) {
         struct source *source =
             &load->sources[kind][random_below(&load->random, load->counts[kind])];
@@ -148,6 +157,27 @@ void load_stir(struct load *load) {
     }
 }
 
+static void count_part(void *parts, const tick_event *event) {
+    (void)event;
+    ++*(atomic_int *)parts;
+}
+
+void load_join_fan_out(struct load *load) {
+    tick_service *service = load->rig.service;
+    atomic_int parts = 0;
+    tick_spec part = {count_part, &parts, .flags = TICK_POSTED};
+    tick_timer last;
+    CHECK_OK(tick_group(service, (tick_timer){0}, NULL, NULL, &part.parent));
+    for (int i = 0; i < load->children; i++) {
+        part.lane = (uint64_t)random_below(&load->random, load->lanes + 1);
+        CHECK_OK(tick_schedule(service, &part, &last));
+    }
+    CHECK_OK(tick_wait(service, last, PATIENCE));
+    CHECK_OK(tick_group_wait(service, part.parent, PATIENCE));
+    CHECK_EQ(parts, load->children);
+    tick_cancel(service, part.parent);
+}
+
 void load_fire_large_group(struct load *load) {
     group_fire(load, (tick_spec){.lane = (uint64_t)random_below(&load->random, 2)}, LARGE_GROUP,
                false);
@@ -155,5 +185,6 @@ void load_fire_large_group(struct load *load) {
 
 int64_t load_size(const struct load *load) {
     return load->counts[REARMING] + load->counts[REPEATING] + load->counts[POST] +
+           load->counts[TRIGGER] +
            (int64_t)(load->counts[REQUEST] + RIG_THREADS) * (load->children + 2);
 }

@@ -1,5 +1,5 @@
-/* A sustained load, which a seed puts together from lanes, groups, posts, repeats and urgent
- * timers. It uses only the public API. */
+/* A sustained load, which a seed puts together from lanes, groups, posts, triggers, repeats and
+ * urgent timers. It uses only the public API. */
 #ifndef TESTS_LOAD_LOAD_H
 #define TESTS_LOAD_LOAD_H
 
@@ -25,7 +25,7 @@ struct watch {
     struct rival sweeps;
 };
 
-enum source_kind { REARMING, REPEATING, REQUEST, POST, SOURCE_KINDS };
+enum source_kind { REARMING, REPEATING, REQUEST, POST, TRIGGER, SOURCE_KINDS };
 
 /* Something that keeps the service busy, with one firing pending at a time. */
 struct source {
@@ -52,8 +52,11 @@ struct load {
 /* Draws a load for a rig that is open, and starts it. `load` is otherwise zeroed. */
 void load_start(struct load *load, uint64_t seed);
 
-/* Tops up the posts, and resets, cancels and replaces some timers. */
+/* Tops up the posts and triggers, and resets, disarms, cancels and replaces some timers. */
 void load_stir(struct load *load);
+
+/* Posts some work to the busy lanes, and waits for it. */
+void load_join_fan_out(struct load *load);
 
 /* Starts a group of LARGE_GROUP children, which fires at once. */
 void load_fire_large_group(struct load *load);

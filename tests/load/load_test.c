@@ -40,6 +40,9 @@ static void run_load(tick_driver driver, enum venue venue, uint64_t seed) {
          watches++) {
         watch_any(load);
         check_memory(load, load_size(load));
+        if (watches % WATCHES == 1) {
+            load_join_fan_out(load);
+        }
         if ((TICK_THREADS & ONLY(driver)) && watches % WATCHES == 0) {
             CHECK_OK(tick_service_drain(load->rig.service, tick_now(load->rig.service), PATIENCE));
         }
@@ -59,7 +62,7 @@ static void run_load(tick_driver driver, enum venue venue, uint64_t seed) {
 static void run_loads(enum venue venue) {
     uint64_t random = SEED();
     for (int driver = 0; driver < DRIVERS; driver++) {
-        if (driver_exists(driver)) {
+        if (rig_exists(driver, venue)) {
             run_load(driver, venue, random_next(&random));
         }
     }
@@ -83,4 +86,8 @@ TEST(load, stays_within_its_bounds_with_several_workers) {
 
 TEST(load, stays_within_its_bounds_on_the_pool_of_the_host) {
     run_loads(VENUE_HOST_POOL);
+}
+
+TEST(load, stays_within_its_bounds_on_polling_workers) {
+    run_loads(VENUE_POLLERS);
 }

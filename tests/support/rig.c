@@ -23,6 +23,11 @@ bool driver_exists(tick_driver driver) {
     return os_has_descriptors || (driver != TICK_DRIVER_TIMERFD && driver != TICK_DRIVER_POLL);
 }
 
+bool rig_exists(tick_driver driver, enum venue venue) {
+    return driver_exists(driver) &&
+           (venue != VENUE_POLLERS || driver == TICK_DRIVER_POLL || driver == TICK_DRIVER_ALARM);
+}
+
 /* The loops poll only when the service has asked for it, so a lost wake-up stays lost. */
 static int descriptor_loop(void *arg) {
     struct rig *rig = arg;
@@ -86,9 +91,17 @@ static const struct {
     [VENUE_ONE_WORKER] = {"one worker", 1, 0},
     [VENUE_WORKERS] = {"several workers", RIG_THREADS, 0},
     [VENUE_HOST_POOL] = {"the host's pool", 0, RIG_THREADS},
+    [VENUE_POLLERS] = {"polling workers", TICK_POLLING_WORKERS, 0},
 };
 
+static int loop_count(const struct rig *rig) {
+    return rig->venue == VENUE_POLLERS ? RIG_THREADS : driver_table[rig->driver].loop != NULL;
+}
+
 void rig_open(struct rig *rig, tick_config config, enum venue venue) {
+    if (venue == VENUE_POLLERS && !rig_exists(config.driver, venue)) {
+        config.driver = TICK_DRIVER_ALARM;
+    }
     test_case("%s driver, %s, queue %d", driver_table[config.driver].name, venue_table[venue].name,
               (int)config.queue);
     *rig = (struct rig){.driver = config.driver, .venue = venue, .alarm.real_time = true};
@@ -104,15 +117,15 @@ void rig_open(struct rig *rig, tick_config config, enum venue venue) {
     for (int i = 0; i < venue_table[venue].host_threads; i++) {
         task_start(&rig->pool_threads[i], pool_loop, rig);
     }
-    if (driver_table[rig->driver].loop) {
-        task_start(&rig->loop, driver_table[rig->driver].loop, rig);
+    for (int i = 0; i < loop_count(rig); i++) {
+        task_start(&rig->loops[i], driver_table[rig->driver].loop, rig);
     }
 }
 
 void rig_close(struct rig *rig) {
     rig->end_loop = true;
-    if (driver_table[rig->driver].loop) {
-        task_join(&rig->loop);
+    for (int i = 0; i < loop_count(rig); i++) {
+        task_join(&rig->loops[i]);
     }
     service_close(rig->service);
     rig->end_pool = true;

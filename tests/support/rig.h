@@ -45,13 +45,14 @@ enum venue {
     VENUE_ONE_WORKER,
     VENUE_WORKERS,
     VENUE_HOST_POOL,
+    VENUE_POLLERS, /* Only under the poll and alarm drivers. */
     VENUES,
 };
 
 enum {
     DRIVERS = TICK_DRIVER_MANUAL + 1,
     QUEUES = TICK_QUEUE_HASHED + 1,
-    RIG_THREADS = 3, /* Of VENUE_WORKERS and of VENUE_HOST_POOL. */
+    RIG_THREADS = 3, /* Of each of the last three venues. */
 };
 
 struct rig {
@@ -60,18 +61,20 @@ struct rig {
     enum venue venue;
     struct host_alarm alarm;
     struct host_pool pool;
-    struct task loop, pool_threads[RIG_THREADS];
+    struct task loops[RIG_THREADS], pool_threads[RIG_THREADS];
     atomic_bool end_loop, end_pool;
 };
 
 bool driver_exists(tick_driver driver);
+bool rig_exists(tick_driver driver, enum venue venue);
 
-/* Repeats a statement for each `driver` that exists here, with each `venue`. */
+/* Repeats a statement for each `driver` that exists here, with each `venue` that it allows. */
 #define FOR_EACH_RIG()                                                                             \
     for (int driver = 0; driver < DRIVERS; driver++)                                               \
-        for (int venue = 0; venue < VENUES && driver_exists(driver); venue++)
+        for (int venue = 0; venue < VENUES && rig_exists(driver, venue); venue++)
 
-/* Adds the venue, and any alarm, to `config`. Names the rig as the test's case. */
+/* Adds the venue, and any alarm, to `config`. A driver that the venue does not allow becomes the
+ * alarm driver. Names the rig as the test's case. */
 void rig_open(struct rig *rig, tick_config config, enum venue venue);
 void rig_close(struct rig *rig);
 
@@ -80,7 +83,7 @@ void rig_close(struct rig *rig);
 #define ALL (~0U)
 #define TICK_THREADS (ONLY(TICK_DRIVER_DEFAULT) | ONLY(TICK_DRIVER_TIMERFD))
 #define REAL_CLOCKS (~ONLY(TICK_DRIVER_MANUAL))
-#define MANY_THREADS (ONLY(VENUE_WORKERS) | ONLY(VENUE_HOST_POOL))
+#define MANY_THREADS (ONLY(VENUE_WORKERS) | ONLY(VENUE_HOST_POOL) | ONLY(VENUE_POLLERS))
 #define POOLS (MANY_THREADS | ONLY(VENUE_ONE_WORKER))
 #define OWN_WORKERS (ONLY(VENUE_ONE_WORKER) | ONLY(VENUE_WORKERS))
 

@@ -33,11 +33,11 @@ SERVICE_TEST(stop, that_ends_inside_a_start_refuses_it, .driver = TICK_DRIVER_MA
     struct task starter;
     mutex_lock(&service->core.table.lock);
     task_start(&starter, start_one, service);
-    AWAIT(service->core.admitted == 1);
+    AWAIT(service->core.timer_cap.admitted == 1);
     CHECK_OK(tick_service_stop(service, 0));
     mutex_unlock(&service->core.table.lock);
     CHECK_EQ(task_join(&starter), -ECANCELED);
-    CHECK_EQ(service->core.admitted, 0);
+    CHECK_EQ(service->core.timer_cap.admitted, 0);
     CHECK_EQ(service_stats(service).live, 0);
 }
 
