@@ -65,7 +65,7 @@ static void fire(struct timer *timer, const tick_event *event, tick_callback cal
     run.firings++;
     if (run.script->scenario->ending == AFTER_CALLBACK) {
         host_end_loop();
-        races_release(&run.fired);
+        knowledge_release(&run.fired);
     }
     wake_all(&run.fired);
     calls_act(line, &inside);

@@ -6,6 +6,7 @@
 #include "tests/schedule/history.h"
 #include "tests/schedule/host.h"
 #include "tests/schedule/machine/random.h"
+#include "tests/schedule/machine/system.h"
 
 enum { CHURN_ROUNDS = 6 }; /* More than an inbox holds. */
 
@@ -38,7 +39,7 @@ static void parent_choose(struct timer *timer, uint64_t target) {
     }
     if (groups != 0) {
         const struct timer *parent = &run.timers[__builtin_ctz(random_member(&target, groups))];
-        races_acquire(&parent->started); /* As passing the handle would. */
+        knowledge_acquire(&parent->started); /* As passing the handle would. */
         timer->spec.parent = parent->handle;
         timer->ancestors = parent->ancestors | parent->bit;
     }
@@ -86,7 +87,7 @@ static void start(const struct line *line, const struct inside *inside) {
     if (run.script->scenario->mistake == WRITES_AFTER_ARMING) {
         touch(own);
     }
-    races_release(&timer->started);
+    knowledge_release(&timer->started);
     timer->accepted = true;
     if (!timer_is(timer, TICK_DISARMED) && run.script->scenario->ending != AFTER_CALLBACK) {
         note_arming(timer, event, -1);
@@ -185,7 +186,7 @@ static void change(enum event_kind kind, const struct line *line, const struct i
         return;
     }
     if (!own) {
-        races_acquire(&timer->started); /* As passing the handle would. */
+        knowledge_acquire(&timer->started); /* As passing the handle would. */
     }
     drains_note_change(kind, timer, line->spec.when, inside);
     const int calls_before = timer->calls_ended;
@@ -249,6 +250,7 @@ void calls_act(const struct line *line, const struct inside *inside) {
                    {DISARM, EVENT_DISARM},           {RESET | RESET_IF, EVENT_RESET},
                    {SET_PERIOD, EVENT_SET_PERIOD},   {IS_PENDING, EVENT_IS_PENDING},
                    {IS_CURRENT, EVENT_IS_CURRENT}};
+    system_see_returned();
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         if (line->action & changes[i].actions) {
             change(changes[i].kind, line, inside);

@@ -1,7 +1,11 @@
 /* Plays one scenario under many seeds and counts the interleavings, or traces one seed.
  *
- *   explore                        lists the scenarios
- *   explore SCENARIO FIRST COUNT   plays COUNT seeds from FIRST on; traces if COUNT is 1 */
+ *   explore scenarios                   lists the scenarios
+ *   explore sites                       lists the orderings that can be weakened
+ *   explore SCENARIO FIRST COUNT [SITE] plays COUNT seeds from FIRST on; traces if COUNT is 1
+ *   explore all FIRST COUNT SITE        plays those of each scenario that reaches the site
+ *
+ * A site that is named is weakened to relaxed. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -10,12 +14,18 @@
 #include <string.h>
 
 #include "tests/schedule/machine/scheduler.h"
+#include "tests/schedule/machine/sites.h"
 #include "tests/schedule/play.h"
 
-enum { SEEDS_PER_SCRIPT = 8 };
+enum {
+    SEEDS_PER_SCRIPT = 8,
+    SCENARIOS_MOST = 64,
+    SEEDS_TO_REACH = 256, /* A scenario that has not run a site by then is given up. */
+};
 
 static const struct scenario *scenario;
 static uint64_t seed;
+static const char *weakened = "";
 
 /* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): after a crash there is nothing to lose. */
 _Noreturn void fail(const char *format, ...) {
@@ -24,7 +34,7 @@ _Noreturn void fail(const char *format, ...) {
     printf("FAILED on thread %d: ", this_thread);
     vprintf(format, arguments);
     va_end(arguments);
-    printf("\nReplay: ./dev test schedule %s %" PRIu64 "\n", scenario->name, seed);
+    printf("\nReplay: ./dev test schedule %s %" PRIu64 " %s\n", scenario->name, seed, weakened);
     exit(EXIT_FAILURE);
 }
 
@@ -48,36 +58,84 @@ static size_t count_distinct(uint64_t *hashes, size_t count) {
     return distinct;
 }
 
+static uint64_t play_seed(void) {
+    static struct script script;
+    script_draw(&script, scenario, seed / SEEDS_PER_SCRIPT);
+    if (tracing) {
+        printf("driver %#x, pool %#x, queue %d\n", script.driver, script.pool, script.queue);
+    }
+    return play(&script, seed);
+}
+
 static void explore(uint64_t first, size_t count) {
     uint64_t *hashes = calloc(count, sizeof *hashes);
     REQUIRE(hashes != NULL, "no memory for so many seeds");
     tracing = count == 1;
     for (size_t i = 0; i < count; i++) {
-        static struct script script;
         seed = first + i;
-        script_draw(&script, scenario, seed / SEEDS_PER_SCRIPT);
-        if (tracing) {
-            printf("driver %#x, pool %#x, queue %d\n", script.driver, script.pool, script.queue);
-        }
-        hashes[i] = play(&script, seed);
+        hashes[i] = play_seed();
     }
     printf("%-20s %zu runs, %zu distinct\n", scenario->name, count, count_distinct(hashes, count));
     free(hashes);
 }
 
+/* The scenarios take turns, since one failure is enough. */
+static void explore_all(uint64_t first, size_t count) {
+    bool reaches[SCENARIOS_MOST] = {false};
+    size_t runs = 0;
+    for (seed = first; seed < first + count; seed++) {
+        for (scenario = scenarios; scenario->name != NULL; scenario++) {
+            REQUIRE(scenario - scenarios < SCENARIOS_MOST, "too many scenarios");
+            bool *has_reached = &reaches[scenario - scenarios];
+            if (scenario->mistake == NO_MISTAKE &&
+                (*has_reached || seed < first + SEEDS_TO_REACH)) {
+                play_seed();
+                const bool reached = sites_take_reached();
+                *has_reached |= reached;
+                runs += reached;
+            }
+        }
+    }
+    printf("%zu runs reached it\n", runs);
+}
+
+static int refuse(const char *complaint) {
+    fprintf(stderr, "explore: %s\n", complaint);
+    return 2;
+}
+
 int main(int argc, char **argv) {
+    if (argc == 2 && strcmp(argv[1], "sites") == 0) {
+        sites_list();
+        return EXIT_SUCCESS;
+    }
+    if (argc == 2 && strcmp(argv[1], "scenarios") == 0) {
+        for (scenario = scenarios; scenario->name != NULL; scenario++) {
+            if (scenario->mistake == NO_MISTAKE) {
+                puts(scenario->name);
+            }
+        }
+        return EXIT_SUCCESS;
+    }
+    if (argc != 4 && argc != 5) {
+        return refuse("give a scenario, a first seed, a count and perhaps a site");
+    }
+    if (argc == 5 && !sites_weaken(weakened = argv[4])) {
+        return refuse("there is no such site");
+    }
+    signal(SIGSEGV, on_crash);
+    signal(SIGFPE, on_crash);
+    const uint64_t first = strtoull(argv[2], NULL, 10);
+    const size_t count = strtoull(argv[3], NULL, 10);
+    if (argc == 5 && strcmp(argv[1], "all") == 0) {
+        explore_all(first, count);
+        return EXIT_SUCCESS;
+    }
     for (scenario = scenarios; scenario->name != NULL; scenario++) {
-        if (argc == 1 && scenario->mistake == NO_MISTAKE) {
-            puts(scenario->name);
-        } else if (argc == 4 && strcmp(argv[1], scenario->name) == 0) {
-            signal(SIGSEGV, on_crash);
-            signal(SIGFPE, on_crash);
-            explore(strtoull(argv[2], NULL, 10), strtoull(argv[3], NULL, 10));
+        if (strcmp(argv[1], scenario->name) == 0) {
+            explore(first, count);
             return EXIT_SUCCESS;
         }
     }
-    if (argc != 1) {
-        fputs("explore: give a scenario's name, a first seed and a count\n", stderr);
-    }
-    return argc == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return refuse("there is no such scenario");
 }

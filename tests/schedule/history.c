@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "tests/schedule/contract.h"
-#include "tests/schedule/machine/atomics.h"
 #include "tests/schedule/machine/random.h"
 #include "tests/schedule/machine/scheduler.h"
+#include "tests/schedule/machine/system.h"
 
 enum { EVENTS_MOST = 512, PER_FAMILY_MOST = 127, DEAD_ENDS = 1 << 16 };
 
@@ -33,6 +33,7 @@ void history_reset(void) {
 
 struct event *history_begin(struct event event) {
     REQUIRE(event_count < EVENTS_MOST, "too many events");
+    system_see_returned();
     event.began = ++rank;
     event.began_at = now;
     event.ended = UINT32_MAX;
@@ -45,7 +46,7 @@ struct event *history_begin(struct event event) {
 }
 
 void history_end(struct event *event, int64_t result) {
-    atomics_flush();
+    system_note_return();
     event->result = result;
     event->ended = ++rank;
     event->ended_at = now;

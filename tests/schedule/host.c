@@ -88,7 +88,7 @@ static void submit(void *unused, void (*run)(void *job), void *job) {
     } else if (host.script->scenario->mistake != DROPS_JOB) {
         REQUIRE(host.submitted < JOBS_MOST, "too many jobs");
         jobs[host.submitted] = (struct job){.run = run, .job = job};
-        races_release(&jobs[host.submitted++].submitted);
+        knowledge_release(&jobs[host.submitted++].submitted);
         wake_one(jobs);
     }
     step(CALLER);
@@ -102,7 +102,7 @@ static void pool_thread(void *unused) {
             block(jobs, TICK_NEVER);
         } else {
             const struct job *job = &jobs[host.taken++];
-            races_acquire(&job->submitted);
+            knowledge_acquire(&job->submitted);
             job_run(job->run, job->job);
         }
     }

@@ -40,7 +40,7 @@ static void actor_main(void *context) {
             system_exit_thread();
         }
     }
-    races_release(&stage.done);
+    knowledge_release(&stage.done);
     stage.actors_done++;
     wake_all(&stage.done);
 }
@@ -80,7 +80,7 @@ static void await_ending(const struct script *script) {
     while (stage.actors_done < script->scenario->actors) {
         block(&stage.done, TICK_NEVER);
     }
-    races_acquire(&stage.done);
+    knowledge_acquire(&stage.done);
     if (script->scenario->ending == AT_REST) {
         host_await_rest();
         history_idle(UINT32_MAX, TICK_NEVER);

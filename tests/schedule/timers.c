@@ -16,7 +16,7 @@ void timers_await_firing(void) {
     while (run.firings == 0) {
         block(&run.fired, TICK_NEVER);
     }
-    races_acquire(&run.fired);
+    knowledge_acquire(&run.fired);
 }
 
 void timers_await_next_firing(tick_ns limit) {

@@ -15,7 +15,7 @@ enum {
     BLOCK_SLOTS = 64,
     CALLBACK_BITS = 1,
 
-    PAGE_BYTES = 256,
+    PAGE_BYTES = 512,
     SLAB_PAGES = 1,
     FIRST_SLAB_PAGES = 1,
     SPARE_PAGES = 1,

@@ -1,4 +1,4 @@
-# usage: ./dev test schedule [RUNS | SCENARIO SEED] -- The library under a seeded scheduler, or one replay
+# usage: ./dev test schedule [RUNS | SCENARIO SEED [SITE]] -- The library under a seeded scheduler, or one replay
 source tools/dev/common.bash
 
 readonly EXPLORE=bazel-bin/tests/schedule/explore
@@ -26,21 +26,22 @@ expect_caught() {
     echo "The scheduler caught $1."
 }
 
-quietly run_bazel build --strip=never //tests/schedule:explore
+quietly run_bazel build --strip=never //tests/schedule:explore //tests/schedule:litmus
 
-if (($# == 2)); then
-    $EXPLORE "$1" "$2" 1 | name_places
+if (($# >= 2)); then
+    $EXPLORE "$1" "$2" 1 "${@:3}" | name_places
     exit
 fi
 runs=${1:-$RUNS_PER_SCENARIO}
 [[ $runs =~ ^[1-9][0-9]+$ ]] || die "give 10 or more runs per scenario, or a scenario and a seed"
 
+bazel-bin/tests/schedule/litmus
 expect_caught drops_alarm "breaks the contract"
 expect_caught drops_job "deadlock|figures are wrong"
 expect_caught frees_after_cancel "outlived its data|races with their use"
 expect_caught writes_after_arming "data race"
 
-report=$($EXPLORE | xargs -P "$(nproc)" -I {} $EXPLORE {} 0 "$runs") ||
+report=$($EXPLORE scenarios | xargs -P "$(nproc)" -I {} $EXPLORE {} 0 "$runs") ||
     die "$(name_places <<<"$report")"
 echo "$report"
 distinct=$(awk '{ sum += $4 } END { print sum }' <<<"$report")

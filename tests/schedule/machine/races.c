@@ -5,8 +5,6 @@
 #include <stdalign.h>
 #include <string.h>
 
-#include "tests/schedule/machine/atomics.h"
-
 enum {
     HEAP_SIZE = 1 << 19,
     GRANULE = 64,
@@ -18,75 +16,40 @@ enum {
 struct byte {
     uint32_t run; /* The rest is void if this is an earlier one. */
     uint32_t place;
-    struct knowledge read;
-    uint16_t written, writer;
+    struct moments read;
+    int16_t written, writer;
 };
 
 struct block {
     size_t begin, end;
     bool live;
-    struct knowledge used;
+    struct moments used;
+    int16_t allocator, allocated; /* A thread, and its moment. */
 };
 
 static alignas(4096) char heap[HEAP_SIZE];
-static struct byte bytes[HEAP_SIZE];
-static struct block blocks[GRANULES]; /* At their first granules. */
+static struct byte bytes[STRIDE][HEAP_SIZE / STRIDE]; /* So the aligned ones lie together. */
+static struct block blocks[GRANULES];                 /* At their first granules. */
 static struct block *owners[GRANULES];
 static size_t heap_used, blocks_in_use;
-static struct knowledge threads[THREADS_MOST];
 static uint32_t run;
 
 void races_reset(void) {
     run++;
     heap_used = blocks_in_use = 0;
-    memset(threads, 0, sizeof threads);
 }
 
-void knowledge_merge(struct knowledge *into, const struct knowledge *from) {
-    for (int i = 0; i < THREADS_MOST; i++) {
-        into->of[i] = into->of[i] > from->of[i] ? into->of[i] : from->of[i];
-    }
-}
-
-void races_release(struct knowledge *into) {
-    knowledge_merge(into, &threads[this_thread]);
-    threads[this_thread].of[this_thread]++;
-}
-
-void races_acquire(const struct knowledge *from) {
-    knowledge_merge(&threads[this_thread], from);
-}
-
-void races_fork(int child) {
-    races_release(&threads[child]);
-    threads[child].of[child] = 1;
-}
-
-void races_join(int child) {
-    races_acquire(&threads[child]);
-}
-
-/* A thread whose moment in `moments` did not happen before now, or -1. */
-static int unordered_in(const struct knowledge *moments) {
-    for (int i = 0; i < THREADS_MOST; i++) {
-        if (moments->of[i] > threads[this_thread].of[i]) {
-            return i;
-        }
-    }
-    return -1;
-}
-
-static void byte_check(struct byte *byte, enum access access, uintptr_t place) {
-    const struct knowledge *known = &threads[this_thread];
+static inline void byte_check(struct byte *byte, enum access access, uintptr_t place) {
+    const struct moments *known = &known_by[this_thread].happened;
     if (byte->run != run) {
         *byte = (struct byte){.run = run};
     }
     REQUIRE(byte->written <= known->of[byte->writer] &&
-                (access != ACCESS_WRITE || unordered_in(&byte->read) < 0),
+                (access != ACCESS_WRITE || !moments_exceed(&byte->read, known)),
             "data race at @%" PRIxPTR ", last used at @%" PRIx32, place, byte->place);
     byte->place = (uint32_t)place;
     if (access == ACCESS_WRITE) {
-        byte->writer = (uint16_t)this_thread;
+        byte->writer = (int16_t)this_thread;
         byte->written = known->of[this_thread];
     } else {
         byte->read.of[this_thread] = known->of[this_thread];
@@ -105,9 +68,11 @@ void races_check(const volatile void *address, size_t size, enum access access, 
     struct block *block = offset < heap_used ? owners[offset / GRANULE] : NULL;
     REQUIRE(block != NULL && offset + size <= block->end, "overflow at @%" PRIxPTR, place);
     REQUIRE(block->live, "use after free at @%" PRIxPTR, place);
-    block->used.of[this_thread] = threads[this_thread].of[this_thread];
+    REQUIRE(block->allocated <= known_by[this_thread].happened.of[block->allocator],
+            "data race at @%" PRIxPTR " with the block's allocation", place);
+    block->used.of[this_thread] = moment_now();
     for (size_t i = 0; i < size; i += STRIDE) {
-        byte_check(&bytes[offset + i], access, place);
+        byte_check(&bytes[offset % STRIDE][(offset + i) / STRIDE], access, place);
     }
 }
 
@@ -119,7 +84,11 @@ void *heap_allocate(size_t size, size_t alignment) {
     const size_t granules = size / GRANULE + 1;
     REQUIRE(heap_used + granules * GRANULE <= HEAP_SIZE, "the simulated heap is full");
     struct block *block = &blocks[heap_used / GRANULE];
-    *block = (struct block){.begin = heap_used, .end = heap_used + size, .live = true};
+    *block = (struct block){.begin = heap_used,
+                            .end = heap_used + size,
+                            .live = true,
+                            .allocator = (int16_t)this_thread,
+                            .allocated = moment_now()};
     for (size_t i = 0; i < granules; i++) {
         owners[heap_used / GRANULE + i] = block;
     }
@@ -129,13 +98,12 @@ void *heap_allocate(size_t size, size_t alignment) {
 }
 
 void heap_free(void *memory, size_t size) {
-    atomics_flush();
     const size_t offset = (uintptr_t)memory - (uintptr_t)heap;
     struct block *block = offset < heap_used ? owners[offset / GRANULE] : NULL;
     REQUIRE(block != NULL && block->live && block->begin == offset && block->end == offset + size,
             "a free of %zu bytes that are not a live block", size);
-    const int user = unordered_in(&block->used);
-    REQUIRE(user < 0, "a free of %zu bytes races with their use by thread %d", size, user);
+    REQUIRE(!moments_exceed(&block->used, &known_by[this_thread].happened),
+            "a free of %zu bytes races with their use by another thread", size);
     block->live = false;
     blocks_in_use--;
     memset(memory, RUBBISH, size);

@@ -1,27 +1,15 @@
-/* C11's happens-before, in vector clocks, and the heap whose use it judges. */
+/* The simulated heap, whose use is judged by C11's happens-before. */
 #ifndef TESTS_SCHEDULE_MACHINE_RACES_H
 #define TESTS_SCHEDULE_MACHINE_RACES_H
 
 #include <stddef.h>
 
-#include "tests/schedule/machine/scheduler.h"
-
-/* For each thread, the last of its moments that is known to have happened before. */
-struct knowledge {
-    uint16_t of[THREADS_MOST];
-};
+#include "tests/schedule/machine/knowledge.h"
 
 enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };
 
-/* Forgets every thread and block. */
+/* Forgets every block. */
 void races_reset(void);
-
-void races_fork(int child);
-void races_join(int child);
-
-void races_release(struct knowledge *into);
-void races_acquire(const struct knowledge *from);
-void knowledge_merge(struct knowledge *into, const struct knowledge *from);
 
 /* Fails on a data race, or outside a live block. Ignores what is not in the heap. */
 void races_check(const volatile void *address, size_t size, enum access access, uintptr_t place);

@@ -19,7 +19,7 @@
 enum {
     STACK_SIZE = 128 * 1024,
     LOCALS_MOST = 1024,
-    STEPS_MOST = 60000, /* So that the moments in a `struct knowledge` fit. */
+    STEPS_MOST = 60000,
     PRIORITIES = 1000,
     NOBODY = -1,
 };
@@ -130,6 +130,7 @@ static int choose(void) {
         } else {
             return best;
         }
+        atomics_settle();
         if (next != INT64_MAX) {
             now = next;
         } else if (!come_to_rest()) {
@@ -177,13 +178,11 @@ void step(uintptr_t place) {
 }
 
 void step_aside(uintptr_t place) {
-    atomics_flush();
     take_step(place, by_chance(2));
 }
 
 bool block(const void *key, int64_t limit) {
     struct fiber *self = &fibers[this_thread];
-    atomics_flush();
     self->state = BLOCKED;
     self->key = key;
     self->limit = limit;
@@ -200,7 +199,6 @@ static uint32_t waiters_for(const void *key) {
 }
 
 static void wake(uint32_t waiters) {
-    atomics_flush();
     for (; waiters != 0; waiters &= waiters - 1) {
         unblock(&fibers[__builtin_ctz(waiters)], true);
     }
@@ -232,8 +230,7 @@ int spawn(const char *name, void (*body)(void *context), void *context) {
     fiber->priority = run.lowest + 1 + (int)random_below(&run.random, PRIORITIES);
     memcpy(fiber->resume, fiber->start, sizeof fiber->start);
     memcpy(fiber->locals, locals.fresh, locals.size);
-    atomics_flush();
-    races_fork(run.threads);
+    knowledge_fork(run.threads);
     return run.threads++;
 }
 
@@ -241,7 +238,7 @@ void join(int thread) {
     while (fibers[thread].state != ENDED) {
         block(&fibers[thread], INT64_MAX);
     }
-    races_join(thread);
+    knowledge_acquire(&known_by[thread]);
 }
 
 _Noreturn void restart(void) {
@@ -301,6 +298,8 @@ uint64_t scheduler_run(uint64_t seed, void (*body)(void *unused), void (*on_idle
     run.hasty_clock = by_chance(2);
     now = 0;
     this_thread = 0;
+    knowledge_reset();
+    atomics_reset();
     races_reset();
     system_reset();
     spawn("main", body, NULL);

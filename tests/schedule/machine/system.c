@@ -12,7 +12,6 @@
 #include "platform/park.h"
 #include "platform/process.h"
 #include "platform/thread.h"
-#include "tests/schedule/machine/atomics.h"
 #include "tests/schedule/machine/races.h"
 
 enum { DESCRIPTORS = 2, SPURIOUS_ODDS = 32, CLOSING_ODDS = 16 };
@@ -36,12 +35,13 @@ static struct state {
     int descriptors_opened;
     bool open[DESCRIPTORS], closed_by_host[DESCRIPTORS];
     int64_t readable_at[DESCRIPTORS];
+    struct knowledge set[DESCRIPTORS]; /* Whoever a descriptor wakes sees what its setters did. */
+    struct knowledge returned;
 } state;
 
 void system_reset(void) {
     state = (struct state){0};
     refusal_odds = 0;
-    atomics_reset();
 }
 
 void system_check_leaks(void) {
@@ -61,11 +61,20 @@ bool system_refuses(void) {
 
 /* ---- Time and parking ---- */
 
+void system_note_return(void) {
+    knowledge_show(&state.returned);
+}
+
+void system_see_returned(void) {
+    knowledge_see(&state.returned);
+}
+
 /* The clock creeps, so that a thread that spins on it gets to its end. */
 int64_t clock_monotonic(void *unused) {
     (void)unused;
     step(CALLER);
     now += by_chance(2);
+    system_see_returned();
     return now;
 }
 
@@ -87,7 +96,7 @@ int clock_nanosleep(clockid_t clock, int flags, const struct timespec *until,
     (void)clock;
     (void)left;
     REQUIRE(flags == TIMER_ABSTIME, "a relative sleep is not simulated");
-    system_call(CALLER);
+    step(CALLER);
     if (by_chance(SPURIOUS_ODDS)) {
         return EINTR;
     }
@@ -100,18 +109,18 @@ bool cycles_are_steady(void) {
 }
 
 bool park_wait(_Atomic uint32_t *word, uint32_t expected, int64_t limit) {
-    system_call(CALLER);
+    step(CALLER);
     races_check(word, sizeof *word, ACCESS_ATOMIC, CALLER);
     return *word != expected || by_chance(SPURIOUS_ODDS) || block((const void *)word, limit);
 }
 
 void park_wake_one(_Atomic uint32_t *word) {
-    system_call(CALLER);
+    step(CALLER);
     wake_one((const void *)word);
 }
 
 void park_wake_all(_Atomic uint32_t *word) {
-    system_call(CALLER);
+    step(CALLER);
     wake_all((const void *)word);
 }
 
@@ -146,7 +155,7 @@ int descriptor_open(struct descriptor *descriptor, enum clock_kind clock) {
 
 /* False if the host has closed it, which it may do to a tick thread's. */
 static bool descriptor_use(int number, uintptr_t place) {
-    system_call(place);
+    step(place);
     REQUIRE(state.open[number], "use of a closed descriptor");
     state.closed_by_host[number] |= state.is_sleeper[this_thread] && by_chance(CLOSING_ODDS);
     return !state.closed_by_host[number];
@@ -166,6 +175,7 @@ bool descriptor_set(const struct descriptor *descriptor, int64_t deadline) {
         return false;
     }
     state.readable_at[descriptor->number] = deadline;
+    knowledge_show(&state.set[descriptor->number]);
     system_wake_descriptor(descriptor->number);
     return true;
 }
@@ -183,6 +193,7 @@ void system_await_descriptor(int descriptor, const bool *done) {
     while (!*done && now < state.readable_at[descriptor]) {
         block(&state.readable_at[descriptor], state.readable_at[descriptor]);
     }
+    knowledge_see(&state.set[descriptor]);
 }
 
 void system_wake_descriptor(int descriptor) {
@@ -210,7 +221,7 @@ void memory_populate(void *start, size_t size) {
 }
 
 bool memory_discard(void *start, size_t size) {
-    system_call(CALLER);
+    step(CALLER);
     const bool taken = by_chance(2);
     if (taken) {
         memset(start, 0, size);
@@ -247,7 +258,7 @@ int thread_start(struct thread *thread) {
     }
     thread->handle = (uintptr_t)spawn(thread->name, thread->body, thread->context);
     thread->phase = 1;
-    system_call(CALLER);
+    step(CALLER);
     return 0;
 }
 
@@ -258,7 +269,7 @@ bool thread_is_outranked_by(const struct thread *sibling) {
 
 void thread_join(struct thread *thread) {
     if (thread->phase != 0) {
-        system_call(CALLER);
+        step(CALLER);
         join((int)thread->handle);
     }
 }

@@ -13,6 +13,12 @@ void system_reset(void);
 /* Whether to refuse the request in hand. */
 bool system_refuses(void);
 
+/* The contract speaks of one call coming before another, or before an instant. So what a thread
+ * did before the first of these is visible after the second, and after a reading of the clock. That
+ * is no happens-before, so it hides no data race. */
+void system_note_return(void);
+void system_see_returned(void);
+
 /* Runs the calling thread's exit hook. */
 void system_end_thread(void);
 
