@@ -51,6 +51,8 @@ struct maintenance {
     bool thorough;
     _Atomic bool trimming;
     _Atomic int64_t trim_at;
+    _Atomic size_t
+        backlog_at_trim; /* The items that waited for the pool when the last trim began. */
     int64_t resume_at;
     _Atomic uint64_t compactions; /* A statistic, so relaxed. */
 };

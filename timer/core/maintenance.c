@@ -47,6 +47,15 @@ static bool jobs_waste_pages(const struct core *core) {
     return arena_pages_left(&core->queues.pages) > TOLERATED_JOB_PAGES + needed;
 }
 
+/* A trim packs the waiting jobs together. Once half of those have run, the rest may be holding a
+ * slab each, and are worth packing again. */
+static size_t pinned_bytes(const struct core *core) {
+    const size_t items = executor_items_waiting(&core->executor);
+    return items > 0 && items <= atomic_load(&core->maintenance.backlog_at_trim) / 2
+               ? pages_scattered(&core->queues.pages)
+               : 0;
+}
+
 static size_t tolerated_bytes(const struct core *core) {
     return TOLERATED_BYTES + TOLERATED_BYTES_PER_TIMER * table_used(&core->table);
 }
@@ -54,7 +63,8 @@ static size_t tolerated_bytes(const struct core *core) {
 static bool trim_is_unplanned(const struct core *core, size_t entries) {
     return atomic_load(&core->maintenance.trim_at) == TIME_NEVER &&
            !atomic_load(&core->maintenance.trimming) &&
-           garbage_bytes(core, entries) + free_bytes(core) > tolerated_bytes(core);
+           garbage_bytes(core, entries) + free_bytes(core) + pinned_bytes(core) >
+               tolerated_bytes(core);
 }
 
 /* ---- Slices ---- */
@@ -76,7 +86,8 @@ static void maintenance_plan_locked(struct core *core, int64_t now) {
     if (atomic_load(&maintenance->trim_at) <= now) {
         atomic_store(&maintenance->trimming, true);
         atomic_store(&maintenance->trim_at, TIME_NEVER);
-        executor_begin_purge(&core->executor); /* A few waiting jobs can hold many slabs. */
+        atomic_store(&maintenance->backlog_at_trim, executor_items_waiting(&core->executor));
+        executor_begin_purge(&core->executor);
         if (garbage_bytes(core, entries) > tolerated_bytes(core) / 2) {
             maintenance->thorough = true;
             compaction_begin_locked(maintenance);
@@ -126,6 +137,9 @@ int64_t maintenance_run(struct core *core, struct instant at, int64_t budget) {
         budget = budget > 0 ? trim_slice(core, budget) : budget;
         atomic_store(&maintenance->trimming, free_bytes(core) > TOLERATED_BYTES / 8 ||
                                                  executor_is_purging(&core->executor));
+        queues_lock(queues, 0);
+        maintenance_plan_locked(core, now); /* Callers plan no trim while one is in progress. */
+        queues_unlock(queues);
     }
     return budget;
 }

@@ -42,7 +42,7 @@ static void slab_set_locked(struct pages *pages, struct slab *slab, uint64_t fre
     if (was_unused) {
         figure_set_locked(&pages->in_unused, figure_of(&pages->in_unused) - slab->pages);
     }
-    pages->free = pages->free + free_count - slab->free_count;
+    figure_set_locked(&pages->free, figure_of(&pages->free) + free_count - slab->free_count);
     slab->free = free;
     slab->free_count = free_count;
 }
@@ -99,7 +99,7 @@ static struct slab *slab_first_locked(const struct ring *preferred, const struct
 void *page_take(struct pages *pages, enum page_need need) {
     struct page *page = NULL;
     mutex_lock(&pages->lock);
-    if (pages->free > need || slab_add_locked(pages)) {
+    if (figure_of(&pages->free) > need || slab_add_locked(pages)) {
         page = slab_take_locked(pages, slab_first_locked(&pages->partial, &pages->unused));
     }
     mutex_unlock(&pages->lock);
@@ -109,7 +109,7 @@ void *page_take(struct pages *pages, enum page_need need) {
 void *page_take_beside(struct pages *pages, const struct page *neighbour) {
     struct page *page = NULL;
     mutex_lock(&pages->lock);
-    if (pages->free > NEED_ORDINARY || slab_add_locked(pages)) {
+    if (figure_of(&pages->free) > NEED_ORDINARY || slab_add_locked(pages)) {
         const bool has_room = neighbour != NULL && neighbour->slab->free_count > 0;
         page = slab_take_locked(
             pages, has_room ? neighbour->slab : slab_first_locked(&pages->unused, &pages->partial));
@@ -143,6 +143,12 @@ size_t pages_surplus(const struct pages *pages, size_t timers) {
     const size_t beyond = total > kept ? total - kept : 0;
     const size_t unused = figure_of(&pages->in_unused);
     return (beyond < unused ? beyond : unused) * PAGE_BYTES;
+}
+
+size_t pages_scattered(const struct pages *pages) {
+    const size_t free = figure_of(&pages->free);
+    const size_t unused = figure_of(&pages->in_unused);
+    return free > unused ? (free - unused) * PAGE_BYTES : 0;
 }
 
 bool pages_trim(struct pages *pages, size_t timers) {

@@ -20,10 +20,9 @@ enum page_need { NEED_LAST_RESORT = 0, NEED_ORDINARY = 2 };
 struct pages {
     struct memory *memory;
     struct mutex lock; /* Guards the rest. The atomics may be read without it. */
-    size_t free;       /* Pages, as are the next two. */
-    _Atomic size_t total, in_unused;
-    struct ring unused, partial, full; /* Slabs, by how many of their pages are taken. */
-    _Atomic size_t left_by_arenas;     /* For arena.c, which needs no lock for it. */
+    _Atomic size_t total, free, in_unused; /* Counts of pages. */
+    struct ring unused, partial, full;     /* Slabs, by how many of their pages are taken. */
+    _Atomic size_t left_by_arenas;         /* For arena.c, which needs no lock for it. */
 };
 
 void pages_init(struct pages *pages, struct memory *memory);
@@ -45,6 +44,10 @@ bool pages_reserve(struct pages *pages, size_t timers);
 
 /* The bytes that pages_trim could return. */
 size_t pages_surplus(const struct pages *pages, size_t timers);
+
+/* The bytes of the free pages that cannot be returned, since other pages of their slabs are taken.
+ */
+size_t pages_scattered(const struct pages *pages);
 
 /* Returns one slab to the system, unless so many timers need them all. True if it did. */
 bool pages_trim(struct pages *pages, size_t timers);
