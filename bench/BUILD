@@ -128,6 +128,16 @@ cc_binary(
 )
 
 cc_binary(
+    name = "trigger-post",
+    srcs = ["post/trigger.c"],
+    copts = COPTS,
+    deps = [
+        ":post",
+        "//:tickpool",
+    ],
+)
+
+cc_binary(
     name = "mutex-post",
     srcs = ["post/mutex.c"],
     copts = COPTS,

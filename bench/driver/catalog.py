@@ -81,6 +81,7 @@ SUBJECTS = (
             repeated=False),
     Subject("tickpool-ordinary", "ours", "tickpool", "ordinary", suites=("features",),
             only=HEARTBEATS),
+    Subject("tickpool-trigger", "ours", "trigger", suites=("post",), only=("chain",)),
     Subject(EARLIER, "earlier", EARLIER, usual=_SINCE_EARLIER, suites=_ALL_SUITES),
     Subject("earlier-spin", "earlier", EARLIER, "spin", usual=("lateness",)),
     Subject("earlier-slack", "earlier", EARLIER, "slack", usual=("churn", "reset")),

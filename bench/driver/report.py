@@ -68,8 +68,7 @@ def _table(results: Results, table: Table, with_ratios: bool) -> str:
     rows = [row for row in table.rows if row.key in results.figures]
     if not rows:
         return ""
-    # Only the first of several rows of one kind names it, and that one may have been left out.
-    lines = [["", *(row.label if len(rows) == len(table.rows) else row.key for row in rows)]]
+    lines = [["", *(row.label for row in rows)]]
     for subject in pick_subjects(results.names, bool(results.earlier)):
         entries = [_entry(results, row, subject) for row in rows]
         if set(entries) - {NOT_RUN, NOT_APPLICABLE}:

@@ -121,7 +121,7 @@ def _rate(step: str, label: str) -> Row:
 
 
 def _by_threads(kind: str) -> tuple[Row, ...]:
-    return tuple(_rate(f"{kind}/{n}", f"{kind} T={n}" if n == 1 else f"T={n}") for n in THREADS)
+    return tuple(_rate(f"{kind}/{n}", f"{kind} T={n}") for n in THREADS)
 
 
 def _day(title: str, measure: str, reduce: Callable[[Records], Optional[float]]) -> Table:
@@ -161,9 +161,8 @@ TABLES = (
         Row("storm-disorder", "out of order, %", "storm-spread", _disorder))),
     Table("Lateness, alone and while busy, µs", (
         *(Row(f"lateness/p{p}", f"p{p}", "lateness", partial(_lateness, p)) for p in PERCENTILES),
-        *(Row(f"busy-{load}/{name}", label, f"busy-{load}", partial(_lateness, percent))
-          for load in BUSY_LOADS
-          for name, label, percent in (("p99", f"{load}: p99", 99), ("worst", "worst", 100))))),
+        *(Row(f"busy-{load}/{name}", f"{load}: {name}", f"busy-{load}", partial(_lateness, percent))
+          for load in BUSY_LOADS for name, percent in (("p99", 99), ("worst", 100))))),
     Table("Resetting, memory and idling", (
         Row("reset", "reset, ns", "reset", _time_each),
         Row("memory", "B per timer", "memory", _bytes_each),

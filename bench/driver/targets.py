@@ -102,6 +102,7 @@ _SPEED = (
       for step in HEARTBEATS),
     Target("chain of posts, ns", "chain", 500),
     Target("chain of posts", "chain", 1, "times", "mutex-pool"),
+    Target("chain of triggers", "chain", 1, "times", OURS, subject="tickpool-trigger"),
     *_at_each_t("post", "post, to a mutex", 1, "mutex-pool"),
     *_at_each_t("post", "post, to asio", 1, "asio-pool"),
     *_at_each_t("post", "post", 1, EARLIER),
