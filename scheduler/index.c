@@ -5,12 +5,12 @@
 
 enum { MIN_BUCKETS = 1024, SPARSE = 16 };
 
-static struct task **bucket_of(const struct index *index, uint32_t hash) {
-    return &index->buckets[hash & (index->size - 1)];
+static struct task **bucket_of(const struct index *index, const char *id, size_t id_size) {
+    return &index->buckets[hash_text(index->seed, id, id_size) & (index->size - 1)];
 }
 
 static void link_task(struct index *index, struct task *task) {
-    struct task **bucket = bucket_of(index, task->hash);
+    struct task **bucket = bucket_of(index, task_id(task), task->id_size);
     task->same_hash = *bucket;
     *bucket = task;
 }
@@ -31,10 +31,8 @@ static void resize(struct index *index, size_t size) {
 struct task *index_find(const struct index *index, const char *id, size_t id_size) {
     if (!index->count)
         return NULL;
-    const uint32_t hash = hash_text(index->seed, id, id_size);
-    struct task *task = *bucket_of(index, hash);
-    while (task && (task->hash != hash || task->id_size != id_size ||
-                    memcmp(task_id(task), id, id_size) != 0))
+    struct task *task = *bucket_of(index, id, id_size);
+    while (task && (task->id_size != id_size || memcmp(task_id(task), id, id_size) != 0))
         task = task->same_hash;
     return task;
 }
@@ -46,13 +44,12 @@ void index_add(struct index *index, struct task *task) {
     } else if (index->count == index->size) {
         resize(index, 2 * index->size);
     }
-    task->hash = hash_text(index->seed, task_id(task), task->id_size);
     link_task(index, task);
     index->count++;
 }
 
 void index_remove(struct index *index, struct task *task) {
-    struct task **link = bucket_of(index, task->hash);
+    struct task **link = bucket_of(index, task_id(task), task->id_size);
     while (*link != task)
         link = &(*link)->same_hash;
     *link = task->same_hash;

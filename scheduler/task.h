@@ -12,7 +12,7 @@
 
 #include "scheduler/key.h"
 
-enum { MAX_HEIGHT = 16 };
+enum { MAX_HEIGHT = 16, MAX_STORED_ATTEMPTS = (1 << 20) - 1 };
 
 /* What becomes of a task whose answer was not "done". free() frees it. */
 struct retry {
@@ -30,17 +30,15 @@ struct task {
         uint64_t line_end;   /* Out: for the sink's use. */
         struct retry *retry; /* Finished: null if it is done. */
     };
-    struct task *same_hash; /* The index's, like `hash`. */
-    uint32_t hash;
-    uint32_t version, attempts;
+    struct task *same_hash; /* The next task in its bucket of the index. */
+    uint32_t version;
     uint32_t id_size, payload_size;
     uint32_t escaped_size; /* Of the id and the payload together, as JSON without the quotes. */
-    uint8_t slot, height;
-    bool has_payload;
+    /* The window holds millions of tasks, so these share a word. None changes once it is added. */
+    uint32_t attempts : 20, slot : 6, height : 5, has_payload : 1;
     bool is_waiting; /* Guarded by the window's lock. */
     bool is_saved;   /* In a checkpoint. Used by the store thread. */
-    /* Set by the store thread once the row has changed: what becomes of this task no longer counts.
-     */
+    /* Set by the store thread once the row has changed, so that the answer no longer counts. */
     atomic_bool is_void;
     struct task *next[]; /* `height` links for the queue. The id and the payload follow them. */
 };

@@ -121,7 +121,7 @@ class Bench:
         while memory_mb > before_mb + 1:
             time.sleep(5)
             before_mb, memory_mb = memory_mb, process.peak_memory_mb() or 0
-        assert process.stop() == [] and "memory cap" not in process.errors()
+        assert process.stop() == [] and not process.errors(), process.errors()
         assert memory_mb * 1e6 > len(self.added) * 250, "it had not loaded them all"
         return f"{len(self.added):,} tasks loaded; peak memory {memory_mb:.0f} MB"
 
