@@ -9,15 +9,9 @@
 #define VACUUM_OFTEN                                                                               \
     " WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 100000);"
 
+/* The triggers check the rows. A constraint would be planned anew for every statement. */
 static const char create_task_table[] =
-    "CREATE TABLE task ("
-    "  id text PRIMARY KEY,"
-    "  due_ms bigint NOT NULL,"
-    "  payload text,"
-    /* The conversion also refuses text that could not be sent to us, and so would never fire. */
-    "  CONSTRAINT task_must_fit_in_100_mb"
-    "    CHECK (octet_length(convert_to(id || coalesce(payload, ''), 'UTF8')) <= 100000000))"
-    VACUUM_OFTEN;
+    "CREATE TABLE task (id text PRIMARY KEY, due_ms bigint NOT NULL, payload text)" VACUUM_OFTEN;
 
 /* Reading pg_class refreshes the cache of names, which a wait for the setup's lock does not. */
 #define FROM_CLASS(name) " FROM pg_class WHERE oid = to_regclass('" name "')"
@@ -35,7 +29,9 @@ static const char task_table_fits[] =
     "   WHEN 'due_ms' THEN atttypid IN ('bigint'::regtype, 'integer'::regtype)"
     "   ELSE true END";
 
-#define TASK_BYTES(row) "octet_length(" row "id) + coalesce(octet_length(" row "payload::text), 0)"
+/* The conversion also refuses text that could not be sent to us, and so would never fire. */
+#define TASK_BYTES(row)                                                                            \
+    "octet_length(convert_to(" row "id || coalesce(" row "payload::text, ''), 'UTF8'))"
 
 static const char has_bad_row[] =
     "SELECT CAST(EXISTS (SELECT 1 FROM task"
@@ -73,6 +69,7 @@ static const char create_version_3[] =
     "ALTER TABLE scheduler_checkpoint ALTER tasks SET STORAGE EXTERNAL;"
     /* It has no key, and a publication of all tables would then forbid deleting from it. */
     "ALTER TABLE task_failed REPLICA IDENTITY FULL;"
+    "ALTER TABLE task DROP CONSTRAINT IF EXISTS task_must_fit_in_100_mb;"
     "UPDATE scheduler_schema SET version = 3";
 
 #define REFUSE(condition, message)                                                                 \
@@ -80,8 +77,7 @@ static const char create_version_3[] =
 #define REFUSE_UNIT(low, high, name)                                                               \
     REFUSE("due_ms BETWEEN " #low " AND " #high, "due_ms looks like " name UNIT_ADVICE)
 
-/* Returns the due_ms, or refuses the task. The limit on its size stands in for the constraint of a
- * table that was rebuilt without it. */
+/* Returns the due_ms, or refuses the task. */
 #define CREATE_CHECK                                                                               \
     "CREATE FUNCTION scheduler_check(due_ms bigint, bytes integer) RETURNS bigint"                 \
     " LANGUAGE plpgsql AS $$ BEGIN"                                                                \
@@ -102,8 +98,10 @@ static const char create_version_3[] =
     "     WHERE attempt.id = gone.id COLLATE \"default\""                                          \
     "     AND attempt.version <> pg_current_xact_id()::xid OFFSET 0) AS found));"
 
-/* A subscriber may never run an instance, so there the trigger empties the log now and then. */
+/* A subscriber may never run an instance, so there the trigger empties the log now and then. It
+ * lets any due_ms pass, because the publisher may hold rows from before those were checked. */
 #define LOG_REPLICATED                                                                             \
+    " PERFORM scheduler_check(0, " TASK_BYTES("NEW.") ");"                                         \
     LOG " OLD.due_ms, true, OLD.id WHERE TG_OP <> 'INSERT';"                                       \
     LOG " NEW.due_ms, false, NEW.id WHERE TG_OP <> 'DELETE';"                                      \
     " IF random() < 0.01 AND current_setting('transaction_isolation') = 'read committed' THEN"     \

@@ -170,6 +170,18 @@ class Postgres(SchedulerTest):
             self.store.add(1, "0", payload=f"E'caf{accented}'")
             self.assertEqual([firing.payload for firing in self.drain()], ["café"])
 
+    def test_a_task_over_100_mb_is_refused_however_it_is_written(self) -> None:
+        large = self.store.repeat("x", 100_000_000)
+        self.store.add(1, "0")
+        for statement in [
+            f"INSERT INTO task VALUES ('a', 0, {large})",
+            f"UPDATE task SET payload = {large}",
+            f"SET session_replication_role = replica; UPDATE task SET payload = {large}",
+        ]:
+            with self.assertRaisesRegex(AssertionError, "task_must_fit_in_100_mb"):
+                self.store.sql(statement)
+        self.assertEqual([firing.payload for firing in self.drain()], ["p"])
+
     def test_a_row_that_is_locked_after_it_fired_is_deleted_later_and_fires_once(self) -> None:
         added = self.store.add(3, "0")
         with self.store.transaction("DO $$ BEGIN PERFORM FROM task WHERE id = 't1' FOR SHARE; END $$"):
