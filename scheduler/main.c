@@ -138,8 +138,10 @@ static struct arguments parse_arguments(int argc, char **argv) {
     /* getopt has moved the dashes in front of the words. They may also guard an odd STORE. */
     const int words = argc - optind;
     const bool has_worker = arguments.command == RUN && dashes < argc && dashes == optind + 1;
-    if (words < 2 || !*argv[optind + 1] || (words > 2 && !has_worker))
-        refuse("give exactly one STORE");
+    if (words < 2 || !*argv[optind + 1])
+        refuse("give a STORE");
+    if (words > 2 && !has_worker)
+        refuse("give only one STORE; a worker's command goes after run STORE --");
     if (has_worker && words == 2)
         refuse("give a COMMAND after --");
     if (arguments.has_run_option && arguments.command != RUN)

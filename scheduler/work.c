@@ -175,8 +175,13 @@ static enum outcome renew(struct work *work) {
     const int64_t pause_ms =
         smaller(work->lease.length_ms / RENEWALS_PER_LEASE, MAX_RENEWAL_PAUSE_MS);
     work->next_renewal_ms = steady_ms() + smaller(pause_ms, ROUND_MS);
-    if (is_stuck(work))
+    if (is_stuck(work)) {
+        if (work->lease.end_ms && steady_ms() >= work->lease.end_ms) {
+            warnx("nothing has been read for a whole lease: other instances may take the work");
+            work->lease.end_ms = 0;
+        }
         return STORE_OK;
+    }
     TRY(lease_renew(&work->lease, work->loader.position_number));
     work->next_renewal_ms = steady_ms() + pause_ms;
     work->progress = progress;

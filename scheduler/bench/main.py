@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("--peer", choices=PEERS, help="default: both, in turns")
     parser.add_argument("--rate", type=int, default=RATE, help="firings a second (%(default)s)")
     parser.add_argument("--seconds", type=int, default=300, help="of a sustained run (%(default)s)")
-    parser.add_argument("--repetitions", type=int, default=5, help="of a comparison (%(default)s)")
+    parser.add_argument("--repetitions", type=int, default=1, help="of a comparison (%(default)s)")
     parser.add_argument("--spike", type=int, default=1_000_000, help="tasks in a spike or backlog")
     parser.add_argument("--lead", type=int, default=60, help="seconds from a spike's insert to it")
     options = parser.parse_args()
@@ -34,7 +34,8 @@ def main() -> None:
             else:
                 sizes = options.rate, options.seconds, options.repetitions
                 result = COMPARISONS[load](STORES[store], peers, *sizes)
-            print(f"  {result.lstrip()}", flush=True)
+            if result:
+                print(f"  {result.lstrip()}", flush=True)
 
 
 if __name__ == "__main__":

@@ -24,12 +24,15 @@ CANCELLED = 0.1
 PAYLOAD = "x" * 200
 STEP_S = 0.01  # The application commits this often.
 LEVEL_S = 3  # A rate is sustained while neither the application nor the firing is further behind.
+HOPELESS_S = 10  # A run ends early once it is this far behind,
+MAX_WAL_BYTES = 4e9  # or before SQLite's log fills the disk.
 STARTUP_MS = 2000
 FILL_ROWS_PER_MS = 45  # Due times are fixed before the table is filled, so they allow for that.
 PEERS = "scheduler", "poller"
 
 
 class Result(NamedTuple):
+    seconds: float
     cpu_us: float  # Per task: the peer, its worker, and the server but for the application's session.
     p99_ms: float
     early_backlog_s: float  # The most due rows in the table, in seconds of firing: in the first half,
@@ -70,6 +73,7 @@ class Application:
         self.forbidden: set[str] = set()
         self.cancellations: list[tuple[int, int, str]] = []
         self.lag_s = 0.0
+        self.stop = threading.Event()
 
     def new_task(self, id: str, at_ms: int, due_ms: int) -> tuple[str, int]:
         if random.random() < CANCELLED:
@@ -107,9 +111,10 @@ class Application:
             self.session.run("PRAGMA cache_size = -200000", copy, "PRAGMA cache_size = -2000")
             self.session.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def run(self, start_ms: int, end_ms: int) -> None:
+    def run(self, start_ms: int) -> None:
         inserted = 0
-        while (at_ms := now_ms()) < end_ms:
+        while not self.stop.is_set():
+            at_ms = now_ms()
             owed = int((at_ms - start_ms) * self.inserts_per_ms) - inserted
             self.lag_s = max(self.lag_s, owed / self.inserts_per_ms / 1000)
             count = max(1, min(owed, int(self.inserts_per_ms * 100)))
@@ -152,7 +157,6 @@ def run_once(kind: type[Store], peer: str, rate: float, seconds: int) -> Result:
     with new_table(kind, peer) as (store, session), contextlib.closing(Session(store.name)) as watch:
         application = Application(session, rate)
         start_ms = application.fill()
-        end_ms = start_ms + seconds * 1000
         process = start_peer(peer, store, output)
         pids, left_out = [process.pid], set()
         if isinstance(store, PostgresStore):
@@ -160,15 +164,20 @@ def run_once(kind: type[Store], peer: str, rate: float, seconds: int) -> Result:
             left_out = {session.server_pid, watch.server_pid}
         time.sleep(max(0, start_ms - now_ms()) / 1000)
         cpu = -sum(cpu_s(pid, left_out) for pid in pids)
-        writer = threading.Thread(target=application.run, args=(start_ms, end_ms))
+        writer = threading.Thread(target=application.run, args=[start_ms], daemon=True)
         writer.start()
         backlogs, wal, wal_bytes = [], Path(store.name + "-wal"), 0
-        while now_ms() < end_ms:
+        while now_ms() < start_ms + seconds * 1000:
             time.sleep(random.uniform(0.25, 0.75))
             backlogs.append(int(watch.run(f"SELECT count(*) FROM task WHERE due_ms <= {now_ms()}")))
             wal_bytes = 0 if session.is_postgres else max(wal_bytes, wal.stat().st_size)
+            behind_s = max(application.lag_s, backlogs[-1] / rate)
+            if behind_s > HOPELESS_S or wal_bytes > MAX_WAL_BYTES:
+                break
         cpu += sum(cpu_s(pid, left_out) for pid in pids)
-        measured_ms = now_ms()
+        end_ms = now_ms()
+        assert writer.is_alive(), "the application has failed"
+        application.stop.set()
         writer.join()
         assert process.poll() is None, f"the {peer} has exited"
         process.terminate()
@@ -179,7 +188,7 @@ def run_once(kind: type[Store], peer: str, rate: float, seconds: int) -> Result:
     with open(output, "rb") as lines:
         for task in (json.loads(line) for line in lines if line.endswith(b"\n")):
             fired.add(task["id"])
-            if task["fired_ms"] <= measured_ms:
+            if task["fired_ms"] <= end_ms:
                 lateness.append(task["fired_ms"] - task["due_ms"])
     output.unlink()
     due = {id for id, due_ms in application.expected.items() if due_ms <= end_ms}
@@ -189,6 +198,7 @@ def run_once(kind: type[Store], peer: str, rate: float, seconds: int) -> Result:
     assert lateness[0] >= 0, "tasks fired early"
     half = len(backlogs) // 2
     return Result(
+        (end_ms - start_ms) / 1000,
         cpu * 1e6 / len(lateness),
         lateness[len(lateness) * 99 // 100],
         max(backlogs[:half]) / rate,
@@ -200,9 +210,10 @@ def run_once(kind: type[Store], peer: str, rate: float, seconds: int) -> Result:
 
 def describe(result: Result) -> str:
     return (
-        f"{result.cpu_us:.1f} µs of CPU per task; lateness p99 {result.p99_ms:.0f} ms; due rows at"
-        f" most {result.early_backlog_s:.2f} s, then {result.late_backlog_s:.2f} s; the application"
-        f" at most {result.writer_lag_s:.2f} s behind"
+        f"{'sustained' if result.is_sustained() else 'NOT sustained'} for {result.seconds:.0f} s;"
+        f" {result.cpu_us:.1f} µs of CPU per task; lateness p99 {result.p99_ms:.0f} ms;"
+        f" due rows at most {result.early_backlog_s:.2f} s, then {result.late_backlog_s:.2f} s;"
+        f" the application at most {result.writer_lag_s:.2f} s behind"
     ) + (f"; WAL {result.wal_mb:.0f} MB" if result.wal_mb else "")
 
 
@@ -213,7 +224,12 @@ def sustained(kind: type[Store], peers: list[str], rate: int, seconds: int, repe
             results[peer].append(run_once(kind, peer, rate, seconds))
             print(f"  {peer}: {describe(results[peer][-1])}", flush=True)
     medians = {peer: Result._make(map(statistics.median, zip(*results[peer]))) for peer in peers}
-    return "medians\n" + "\n".join(f"  {peer}: {describe(medians[peer])}" for peer in peers)
+    lines = [f"median of {peer}: {describe(medians[peer])}" for peer in peers if repetitions > 1]
+    if len(peers) > 1:
+        ours, theirs = medians.values()
+        cpu, lateness = ours.cpu_us / theirs.cpu_us, ours.p99_ms / theirs.p99_ms
+        lines.append(f"against the poller: {cpu:.2f}× the CPU, {lateness:.2f}× the lateness")
+    return "\n  ".join(lines)
 
 
 def capacity(kind: type[Store], peers: list[str], rate: int, seconds: int, repetitions: int) -> str:

@@ -47,8 +47,9 @@ static enum outcome need_task_table(struct store *store, bool may_create) {
     TRY(get(store, SQL_TASK_TABLE_FITS, &fits));
     if (!fits)
         return store_report(store, STORE_FAILED,
-                            "the table task was rebuilt in another form: it must be a plain"
-                            " table with a unique text id, an integer due_ms and a payload");
+                            "the table task was rebuilt in another form: it needs a unique text"
+                            " id, an integer due_ms and a payload, and cannot be a view,"
+                            " partitioned or WITHOUT ROWID");
     TRY(get(store, SQL_HAS_BAD_ROW, &has_bad_row));
     return has_bad_row ? store_report(store, STORE_FAILED,
                                       "a row of task lacks a text id or an integer due_ms, or is"

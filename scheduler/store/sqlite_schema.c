@@ -16,11 +16,13 @@ static const char create_task_table[] =
     "  CONSTRAINT task_must_fit_in_100_mb"
     "    CHECK (length(CAST(id || ifnull(payload, '') AS BLOB)) <= 100000000))";
 
+/* A table WITHOUT ROWID is its own index, and has no number by which to page through it. */
 static const char task_table_fits[] =
     "SELECT (SELECT count(*) FROM pragma_table_info('task') WHERE CASE lower(name)"
     "   WHEN 'id' THEN type LIKE '%text%' OR type LIKE '%char%' OR type LIKE '%clob%'"
     "   WHEN 'due_ms' THEN type LIKE '%int%' OR type LIKE 'num%' OR type = ''"
     "   WHEN 'payload' THEN true END) = 3"
+    " AND NOT EXISTS (SELECT 1 FROM pragma_index_info('task'))"
     " AND EXISTS (SELECT 1 FROM pragma_index_list('task') AS list WHERE \"unique\" AND NOT partial"
     "   AND (SELECT lower(group_concat(name)) FROM pragma_index_info(list.name)) = 'id')";
 

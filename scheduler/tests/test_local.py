@@ -242,6 +242,13 @@ class Local(SchedulerTest):
         time.sleep(NOTICE_S)
         self.assert_each_once(process.finish(), added - {"t2999"} | {"kept"})
 
+    def test_a_table_without_rowid_is_refused_with_the_cause(self) -> None:
+        self.store.script(
+            "DROP TABLE task;"
+            "CREATE TABLE task (id text PRIMARY KEY, due_ms integer, payload text) WITHOUT ROWID;"
+        )
+        self.assert_refused("WITHOUT ROWID", "run", self.store.name)
+
     def test_a_table_in_utf16_works(self) -> None:
         self.store = self.new_store()
         self.store.script("PRAGMA encoding = 'UTF-16le'; CREATE TABLE mine (a);")

@@ -94,6 +94,19 @@ class OnSqlite(SchedulerTest):
         self.assertEqual(pipe.read(), b"")
         self.assertEqual(process.finish(), [])
 
+    def test_a_reader_may_schedule_a_task_again_at_any_moment_after_its_firing(self) -> None:
+        """The upserts meet rows that are not yet checkpointed, checkpointed and deleted."""
+        added = self.store.add(40, "0")
+        process = self.start(piped=True)
+        for firing in process.take(len(added)):
+            self.store.sql(
+                f"INSERT INTO task VALUES ('{firing.id}', 0, 'p') ON CONFLICT (id)"
+                " DO UPDATE SET due_ms = excluded.due_ms, payload = excluded.payload"
+            )
+            time.sleep(0.01)
+        self.assert_each_once(process.take(len(added))[len(added) :], added)
+        self.wait_for_rows(0)
+
     @unittest.skipIf(SANITIZED, "a sanitizer and libfaketime both replace the clock")
     def test_the_wall_clock_may_step_either_way(self) -> None:
         offset = scratch_folder() / "offset"
@@ -140,6 +153,7 @@ class OnSqlite(SchedulerTest):
 
     def test_a_blocked_instance_yields_its_work(self) -> None:
         blocked, added = self.start_blocked("--lease", "1", "--until-empty")
+        blocked.wait_for_message("nothing has been read for a whole lease")
         self.assert_each_once(blocked.take(0) + self.drain(), added)
         blocked.finish()
 
