@@ -60,6 +60,13 @@ Test(cpp, connection) {
     cr_assert(client.pings() == 360 && timers.stats().live == 0);
 }
 
+Test(cpp, square_all) {
+    const tickpool::service timers;
+    int numbers[] = {2, 3, 4};
+    cr_assert(square_all(timers, numbers));
+    cr_assert(numbers[0] == 4 && numbers[1] == 9 && numbers[2] == 16);
+}
+
 Test(cpp, retry_later) {
     const auto timers = manual_service();
     cr_assert(retry_later(timers, [] {}) && timers.advance(2s) == 1);

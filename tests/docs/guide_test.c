@@ -192,20 +192,19 @@ Test(guide, shutdown) {
     cr_assert_eq(arrived(), -1);
 }
 
-static void *do_nothing(void *arg) {
-    return arg;
+static void *open_gate_after_the_stop(void *unused) {
+    while (!tick_service_is_stopped(timers))
+        sched_yield();
+    sem_post(&gate);
+    return unused;
 }
 
-Test(guide, posts_run_in_order_before_a_shutdown, .init = cr_redirect_stdout) {
+Test(guide, posts_run_in_order_during_a_shutdown, .init = cr_redirect_stdout) {
     start_blocked(&(tick_spec){.callback = block_at_gate}, NULL);
     cr_assert_eq(log_later(timers, "one"), 0);
     cr_assert_eq(log_later(timers, "two"), 0);
-    /* Lets the worker go a little later. A stop with no drain would drop this timer too. */
-    const tick_spec opener = {
-        .callback = signal_semaphore, .arg = &gate, .when = TICK_MS(50), .flags = TICK_URGENT};
-    cr_assert_eq(tick_schedule(timers, &opener, NULL), 0);
     pthread_t thread;
-    cr_assert_eq(pthread_create(&thread, NULL, do_nothing, NULL), 0);
+    cr_assert_eq(pthread_create(&thread, NULL, open_gate_after_the_stop, NULL), 0);
     cr_assert_eq(shut_down(timers, thread), 0);
     timers = NULL;
     fflush(stdout);
@@ -405,126 +404,183 @@ Test(guide, a_daily_job_follows_a_clock_that_is_set) {
     assert_runs(TICK_S(3 * DAY), "07 02:30+0000, ");
 }
 
-/* ---- Handing timers over ---- */
+/* ---- A callout under the caller's lock ---- */
 
-struct owner {
-    tick_timer timer;
-    int references, firings;
-    tick_ns last_deadline;
-};
+static pthread_mutex_t callout_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int handled;
 
-tick_timer *timer_adopt(const tick_info *info) {
-    struct owner *owner = info->spec.arg;
-    owner->references++;
-    return &owner->timer;
+static void count_handled(struct callout *callout) {
+    cr_assert_eq(pthread_mutex_trylock(callout->lock), EBUSY);
+    handled++;
 }
 
-static void owner_fire(void *arg, const tick_event *event) {
-    struct owner *owner = arg;
-    owner->firings++;
-    owner->last_deadline = event->deadline;
-}
-
-static void owner_release(void *owner, tick_end why) {
-    (void)why;
-    ((struct owner *)owner)->references--;
-}
-
-static void owner_start(struct owner *owner, tick_spec spec) {
-    *owner = (struct owner){.references = 1};
-    spec.callback = spec.flags & TICK_GROUP ? NULL : owner_fire;
-    spec.arg = owner;
-    spec.release = owner_release;
-    cr_assert_eq(tick_schedule(timers, &spec, &owner->timer), 0);
-}
-
-/* Replaces `timers` with a new manual service, and returns what hand_over did. */
-static int replace_service(size_t max_timers) {
-    tick_service *next;
-    const tick_config config = {.driver = TICK_DRIVER_MANUAL, .seed = 7, .max_timers = max_timers};
-    cr_assert_eq(tick_service_create(&config, &next), 0);
-    tick_jump(next, tick_now(timers));
-    const int error = hand_over(timers, next);
-    tick_stats stats;
-    cr_assert_eq(tick_get_stats(timers, &stats), 0);
-    cr_assert_eq(stats.live, 0);
-    cr_assert_eq(tick_service_destroy(timers), 0);
-    timers = next;
-    return error;
-}
-
-Test(guide, moved_timers_get_their_jitter_once) {
-    start(TICK_DRIVER_MANUAL);
-    cr_assert_eq(replace_service(0), 0);
-    struct owner owners[200], *const end = owners + 200;
-    for (struct owner *owner = owners; owner < end; owner++)
-        owner_start(owner, (tick_spec){.when = TICK_S(10), .jitter = TICK_S(1)});
-    for (int moves = 0; moves < 3; moves++) {
-        tick_advance(timers, TICK_S(1));
-        cr_assert_eq(replace_service(0), 0);
-    }
-    tick_advance(timers, TICK_S(60));
-    int in_second_half = 0;
-    for (struct owner *owner = owners; owner < end; owner++) {
-        cr_assert(owner->firings == 1 && owner->references == 0);
-        cr_assert(owner->last_deadline >= TICK_S(10) && owner->last_deadline <= TICK_S(11));
-        in_second_half += owner->last_deadline > TICK_MS(10500);
-    }
-    cr_assert(in_second_half > 50 && in_second_half < 150);
-}
-
-Test(guide, moved_groups_keep_their_descendants) {
-    start(TICK_DRIVER_MANUAL);
-    struct owner server, request, retry, idle, beat;
-    owner_start(&server, (tick_spec){.flags = TICK_GROUP | TICK_DISARMED});
-    owner_start(&request,
-                (tick_spec){.when = TICK_MS(4500), .flags = TICK_GROUP, .parent = server.timer});
-    owner_start(&retry,
-                (tick_spec){.when = TICK_S(1), .period = TICK_S(1), .parent = request.timer});
-    owner_start(&idle, (tick_spec){.flags = TICK_DISARMED, .parent = server.timer});
-    owner_start(&beat, (tick_spec){.when = TICK_S(3), .period = TICK_S(3), .parent = server.timer});
-    tick_advance(timers, TICK_MS(2500));
-    cr_assert_eq(replace_service(0), 0);
-
-    tick_advance(timers, TICK_S(10));
-    cr_assert(retry.firings == 4 && retry.references == 0 && request.references == 0);
-    cr_assert(beat.firings == 4 && beat.last_deadline == TICK_S(12));
-    cr_assert_eq(idle.firings, 0);
-    cr_assert_eq(tick_reset(timers, idle.timer, 0), 0);
-    cr_assert_eq(tick_advance(timers, 0), 1);
-    cr_assert_eq(server.references + idle.references + beat.references, 3);
-    tick_cancel(timers, server.timer);
-    cr_assert_eq(server.references + idle.references + beat.references, 0);
-}
-
-Test(guide, a_refused_copy_is_released_and_reported) {
-    start(TICK_DRIVER_MANUAL);
-    struct owner outer, inner, child;
-    owner_start(&outer, (tick_spec){.flags = TICK_GROUP | TICK_DISARMED});
-    owner_start(&inner, (tick_spec){.flags = TICK_GROUP | TICK_DISARMED, .parent = outer.timer});
-    owner_start(&child, (tick_spec){.when = TICK_S(1), .parent = inner.timer});
-    cr_assert_eq(replace_service(1), -EAGAIN);
-    cr_assert(outer.references == 1 && inner.references == 0 && child.references == 0);
-    tick_cancel(timers, outer.timer);
-}
-
-static void block_until_cancelled(void *arg, const tick_event *event) {
-    (void)arg;
-    sem_post(&blocked);
-    while (tick_is_current(event))
+static void await_running(tick_timer timer, bool running) {
+    tick_info info;
+    while (tick_inspect(timers, timer, &info) == 0 && info.running != running)
         sched_yield();
 }
 
-Test(guide, a_fixed_delay_timer_moves_while_it_runs) {
-    struct owner owner = {0};
-    const tick_spec spec = {.callback = block_until_cancelled,
-                            .arg = &owner,
-                            .period = TICK_S(3600),
-                            .flags = TICK_FIXED_DELAY};
-    start_blocked(&spec, &owner.timer);
-    const tick_ns earliest = tick_deadline(timers, spec.period);
-    cr_assert_eq(replace_service(0), 0);
-    tick_ns deadline;
-    cr_assert(tick_is_pending(timers, owner.timer, &deadline));
-    cr_assert(deadline >= earliest && deadline < earliest + spec.period);
+Test(guide, a_callout_that_waits_for_the_lock_can_still_be_stopped_or_moved) {
+    start(TICK_DRIVER_DEFAULT);
+    struct callout callout = {.service = timers, .lock = &callout_lock, .handler = count_handled};
+    cr_assert_eq(callout_init(&callout), 0);
+    enum { STOPPED, MOVED, LEFT_ALONE };
+    for (int fate = STOPPED; fate <= LEFT_ALONE; fate++) {
+        pthread_mutex_lock(&callout_lock);
+        cr_assert_eq(callout_reset(&callout, 0), 0);
+        await_running(callout.timer, true);
+        if (fate == STOPPED)
+            callout_stop(&callout);
+        if (fate == MOVED)
+            cr_assert_eq(callout_reset(&callout, TICK_S(3600)), 0);
+        pthread_mutex_unlock(&callout_lock);
+        await_running(callout.timer, false);
+        cr_assert_eq(handled, fate == LEFT_ALONE);
+    }
+    cr_assert_eq(callout_destroy(&callout), 0);
+    cr_assert_eq(callout_reset(&callout, 0), -ENOENT);
+}
+
+static void count_and_rearm(struct callout *callout) {
+    handled++;
+    callout_reset(callout, 0);
+}
+
+Test(guide, a_callout_that_rearms_itself_is_drained_and_can_be_used_again) {
+    start(TICK_DRIVER_DEFAULT);
+    struct callout callout = {.service = timers, .lock = &callout_lock, .handler = count_and_rearm};
+    cr_assert_eq(callout_init(&callout), 0);
+    for (int round = 0; round < 20; round++) {
+        handled = 0;
+        pthread_mutex_lock(&callout_lock);
+        cr_assert_eq(callout_reset(&callout, 0), 0);
+        pthread_mutex_unlock(&callout_lock);
+        while (handled < 3)
+            sched_yield();
+        cr_assert_eq(callout_drain(&callout), 0);
+        tick_info info;
+        cr_assert_eq(tick_inspect(timers, callout.timer, &info), 0);
+        cr_assert(!info.pending && !info.running);
+    }
+}
+
+/* ---- Back-pressure and fan-out ---- */
+
+static atomic_int chores_done;
+
+static void count_chore(struct chore *chore) {
+    (void)chore;
+    chores_done++;
+}
+
+Test(guide, a_full_pool_leaves_the_work_to_its_producer) {
+    sem_init(&blocked, 0, 0);
+    sem_init(&gate, 0, 0);
+    cr_assert_eq(create_bounded_service(&timers), 0);
+    for (int worker = 0; worker < 2; worker++) {
+        cr_assert_eq(tick_after(timers, 0, block_at_gate, NULL, NULL), 0);
+        sem_wait(&blocked);
+    }
+    struct chore chore = {count_chore};
+    for (int i = 0; i < MAX_POSTS + 7; i++)
+        cr_assert_eq(post_or_run(timers, &chore), 0);
+    cr_assert_eq(chores_done, 7);
+    cr_assert_eq(tick_after(timers, TICK_S(3600), ping, &near, NULL), 0);
+    sem_post(&gate);
+    sem_post(&gate);
+    cr_assert_eq(tick_service_finish(timers, TICK_NEVER), 0);
+    cr_assert_eq(chores_done, MAX_POSTS + 7);
+    cr_assert_eq(post_or_run(timers, &chore), -ECANCELED);
+}
+
+static void square(void *arg, const tick_event *event) {
+    (void)event;
+    *(int *)arg *= *(int *)arg;
+}
+
+static uint64_t live_timers(void) {
+    tick_stats stats;
+    cr_assert_eq(tick_get_stats(timers, &stats), 0);
+    return stats.live;
+}
+
+Test(guide, a_fan_out_returns_when_every_part_has_run) {
+    start(TICK_DRIVER_DEFAULT);
+    enum { PARTS = 100 };
+    int numbers[PARTS];
+    void *parts[PARTS];
+    for (int i = 0; i < PARTS; i++) {
+        numbers[i] = i;
+        parts[i] = &numbers[i];
+    }
+    cr_assert_eq(run_in_parallel(timers, square, parts, PARTS, TICK_NEVER), 0);
+    for (int i = 0; i < PARTS; i++)
+        cr_assert_eq(numbers[i], i * i);
+}
+
+Test(guide, a_fan_out_that_times_out_leaves_no_part_behind) {
+    start_blocked(&(tick_spec){.callback = block_at_gate}, NULL);
+    int number = 3;
+    cr_assert_eq(run_in_parallel(timers, square, (void *[]){&number}, 1, TICK_MS(1)), -ETIMEDOUT);
+    cr_assert_eq(live_timers(), 1, "only the blocker");
+    sem_post(&gate);
+    cr_assert_eq(tick_service_finish(timers, TICK_NEVER), 0);
+    cr_assert_eq(number, 3);
+}
+
+static void stop_the_service(void *calls, const tick_event *event) {
+    ++*(int *)calls;
+    tick_service_stop(event->service, 0);
+}
+
+Test(guide, a_fan_out_that_a_stop_cuts_short_fails) {
+    cr_assert_eq(tick_service_create(&(tick_config){.workers = 1}, &timers), 0);
+    int calls = 0;
+    void *const parts[] = {&calls, &calls};
+    cr_assert_eq(run_in_parallel(timers, stop_the_service, parts, 2, TICK_NEVER), -ECANCELED);
+    cr_assert_eq(calls, 1);
+}
+
+/* ---- One service for the whole process ---- */
+
+static void *get_shared(void *service) {
+    cr_assert_eq(shared_service(service), 0);
+    return NULL;
+}
+
+Test(guide, every_thread_gets_the_same_service) {
+    pthread_t threads[THREADS];
+    tick_service *services[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        cr_assert_eq(pthread_create(&threads[i], NULL, get_shared, &services[i]), 0);
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        cr_assert_eq(services[i], shared);
+    }
+    cr_assert_eq(tick_service_drain(shared, 0, TICK_NEVER), 0);
+}
+
+static void ping_after_the_stop(void *fd, const tick_event *event) {
+    while (!tick_service_is_stopped(event->service))
+        sched_yield();
+    ping(fd, event);
+}
+
+Test(guide, a_child_gets_its_own_service_whose_posts_run_at_exit) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+    cr_skip_test("the sanitizers cannot follow the child of a threaded process");
+#endif
+    start(TICK_DRIVER_MANUAL);
+    tick_service *service;
+    cr_assert_eq(shared_service(&service), 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        const bool posted = shared_service(&service) == 0 &&
+                            tick_post(service, 0, ping_after_the_stop, &near, NULL) == 0;
+        exit(posted ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    int status;
+    cr_assert_eq(waitpid(child, &status, 0), child);
+    cr_assert_eq(status, 0);
+    cr_assert_eq(arrived(), 1);
 }

@@ -8,8 +8,8 @@ int readme_main(void);
 #define main readme_main
 #include "tests/docs/README.c.inc"
 
-Test(readme, the_program_prints_from_its_timer, .init = cr_redirect_stdout, .timeout = 60) {
+Test(readme, the_deadline_ends_the_request, .init = cr_redirect_stdout, .timeout = 60) {
     cr_assert_eq(readme_main(), 0);
     fflush(stdout);
-    cr_assert_stdout_eq_str("Half a second has passed.\n");
+    cr_assert_stdout_eq_str("The request timed out.\n");
 }

@@ -36,7 +36,7 @@ amalgamation_builds_with_no_flags() {
     quietly ./dev amalgamate "$JOINED"
     awk -v language=c -f tests/docs/code_blocks.awk README.md >"$JOINED/main.c"
     (cd "$JOINED" && quietly cc -O2 -pthread main.c tickpool.c)
-    [[ $(run "$JOINED/a.out") == "Half a second has passed." ]] || die "the README's program failed"
+    [[ $(run "$JOINED/a.out") == "The request timed out." ]] || die "the README's program failed"
     cmp include/tickpool.hpp "$JOINED/tickpool.hpp"
     quietly clang -std=c11 -Wall -Wextra -Werror -fsyntax-only "$JOINED/tickpool.c"
 }
@@ -80,7 +80,7 @@ glibc_2_28_builds_and_runs_it() {
         --channel conda-forge sysroot_linux-64=2.28
     quietly gcc --sysroot="$root" -B "$root/usr/lib64" -L "$root/lib64" -Wall -Werror -pthread \
         "$JOINED/main.c" "$JOINED/tickpool.c" -Wno-unused-parameter -o "$JOINED/old"
-    [[ $(run "$root/lib64/ld-2.28.so" --library-path "$root/lib64" "$JOINED/old") == Half* ]] ||
+    [[ $(run "$root/lib64/ld-2.28.so" --library-path "$root/lib64" "$JOINED/old") == *"timed out." ]] ||
         die "the README's program failed on glibc 2.28"
 }
 
