@@ -53,8 +53,8 @@ _LATENESS = ("lateness", "busy-churn", "busy-cascade", "busy-compact")
 _STORMS = ("storm-instant", "storm-spread")
 _QUEUES = ("memory", "churn", "churn-old", "reset", "fire", *_STORMS)
 _PER_THREAD = (*_QUEUES, "churn-at", "lateness")
-_SINCE_EARLIER = (*DAYS, "churn", "reset", "fire", *_STORMS, "chain", "post", "parent-each",
-                  "parent-shared", "one-timer", *FAIRNESS, "dead")
+_SINCE_EARLIER = (*DAYS, "churn", "reset", "fire", *_STORMS, "chain", "post", "group",
+                  "parent-each", "parent-shared", "one-timer", *HEARTBEATS, *FAIRNESS, "dead")
 _ALL_SUITES = ("", "overload", "features", "post")
 _ALWAYS_POLLED = ("dead", "idle-polled")
 _C_ONLY = ("churn-at", "busy-cascade", "replay", "replay-jitter", *DAYS)

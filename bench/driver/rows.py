@@ -178,9 +178,10 @@ TABLES = (
         _field("closed-loop", "peak", "growth, MB", MB),
         _field("closed-loop", "unreleased", "unreleased", 1),
         Row("drain", "drain, ms", "drain", _storm_time))),
-    Table("Parents, and one timer", (
-        *map(_rate, PARENTS, ("a parent each, M pairs/s", "one parent, M pairs/s")),
-        _field("one-timer", "resident", "one timer: resident, KB", KB),
+    Table("Groups, M timers/s", (
+        *_by_threads("group"), *map(_rate, PARENTS, ("a parent each", "one parent")))),
+    Table("A service that holds one timer", (
+        _field("one-timer", "resident", "resident, KB", KB),
         _field("one-timer", "counted", "counted, KB", KB))),
     Table("A heartbeat's p99 lateness, µs", tuple(
         Row(step, step.partition("-")[2], step, partial(_lateness, 99)) for step in HEARTBEATS)),
@@ -194,7 +195,6 @@ TABLES = (
 
 # No peer has these, so they appear only beside their targets.
 _UNTABLED = (
-    *_by_threads("group"),
     _field("group-end", "time", "time", MS),
     _field("listing", "time", "time", MS),
     *_pauses("listing"),

@@ -106,7 +106,7 @@ _SPEED = (
     *_at_each_t("post", "post, to a mutex", 1, "mutex-pool"),
     *_at_each_t("post", "post, to asio", 1, "asio-pool"),
     *_at_each_t("post", "post", 1, EARLIER),
-    *(_to_own("group, M/s", f"group/{n}", 0.4, f"churn/{n}", "churn", f"T={n}") for n in THREADS),
+    *(_to_own("group", f"group/{n}", 0.4, f"churn/{n}", "churn", f"T={n}") for n in THREADS),
     _to_own("one parent", PARENTS[1], 0.5, PARENTS[0], "a parent each"),
     Target("ending a large group, ms", "group-end/time", 100),
     Target("listing, ms", "listing/time", 50),
