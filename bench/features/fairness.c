@@ -176,7 +176,8 @@ static void *keep_posting(void *unused) {
     return unused;
 }
 
-/* The time runs from the end of the posts made just before the drain. */
+/* The time runs from the end of the posts made just before the drain. On a loaded machine the
+ * drain may time out before that. */
 void step_drain(const struct run *run) {
     must(sem_init(&room, 0, OUTSTANDING) == 0, "sem_init");
     thread_launch(keep_posting);
@@ -185,7 +186,8 @@ void step_drain(const struct run *run) {
         must(tick_post(service, 0, earlier_post, NULL, NULL) == 0, "tick_post");
     }
     const int error = tick_service_drain(service, tick_now(service), LOAD_PHASES * run->phase);
+    const int64_t ended = earlier_ended;
     must(error == 0 || error == -ETIMEDOUT, "tick_service_drain");
-    RECORD(run, "count", OUTSTANDING, OUTSTANDING - earlier_left);
-    RECORD(run, error ? "capped" : "unfinished", clock_now() - earlier_ended);
+    must(error != 0 || ended != 0, "draining the earlier posts");
+    RECORD(run, error ? "capped" : "unfinished", ended ? clock_now() - ended : 0);
 }
