@@ -30,3 +30,11 @@ target_include_directories(tickpool-posix PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(tickpool-posix PRIVATE tickpool dl -Wl,--no-as-needed rt)
 target_link_options(tickpool-posix PRIVATE "LINKER:-z,nodelete,-z,now"
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/posix/exports.map")
+
+# A project that vendors tickpool gets nothing of it in its own install.
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  include(GNUInstallDirs)
+  install(TARGETS tickpool)
+  install(FILES include/tickpool.h include/tickpool.hpp TYPE INCLUDE)
+  install(DIRECTORY man/man3 man/man7 TYPE MAN)
+endif()

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2046 # pkg-config prints lists of options.
 source tests/package/bazel_host.bash
 
-need_packages clang cmake faketime make musl-tools pkgconf
+need_packages clang cmake faketime make man-db musl-tools pkgconf
 make_scratch
 make_repository
 source tests/package/source_routes.bash
@@ -42,11 +42,18 @@ expect_timers_of() {
     [[ $(run "${@:2}") == "$1" ]] || die "the POSIX timers are not those of $1 in: ${*:2}"
 }
 
+# expect_pages PREFIX: man finds a page of each section there, and follows a link.
+expect_pages() {
+    [[ $(man -M "$1/share/man" -w tickpool) == "$1"/* &&
+    $(man -M "$1/share/man" -w tick_every) == "$1"/*/tick_after.3* ]] || die "$1 lacks the pages"
+}
+
 install_honours_destdir_and_can_be_moved() {
     CC=gcc DESTDIR=$scratch/staged quietly ./dev install "$scratch/prefix"
     [[ ! -e $scratch/prefix ]] || die "the install ignored DESTDIR"
     mv "$scratch/staged$scratch/prefix" "$PREFIX"
     [[ -z $(find "$scratch/staged" ! -type d) ]] || die "the install wrote outside its prefix"
+    expect_pages "$PREFIX"
 }
 
 versions_agree() {
@@ -124,6 +131,7 @@ debian_package_is_usable() {
     CC=gcc quietly ./dev package "$scratch"
     quietly apt-get install --simulate "$scratch"/tickpool_*.deb
     dpkg-deb --extract "$scratch"/tickpool_*.deb "$scratch/unpacked"
+    expect_pages "$usr"
     run_host gcc $(flags "$usr" tickpool) -Wl,-rpath,"$usr/lib"
     run_host gcc $(flags "$usr" tickpool-static)
     expect_timers_of tickpool env LD_PRELOAD="$usr/lib/libtickpool-posix.so" "$HOST/posix_timer"
@@ -166,7 +174,7 @@ readonly INSTALLED=(install_honours_destdir_and_can_be_moved versions_agree
 readonly FROM_SOURCE=(amalgamation_builds_with_no_flags amalgamation_passes_the_contract
     plugin_that_holds_the_amalgamation_can_be_unloaded time_is_kept_under_libfaketime
     musl_passes_the_contract musl_loads_it_as_a_plugin glibc_2_28_builds_and_runs_it
-    cmake_adds_it_as_a_subdirectory cmake_fetches_it_from_git)
+    cmake_adds_it_as_a_subdirectory cmake_fetches_it_from_git cmake_installs_it)
 
 case $* in
 installed) checks=("${INSTALLED[@]}") ;;

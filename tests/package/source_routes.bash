@@ -106,3 +106,14 @@ cmake_fetches_it_from_git() {
         -DCOMMIT="$(git -C "$REPOSITORY" rev-parse HEAD)" -DBUILD_SHARED_LIBS=ON
     expect_only_the_api --dynamic "$scratch/fetched/_deps/tickpool-build/libtickpool.so"
 }
+
+cmake_installs_it() {
+    local prefix=$scratch/by_cmake
+    quietly cmake -S "$REPOSITORY" -B "$scratch/alone" -DCMAKE_INSTALL_PREFIX="$prefix" \
+        -DCMAKE_INSTALL_LIBDIR=lib
+    quietly cmake --build "$scratch/alone" --target install
+    expect_pages "$prefix"
+    quietly cc -pthread -I "$prefix/include" "$HOST"/{host,checks}.c -D_GNU_SOURCE \
+        -L "$prefix/lib" -ltickpool -o "$prefix/host"
+    run "$prefix/host"
+}

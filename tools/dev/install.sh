@@ -1,4 +1,4 @@
-# usage: ./dev install PREFIX [--system-malloc] [--scheduler] -- Install headers and libraries; honours DESTDIR
+# usage: ./dev install PREFIX [--system-malloc] [--scheduler] -- Install headers, libraries and pages; honours DESTDIR
 source tools/dev/common.bash
 source tools/dev/scheduler.bash
 
@@ -44,6 +44,9 @@ for template in tools/install/*.pc.in; do
 done
 for template in tools/install/*.cmake.in; do
     fill_in "$template" "$root/lib/cmake/tickpool"
+done
+for section in man3 man7; do
+    install -D -m 644 -t "$root/share/man/$section" man/$section/*
 done
 install -D -m 644 -t "$root/share/tickpool" tools/gdb/tickpool-gdb.py
 # gdb looks for a library's script under its auto-load folder, by the library's whole path.

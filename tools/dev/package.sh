@@ -12,6 +12,7 @@ DESTDIR=$root ./dev install /usr >&2
 library=$root/usr/lib/libtickpool.so.$(library_version)
 install -D -m 644 /usr/share/doc/libjemalloc-dev/copyright \
     "$root/usr/share/doc/tickpool/copyright.jemalloc"
+gzip -9 --no-name --recursive "$root/usr/share/man"
 
 # dpkg-shlibdeps runs only at the top of a source package.
 touch "$scratch/debian/control"
@@ -30,7 +31,7 @@ Depends: ${depends#*=}
 Built-Using: $(dpkg-query --show --showformat='${source:Package} (= ${source:Version})' libjemalloc-dev)
 Description: timer service with a worker pool, for multithreaded servers
  The shared and static libraries, the C and C++ headers, a library that runs
- POSIX timers on them, and files for pkg-config, CMake and gdb.
+ POSIX timers on them, manual pages, and files for pkg-config, CMake and gdb.
 END
 echo "activate-noawait ldconfig" >"$root/DEBIAN/triggers"
 
