@@ -3,6 +3,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(tickpool LANGUAGES C)
 find_package(Threads REQUIRED)
+option(TICKPOOL_PORTABLE "On Linux, use the platform of macOS and the BSDs" OFF)
 
 file(GLOB_RECURSE inputs CONFIGURE_DEPENDS
   executor/*.[ch] platform/*.[ch] timer/*.[ch] tools/install/amalgamate.*)
@@ -16,6 +17,7 @@ add_custom_command(
 add_library(tickpool "${PROJECT_BINARY_DIR}/amalgamation/tickpool.c")
 add_library(tickpool::tickpool ALIAS tickpool)
 set_target_properties(tickpool PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CODE ON SOVERSION 0)
+target_compile_definitions(tickpool PRIVATE "$<$<BOOL:${TICKPOOL_PORTABLE}>:TICKPOOL_PORTABLE>")
 target_include_directories(tickpool PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(tickpool PUBLIC Threads::Threads
   PRIVATE "$<$<PLATFORM_ID:Windows>:synchronization;ntdll>")

@@ -7,13 +7,23 @@ package(default_visibility = [
     "//timer:__subpackages__",
 ])
 
+# What stands in for the parts that only Linux has.
+LACKING = [
+    "cycles_none.c",
+    "descriptor_none.c",
+]
+
 # The only code that calls the operating system.
 cc_library(
     name = "platform",
     srcs = select({
-        "//tools:windows": glob(["windows/*"]),
-        "//tools:system_malloc": glob(["linux/*"]) + ["memory_system.c"],
-        "//conditions:default": glob(["linux/*"]) + ["memory_jemalloc.c"],
+        "//tools:portable": glob(["portable/*"]) + LACKING,
+        "//tools:windows": glob(["windows/*"]) + LACKING,
+        "//conditions:default": glob(["linux/*"]),
+    }) + select({
+        "//tools:system_malloc": glob(["unix/*"]) + ["memory_system.c"],
+        "//tools:windows": [],
+        "//conditions:default": glob(["unix/*"]) + ["memory_jemalloc.c"],
     }),
     hdrs = glob(["*.h"]),
     copts = COPTS,
@@ -32,10 +42,7 @@ cc_library(
 # For the shared library, whichever allocator the build chooses.
 cc_library(
     name = "system_allocator",
-    srcs = ["memory_system.c"] + glob([
-        "*.h",
-        "linux/*.h",
-    ]),
+    srcs = ["memory_system.c"] + glob(["*.h"]),
     copts = COPTS,
     linkstatic = True,
     visibility = ["//tools/install:__pkg__"],
@@ -49,5 +56,5 @@ cc_library(
 # For the interleaving tests, which simulate the rest.
 filegroup(
     name = "sleeper_sources",
-    srcs = glob(["linux/*.h"]) + ["linux/sleeper.c"],
+    srcs = glob(["unix/*.h"]) + ["unix/sleeper.c"],
 )

@@ -1,5 +1,5 @@
-/* Keeping pthread_cancel from ending a thread in the middle of our work. A request that comes
- * meanwhile stays pending, for the host's next cancellation point. Any thread may call. */
+/* Keeping pthread_cancel from ending a thread in the middle of the library's work. A request that
+ * comes meanwhile stays pending until the host's next cancellation point. Any thread may call. */
 #ifndef PLATFORM_CANCEL_H
 #define PLATFORM_CANCEL_H
 
@@ -14,7 +14,7 @@ static inline void cancel_restore(int state) {
 #else
 #include <pthread.h>
 
-/* Returns the state to restore. Pairs nest. */
+/* Returns the state to pass to cancel_restore. Pairs of the two calls may nest. */
 static inline int cancel_disable(void) {
     int state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);

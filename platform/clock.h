@@ -12,15 +12,16 @@
 
 enum clock_kind { CLOCK_KIND_MONOTONIC, CLOCK_KIND_BOOTTIME };
 
-/* They take a context, and ignore it, so that they can stand where a host's clock does. */
+/* These ignore their argument. They have it so that they fit the same function pointer as a clock
+ * of the host's. The boot-time clock also counts time spent suspended. */
 int64_t clock_monotonic(void *unused);
 int64_t clock_boottime(void *unused);
 int64_t clock_wall(void *unused); /* Since the Unix epoch. */
 
-/* What time() says. It may lag behind the wall clock by a tick of the kernel's. */
+/* The result of time(), in seconds. It may lag behind clock_wall by one tick of the kernel. */
 int64_t clock_wall_second(void);
 
-/* Saturates. A duration of never ends never, even from a negative instant. */
+/* The sum, saturated. A duration of TIME_NEVER gives TIME_NEVER, even from a negative instant. */
 static inline int64_t time_add(int64_t instant, int64_t duration) {
     int64_t sum = 0;
     if (duration == TIME_NEVER || __builtin_add_overflow(instant, duration, &sum)) {
@@ -29,7 +30,7 @@ static inline int64_t time_add(int64_t instant, int64_t duration) {
     return sum;
 }
 
-/* How long after `from` comes `to`; 0 if it does not. */
+/* The time from `from` to `to`, or 0 if `to` is not the later one. */
 static inline uint64_t time_between(int64_t from, int64_t to) {
     return to > from ? (uint64_t)to - (uint64_t)from : 0;
 }
@@ -42,7 +43,7 @@ static inline int64_t time_max(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-/* Saturates. */
+/* The difference, saturated. */
 static inline int64_t time_subtract(int64_t a, int64_t b) {
     int64_t difference = 0;
     if (__builtin_sub_overflow(a, b, &difference)) {
@@ -51,14 +52,16 @@ static inline int64_t time_subtract(int64_t a, int64_t b) {
     return difference;
 }
 
-/* How far a reading of the wall clock counts for timers: a second begins only once time() shows it.
- * Until then this is a little before that second, so that whoever waits for it soon looks again. */
+/* The instant up to which wall-clock timers are due, given a reading of the wall clock. A callback
+ * that calls time() must see the second of its deadline, and time() lags. So while time() still
+ * shows the previous second, this returns an instant just before the new one, and the driver soon
+ * looks again. */
 static inline int64_t clock_wall_reached(int64_t wall_now) {
     const int64_t second = wall_now / TIME_S;
     return clock_wall_second() == second - 1 ? second * TIME_S - 500 * TIME_US : wall_now;
 }
 
-/* The monotonic instant at which a timeout ends. A negative one never does. */
+/* The monotonic instant at which a timeout that starts now ends. A negative timeout never ends. */
 static inline int64_t time_limit(int64_t timeout) {
     return timeout < 0 ? TIME_NEVER : time_add(clock_monotonic(0), timeout);
 }

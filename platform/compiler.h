@@ -8,25 +8,35 @@
 
 enum { CACHE_LINE = 64 };
 
-#if defined(__ELF__)
+/* For 32-bit x86, gcc before version 11 aligned a 64-bit atomic field to only 4 bytes. Such a field
+ * could straddle two cache lines, where its loads and stores are not atomic. */
+struct atomic_field {
+    char before;
+    _Atomic uint64_t value;
+};
+_Static_assert(offsetof(struct atomic_field, value) == 8, "this target needs gcc 11");
+
+/* Marks a function of the API, which a shared library exports. */
+#if defined(__ELF__) || defined(__APPLE__)
 #define PUBLIC __attribute__((visibility("default")))
 #else
 #define PUBLIC
 #endif
 
-/* One load, in the shared library too, where the default model calls the dynamic linker. Only glibc
- * keeps room for that in a library that dlopen loads. */
+/* In a shared library, each use of a thread-local calls the dynamic linker by default. The model
+ * "initial-exec" makes it one load instead, but only glibc supports that model under dlopen. */
 #if defined(__GLIBC__)
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #else
 #define THREAD_LOCAL _Thread_local
 #endif
 
-/* For a pointer to one. UBSan's test of it for null would rely on an addition that the linker
- * rewrites, and fail at random. */
+/* Hides from the compiler that `pointer` points to a thread-local. Otherwise UBSan's check for null
+ * would test the flags of an addition that the linker rewrites, and would fail at random. */
 #define THREAD_LOCAL_ADDRESS(pointer) __asm__("" : "+r"(pointer))
 
-/* For the steps of arming, cancelling and firing, whose state must stay in registers. */
+/* HOT marks the steps of arming, cancelling and firing. They are always inlined, so that their
+ * state stays in registers. */
 #define HOT static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
@@ -40,7 +50,7 @@ enum { CACHE_LINE = 64 };
 
 enum { WORD_BITS = 64 };
 
-/* The numbers of the lowest and the highest set bit. `bits` is not 0. */
+/* The numbers of the lowest and the highest set bit. `bits` must not be 0. */
 static inline uint32_t bit_lowest(uint64_t bits) {
     return (uint32_t)__builtin_ctzll(bits);
 }
@@ -53,8 +63,8 @@ static inline uint64_t bit_at(uint32_t number) {
     return UINT64_C(1) << number % WORD_BITS;
 }
 
-/* Starts taking a cache line from whichever core has it. On x86-64 the builtin would only share it,
- * unless the build names a processor. */
+/* Starts fetching a cache line for writing. On x86-64 the compiler's builtin would fetch it only
+ * for reading, unless the build names a processor that has this instruction. */
 static inline void prefetch_to_write(const void *address) {
 #if defined(__x86_64__)
     __asm__ volatile("prefetchw (%0)" : : "r"(address));
@@ -63,11 +73,11 @@ static inline void prefetch_to_write(const void *address) {
 #endif
 }
 
-/* Tells the processor that this is a busy-wait. */
+/* Tells the processor that the calling thread is in a busy-wait. */
 static inline void cpu_relax(void) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(__i386__)
     __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || (defined(__ARM_ARCH) && __ARM_ARCH >= 7)
     __asm__ volatile("yield");
 #endif
 }

@@ -5,14 +5,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A steady counter runs at about the processor's base rate, and none is as slow as 250 MHz. */
+/* The most nanoseconds that one cycle lasts. A steady counter runs at about the processor's base
+ * rate, and no such processor is as slow as 250 MHz. */
 enum { CYCLE_NS_MOST = 4 };
 
 /* Whether the system vouches that there is a counter with one rate, and one value on every core. */
 bool cycles_are_steady(void);
 
+/* Returns 0 on a processor whose counter the library does not use. */
 static inline uint64_t cycles_read(void) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(__i386__)
     return __builtin_ia32_rdtsc();
 #else
     return 0;

@@ -1,5 +1,6 @@
-/* The default allocator, on the library's private jemalloc. Blocks are few and large, and are freed
- * by other threads than took them, so one arena with no thread cache wastes the least. */
+/* The default allocator, on the library's private jemalloc. The library's blocks are few and large,
+ * and one thread often frees what another allocated. So it uses one of jemalloc's arenas and no
+ * thread cache, which wastes the least. */
 #include "platform/memory.h"
 
 #include <jemalloc/jemalloc.h>
@@ -11,7 +12,8 @@ static void *arena_allocate(void *unused, size_t size, size_t alignment) {
 
 static void arena_deallocate(void *unused, void *block, size_t size) {
     (void)unused;
-    /* Sizes are multiples of the alignment, which therefore did not change the size class. */
+    /* The alignment need not be passed: the size is a multiple of it, so the size alone gives
+     * jemalloc's size class. */
     sdallocx(block, size, MALLOCX_TCACHE_NONE);
 }
 

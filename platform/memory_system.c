@@ -1,4 +1,4 @@
-/* The default allocator on the C library's, for plugins and sanitizers. */
+/* The default allocator of the builds that have no private jemalloc: the C library's. */
 #include "platform/memory.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* A mutex on one parked word: the same on every system, ready when zeroed, and never destroyed. */
+/* A mutex made of one word, on which waiting threads park. It is the same on every system, is
+ * unlocked when zeroed, and needs no destroying. */
 #ifndef PLATFORM_MUTEX_H
 #define PLATFORM_MUTEX_H
 
@@ -7,6 +8,7 @@
 #include "platform/sanitizer.h"
 #include "platform/tuning.h"
 
+/* MUTEX_WANTED means that the mutex is held and a thread may be parked on it. */
 enum { MUTEX_FREE, MUTEX_HELD, MUTEX_WANTED };
 
 struct mutex {

@@ -1,4 +1,4 @@
-/* Blocking a thread until a word changes. Any thread may call. */
+/* Parking: blocking a thread until a word changes, as a futex does. Any thread may call. */
 #ifndef PLATFORM_PARK_H
 #define PLATFORM_PARK_H
 
@@ -6,11 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Blocks while *word is `expected`, up to the monotonic instant `limit`, and returns false once
- * that has passed. May return for no reason. Orders no memory access. */
+/* Blocks while *word is `expected`, until a wake or the monotonic instant `limit`. Returns false if
+ * the limit has passed. It may also return true for no reason, so the caller must check the word
+ * again. It orders no memory access, and is no cancellation point. */
 bool park_wait(_Atomic uint32_t *word, uint32_t expected, int64_t limit);
 
-/* These use only the address, so the word may have been freed. */
+/* Wake one, or all, of the threads that are parked on `word`. Only the address is used, so the word
+ * may have been freed. */
 void park_wake_one(_Atomic uint32_t *word);
 void park_wake_all(_Atomic uint32_t *word);
 

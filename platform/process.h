@@ -6,14 +6,16 @@
 
 struct process_hooks {
     void (*after_fork_in_child)(void);
-    void (*thread_exit)(void *unused); /* On each watched thread, its thread-locals intact. */
+    /* Runs on a thread that called process_watch_thread, as that thread exits, and while its
+     * thread-locals still hold their values. */
+    void (*thread_exit)(void *unused);
 };
 
-/* Installs the hooks, once, for the life of the process. Every call passes the same ones, and gets
- * the same result: 0 or a negative errno. */
+/* Installs the hooks for the life of the process. Only the first call does so; every call must pass
+ * the same hooks, and gets the same result: 0 or a negative errno. */
 int process_install(const struct process_hooks *hooks);
 
-/* Asks for `thread_exit` on the calling thread. Returns 0 or a negative errno. */
+/* Has the `thread_exit` hook run when the calling thread exits. Returns 0 or a negative errno. */
 int process_watch_thread(void);
 
 /* Windows kills the other threads before it runs a DLL's destructors, which leaves the process like
@@ -25,10 +27,11 @@ static inline void process_notice_exit(void) {
 }
 #endif
 
-/* How many processors the calling thread may run on, and the process has a quota for. */
+/* How many processors the calling thread can use, allowing for affinity and for a CPU quota where
+ * the platform knows of them. */
 int process_cpu_count(void);
 
-/* Differs between processes and between calls. Not for secrets. */
+/* A random number that differs between processes and between calls. It is not fit for secrets. */
 uint64_t process_entropy(void);
 
 #endif

@@ -7,8 +7,9 @@
 
 #include "platform/compiler.h"
 
-/* An instrumented library shows ThreadSanitizer its real orderings. The library's own tests define
- * NO_SANITIZER_HOOKS, so that they run the shortcuts and find its leaks. */
+/* The hooks are left out if the library itself is compiled with ThreadSanitizer, which then sees
+ * the real orderings. The library's own tests leave them out with NO_SANITIZER_HOOKS, since the
+ * hooks would turn the shortcuts off and hide the library's leaks. */
 #if defined(__ELF__) && !defined(__SANITIZE_THREAD__) && !defined(NO_SANITIZER_HOOKS)
 #define RUNTIME_SYMBOL(name) __attribute__((weakref(name)))
 #define RUNTIME_HAS(function) UNLIKELY((function) != NULL)
@@ -30,8 +31,9 @@ static inline bool sanitizer_is_present(void) {
     return RUNTIME_HAS(tsan_acquire) || RUNTIME_HAS(lsan_add);
 }
 
-/* What precedes a release happens before what follows a later acquire of the same key. A key is any
- * address that is aligned to 8 bytes, and is not accessed. */
+/* These tell ThreadSanitizer that what precedes a sanitizer_release happens before what follows a
+ * later sanitizer_acquire of the same key. A key is any address that is aligned to 8 bytes; the
+ * memory there is not accessed. */
 static inline void sanitizer_release(MAYBE_UNUSED const void *key) {
     RUNTIME_CALL(tsan_release, tsan_release(key));
 }
@@ -40,8 +42,9 @@ static inline void sanitizer_acquire(MAYBE_UNUSED const void *key) {
     RUNTIME_CALL(tsan_acquire, tsan_acquire(key));
 }
 
-/* ThreadSanitizer sees even uninstrumented code call memcpy or free. Between these two, which nest,
- * it ignores the thread's accesses. Showing it our locks instead would hide the program's races. */
+/* ThreadSanitizer ignores the calling thread's accesses between these two calls, which may nest.
+ * It would otherwise report the library's calls of memcpy or free as races, since it sees those but
+ * not the library's locks. Telling it of the locks instead would hide the host's own races. */
 static inline void sanitizer_ignore_begin(void) {
     RUNTIME_CALL(tsan_acquire, tsan_hide("", 0));
 }
@@ -50,7 +53,8 @@ static inline void sanitizer_ignore_end(void) {
     RUNTIME_CALL(tsan_acquire, tsan_show("", 0));
 }
 
-/* Between these two, what the block points to has not leaked. */
+/* Between these two calls LeakSanitizer scans the block for pointers, so that it does not report a
+ * timer's argument as leaked. */
 static inline void sanitizer_add_root(MAYBE_UNUSED const void *block, MAYBE_UNUSED size_t size) {
     RUNTIME_CALL(lsan_add, lsan_add(block, size));
 }

@@ -1,4 +1,4 @@
-/* Where one thread sleeps until a deadline, and any other can wake it early. */
+/* A sleeper lets one thread, the tick thread, sleep until a deadline. Any other may wake it. */
 #ifndef PLATFORM_SLEEPER_H
 #define PLATFORM_SLEEPER_H
 
@@ -10,8 +10,8 @@
 
 struct sleeper;
 
-/* `on_descriptor` asks for a sleeper on a timerfd; the other kind opens no descriptor.
- * Returns 0 or a negative errno. */
+/* With `on_descriptor` the sleeper uses a timerfd, and otherwise it opens no descriptor. Returns 0
+ * or a negative errno, which is -ENOTSUP if the system lacks timerfds or that clock. */
 int sleeper_create(struct memory *memory, enum clock_kind clock, bool on_descriptor,
                    struct sleeper **created);
 void sleeper_destroy(struct memory *memory, struct sleeper *sleeper);
@@ -19,11 +19,13 @@ void sleeper_destroy(struct memory *memory, struct sleeper *sleeper);
 /* Makes the calling thread's sleeps as precise as the system allows. */
 void sleeper_prepare_thread(void);
 
-/* Blocks until `deadline`, unless there has been a wake since the last return. May return early
- * for no reason. What preceded a wake is visible after the return that it ends or precedes. */
+/* Blocks until `deadline` or a wake. If there has been a wake since the last call returned, this
+ * call returns at once. It may also return early for no reason. When a wake makes it return, the
+ * thread sees all that the waker wrote before the wake. */
 void sleeper_sleep(struct sleeper *sleeper, int64_t deadline);
 
-/* A sleep that is within LAST_STRETCH_MOST_US of its deadline may run to its end. */
+/* Ends the current sleep, or else the next. A sleep that is within LAST_STRETCH_MOST_US of its
+ * deadline may still run to its end. */
 void sleeper_wake(struct sleeper *sleeper);
 
 #endif

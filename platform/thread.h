@@ -1,4 +1,4 @@
-/* The library's own threads, and surviving user code that ends the thread it runs on. */
+/* Starting the library's own threads, and cleaning up when the host's code ends a thread. */
 #ifndef PLATFORM_THREAD_H
 #define PLATFORM_THREAD_H
 
@@ -16,10 +16,15 @@
 #define THREAD_GUARD_INLINE 0
 #endif
 
-/* Added to a stack, for the frames between a thread's start and the host's code. */
+/* The bytes that are added to a stack for the library's own frames, below the host's code. */
 enum { THREAD_OWN_STACK = 32 * 1024 };
 
-enum { THREAD_CPU_WORDS = 16 };
+enum { THREAD_CPU_WORDS = 16, SIGNAL_MASK_WORDS = 16 };
+
+/* Holds a sigset_t, so that the layers above need not include the system's header. */
+struct signal_mask {
+    uint64_t words[SIGNAL_MASK_WORDS];
+};
 
 /* What decides when and where the system runs a thread. */
 struct scheduling {
@@ -27,17 +32,21 @@ struct scheduling {
     uint64_t cpus[THREAD_CPU_WORDS];
 };
 
-/* The caller fills in the first five fields and zeroes the rest. */
 struct thread {
+    /* The caller fills in these fields. */
     const char *name;
-    size_t stack_size; /* Left for the host's code. 0: the system's size. */
+    size_t stack_size; /* How much stack is left for the host's code, or 0 for the system's size. */
     void (*body)(void *context);
     void *context;
-    const struct thread *sibling; /* Unless null, it is as if that one's creator started this. */
-    uint64_t host_mask;           /* The signals that a child forked here blocks. */
-    struct scheduling scheduling; /* What it inherited from its creator. */
-    uintptr_t handle;             /* Of the system's thread now in `body`, which writes it. */
-    _Atomic uint32_t phase;       /* 0 until started. */
+    /* Null, or a thread that was started earlier. This thread then takes the signal mask and the
+     * scheduling that the earlier one inherited, instead of the calling thread's. */
+    const struct thread *sibling;
+
+    /* The caller zeroes these. */
+    struct signal_mask host_mask; /* The signals that a child blocks if this thread forks it. */
+    struct scheduling scheduling; /* What the thread inherited from its creator. */
+    uintptr_t handle;             /* The system's handle of the thread that is now in `body`. */
+    _Atomic uint32_t phase;       /* How far the thread has got: 0 until it has started. */
 };
 
 /* Runs `body` on a new thread that takes no asynchronous signal but a profiler's. If `body` ends
@@ -52,8 +61,9 @@ bool thread_is_outranked_by(const struct thread *sibling);
 /* Blocks until `body` has returned. Does nothing if the thread never started. */
 void thread_join(struct thread *thread);
 
-/* Calls `body`, and `cleanup` if the thread ends inside it. Guards nest. Under -fexceptions glibc's
- * is an entry in the unwinding tables, which costs nothing once it is inlined. */
+/* Calls `body`, and calls `cleanup` only if the thread ends inside `body`. These calls may nest.
+ * With glibc and -fexceptions the clean-up is just an entry in the unwinding tables, so there the
+ * function is inline, and costs nothing. */
 #if THREAD_GUARD_INLINE
 HOT void thread_guard(void (*body)(void *context), void (*cleanup)(void *context), void *context) {
     pthread_cleanup_push(cleanup, context);

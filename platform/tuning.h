@@ -1,57 +1,91 @@
-/* The sizes and limits of every layer. The interleaving tests replace this header with one in which
- * a handful of timers fill every structure. */
+/* The sizes and limits of every layer. tests/schedule replaces this header with one whose values
+ * are so small that a handful of timers fill every structure. */
 #ifndef PLATFORM_TUNING_H
 #define PLATFORM_TUNING_H
 
 enum {
-    MUTEX_SPINS = 32,       /* Tries at a mutex before parking. */
-    IDLE_SPINS = 128,       /* Pauses of a worker that has run out of jobs, before it parks, */
-    COLLECTING_SPINS = 512, /* and more before it takes what was sent meanwhile. */
-    LANE_ROOT_BITS = 8,     /* The table of busy lanes has 2^this trees. */
-    ARRIVALS_MOST = 1024,   /* Jobs that may wait in the pool's MPSC queue. */
+    /* ---- Locks and the pool ---- */
+    /* How often a thread tries a held mutex before it parks. */
+    MUTEX_SPINS = 32,
+    /* How many pause instructions a worker runs when it is out of jobs, before it looks again. */
+    IDLE_SPINS = 128,
+    /* How many more it runs if work has arrived meanwhile, so that posts collect in one job. */
+    COLLECTING_SPINS = 512,
+    /* The hash table of busy lanes has 2 to this power buckets, each a tree. */
+    LANE_ROOT_BITS = 8,
+    /* Once in so many jobs, a submitter empties the pool's MPSC queue into the run queue. */
+    ARRIVALS_MOST = 1024,
 
-    /* The slot table. */
-    CHUNK_BITS = 13,        /* It grows by 2^this slots, */
-    TABLE_CHUNKS = 1 << 14, /* up to 134 million, */
-    BLOCK_SLOTS = 128,      /* and gives them back to the system a page at a time. */
-    CALLBACK_BITS = 10,     /* Of a callback's number. */
+    /* ---- The slot table ---- */
+    /* The table grows by a chunk of 2 to this power slots. */
+    CHUNK_BITS = 13,
+    /* The most chunks in a table, which makes 134 million slots. */
+    TABLE_CHUNKS = 1 << 14,
+    /* The slots that are given back to the system together. They fill one page. */
+    BLOCK_SLOTS = 128,
+    /* The width of the number by which a slot names its callback and release. */
+    CALLBACK_BITS = 10,
 
-    /* The queues. */
+    /* ---- The queues ---- */
+    /* The size of the pages that hold entries and jobs. */
     PAGE_BYTES = 4096,
-    SLAB_PAGES = 32,       /* Taken from the allocator together, */
-    FIRST_SLAB_PAGES = 8,  /* after the first few. */
-    SPARE_PAGES = 7,       /* Reserved beyond the timers' own. */
-    SEGMENT_ENTRIES = 200, /* On one page. A multiple of the heap's arity. */
-    BATCH_ENTRIES = 192,   /* Handed out together. With its job, it fits a page. */
+    /* How many pages are taken from the allocator together. */
+    SLAB_PAGES = 32,
+    /* The same for a service's first allocation, which keeps a small service small. */
+    FIRST_SLAB_PAGES = 8,
+    /* How many pages are reserved beyond those that the timers' entries need. */
+    SPARE_PAGES = 7,
+    /* The entries on one page. It must be a multiple of the heap's arity. */
+    SEGMENT_ENTRIES = 200,
+    /* The most due entries that are handed out together. With their job they must fit a page. */
+    BATCH_ENTRIES = 192,
+    /* The capacity of a thread's inbox. */
     INBOX_ENTRIES = 512,
-    SMALL_HEAP = 2048, /* A queue uses its wheel once it holds this many. */
+    /* A queue begins to use its wheel once it holds this many entries. */
+    SMALL_HEAP = 2048,
+    /* Each level of the tiered wheel has 2 to this power buckets. */
     WHEEL_DIGIT_BITS = 6,
-    BUSY_SPINS = 32, /* Outlasts the slot lock of a thread that is not preempted. */
+    /* How often the tick thread tries a locked slot before it sets the entry aside. That outlasts a
+     * holder of the lock that is not preempted. */
+    BUSY_SPINS = 32,
 
-    /* A pass that hands out so many timers, and finds more due, is followed by a pause. */
+    /* ---- The tick thread ---- */
+    /* After a pass that hands out this many timers and finds more due, the thread pauses for
+     * COALESCING_US, so that the next timers travel in one batch. */
     COALESCING_TIMERS = 64,
     COALESCING_US = 40,
-
-    /* The tick thread leaves its futex this long before a deadline, for a sleep that cannot be
-     * woken. It skips the futex if the deadline is within the second figure, which tickpool.h
-     * states. */
+    /* The thread parks until this long before a deadline, and then begins a sleep that cannot be
+     * woken. */
     LAST_STRETCH_US = 50,
+    /* It does not park at all if the deadline is this near. tickpool.h promises this figure. */
     LAST_STRETCH_MOST_US = 100,
 
-    /* Each thread. */
-    LOCAL_SLOTS = 256, /* Free slots that it may keep. */
+    /* ---- Each thread that uses a service ---- */
+    /* The most free slots that a thread keeps for itself. */
+    LOCAL_SLOTS = 256,
+    /* How many sequence numbers a thread takes from the service at a time. */
     SEQUENCE_BLOCK = 1 << 14,
 
-    /* Work that is put off. */
-    PASS_BUDGET = 2048,        /* Entries that one pass, or one helping call, may touch. */
-    TOLERATED_GARBAGE = 4096,  /* Dead entries that are never worth a compaction, */
-    GARBAGE_PER_TIMER = 2,     /* beyond this many entries for each timer. */
-    TOLERATED_JOB_PAGES = 16,  /* Pages of jobs that are never worth a purge, */
-    JOB_BYTES_PER_TIMER = 256, /* beyond this much for each timer that waits for the pool. */
-    SWEEP_SLICE = 1024,        /* Descendants that one turn at sweeping may end. */
-    TOLERATED_BYTES = 1 << 20, /* Free memory that is never worth giving back. */
-    TRIM_DELAY_MS = 500,       /* By then, a load that comes and goes has come back. */
-    FEW_TIMERS = 1024,         /* With fewer, the host's alarm is set exactly. */
+    /* ---- Work that is put off ---- */
+    /* How many entries one pass may touch. The same goes for a caller that helps to clear up. */
+    PASS_BUDGET = 2048,
+    /* The queues are compacted once they hold this many entries, plus GARBAGE_PER_TIMER for each
+     * live timer. */
+    TOLERATED_GARBAGE = 4096,
+    GARBAGE_PER_TIMER = 2,
+    /* Stale jobs are removed from the pool once jobs take this many pages, plus JOB_BYTES_PER_TIMER
+     * for each timer that waits for the pool. */
+    TOLERATED_JOB_PAGES = 16,
+    JOB_BYTES_PER_TIMER = 256,
+    /* How many descendants of ended groups one slice of a sweep may end. */
+    SWEEP_SLICE = 1024,
+    /* This much free memory is never given back to the system. */
+    TOLERATED_BYTES = 1 << 20,
+    /* How long the driver waits before it gives back more, in case the load returns. */
+    TRIM_DELAY_MS = 500,
+    /* With fewer timers than this, a poll sets the host's alarm for exactly the earliest deadline.
+     * With more, the alarm may go off early. */
+    FEW_TIMERS = 1024,
 };
 
 #endif

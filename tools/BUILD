@@ -14,6 +14,11 @@ config_setting(
 )
 
 config_setting(
+    name = "portable",
+    values = {"copt": "-DTICKPOOL_PORTABLE"},
+)
+
+config_setting(
     name = "tsan",
     define_values = {"sanitizer": "thread"},
 )

@@ -1,7 +1,8 @@
-/* CPU quotas, under versions 1 and 2 of cgroups. A quota binds every group below it.
+/* CPU quotas, under versions 1 and 2 of cgroups. A group's quota also limits every group below
+ * it. Each function named *_tighten returns `limit`, or a lower quota if it finds one.
  *
  * /proc/self/cgroup names the process's group, and /proc/self/mountinfo says where a hierarchy is
- * mounted, and from which group down: a container often sees only its own. */
+ * mounted, and which group is the root of that mount: a container often sees only its own. */
 #include "platform/linux/cgroup.h"
 
 #include <limits.h>
@@ -10,10 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Fixed buffers: in the sealed library `free` is jemalloc's, and cannot take what getline gives. */
+/* Lines are read into fixed buffers. In the static library `free` is the private jemalloc's, which
+ * cannot free a buffer that the C library's getline allocated. */
 enum { TEXT_SIZE = 2048, NUMBERS_SIZE = 64, DECIMAL_BASE = 10, MOUNT_ROOT_FIELD = 3 };
 
-/* Reads the two numbers that a file starts with. Each is 0 if it is missing, or a word. */
+/* Reads the two numbers that a file starts with. One that is missing, or is "max", reads as 0. */
 static void numbers_read(const char *folder, const char *name, long long numbers[2]) {
     char path[TEXT_SIZE];
     char text[NUMBERS_SIZE] = "";
@@ -43,7 +45,7 @@ static int folder_tighten(int limit, const char *folder) {
                                                                    : limit;
 }
 
-/* Looks at `group` and its ancestors, as far as a mount of the group `root` shows them. */
+/* Looks at `group` and its ancestors, up to `root`, the group that is mounted at `mount`. */
 static int mount_tighten(int limit, const char *mount, const char *root, const char *group) {
     const size_t hidden = strcmp(root, "/") != 0 ? strlen(root) : 0;
     const char *below = strncmp(group, root, hidden) == 0 ? group + hidden : "";
@@ -67,7 +69,8 @@ static bool names_cpu_controller(char *list) {
     return false;
 }
 
-/* In place. mountinfo writes a space, a backslash and the like as \ and three octal digits. */
+/* Decodes a path in place. mountinfo writes a space, a backslash and the like as a backslash and
+ * three octal digits. */
 static char *path_unescape(char *path) {
     char *to = path;
     for (const char *from = path; *from != '\0'; from++) {
@@ -82,7 +85,7 @@ static char *path_unescape(char *path) {
     return path;
 }
 
-/* A line is: ID PARENT DEVICE ROOT MOUNT OPTIONS... - TYPE SOURCE OPTIONS. */
+/* A line of mountinfo is: ID PARENT DEVICE ROOT MOUNT OPTIONS... - TYPE SOURCE OPTIONS. */
 static int mounts_tighten(int limit, const char *group, bool is_version_2) {
     FILE *mounts = fopen("/proc/self/mountinfo", "re");
     if (mounts == NULL) {
@@ -107,8 +110,8 @@ static int mounts_tighten(int limit, const char *group, bool is_version_2) {
     return limit;
 }
 
-/* A line is ID:CONTROLLERS:GROUP, with no controllers under version 2. The usual place is tried
- * first, since a sandbox may have no /proc. */
+/* A line of /proc/self/cgroup is ID:CONTROLLERS:GROUP, with no controllers under version 2. The
+ * usual mount point is read first, since a sandbox may have no /proc. */
 int cgroup_cpu_limit(void) {
     int limit = folder_tighten(INT_MAX, "/sys/fs/cgroup");
     FILE *groups = fopen("/proc/self/cgroup", "re");

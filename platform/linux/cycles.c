@@ -1,4 +1,5 @@
-/* Linux bases its own clocks on the counter only once it has found it steady. */
+/* Whether the cycle counter is steady, on Linux. The kernel chooses the counter as the source of
+ * its own clocks only after it has checked that. */
 #include "platform/cycles.h"
 
 #include <stdio.h>

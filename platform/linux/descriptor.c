@@ -1,7 +1,8 @@
 /* The deadline descriptor, on a timerfd.
  *
- * All timerfds share one inode, so ours is known by its interval: a random number of seconds. The
- * timer is never read, so the interval has no other effect. */
+ * All timerfds share one inode, so fstat cannot tell the library's from one of the host's. Instead
+ * the timer's interval is set to a random number of seconds, its "mark". The library never reads
+ * from the descriptor, so the interval has no other effect. */
 #include "platform/descriptor.h"
 
 #include <errno.h>
@@ -12,13 +13,12 @@
 #include <unistd.h>
 
 #include "platform/linux/kernel.h"
-#include "platform/linux/timespec.h"
 #include "platform/process.h"
 
 enum { MARK_LEAST = 1 << 20, MARKS = 1 << 24 };
 
-/* A `time` of 0 turns it off. The half second keeps the mark whole through a wrapper that scales
- * times on their way in and out. */
+/* A `time` of 0 turns the timer off. The interval has an extra half second, so that the mark is not
+ * rounded down by a wrapper such as libfaketime, which scales times on their way in and out. */
 static bool timerfd_set(const struct descriptor *descriptor, int flags, int64_t time) {
     const struct itimerspec setting = {
         .it_interval = {.tv_sec = descriptor->mark, .tv_nsec = TIME_S / 2},
@@ -26,7 +26,8 @@ static bool timerfd_set(const struct descriptor *descriptor, int flags, int64_t 
     return timerfd_settime(descriptor->number, flags, &setting, NULL) == 0;
 }
 
-/* A host that started without a standard stream would print to us, or dup2 over us. */
+/* A host that started with standard input, output or error closed would take a descriptor of that
+ * number for the stream, and print to it or replace it. */
 static int move_past_standard_streams(int number) {
     const int moved = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     close(number);
@@ -42,7 +43,7 @@ int descriptor_open(struct descriptor *descriptor, enum clock_kind clock) {
         return number;
     }
     *descriptor =
-        (struct descriptor){number, clock, MARK_LEAST + (uint32_t)(process_entropy() % MARKS)};
+        (struct descriptor){number, clock, MARK_LEAST + (int32_t)(process_entropy() % MARKS)};
     timerfd_set(descriptor, 0, 0);
     return 0;
 }
@@ -75,7 +76,7 @@ bool descriptor_set(const struct descriptor *descriptor, int64_t deadline) {
 
 void descriptor_wait(const struct descriptor *descriptor) {
     struct pollfd readable = {.fd = descriptor->number, .events = POLLIN};
-    struct timespec patience = timespec_of(DESCRIPTOR_WAIT_MOST);
-    /* Unlike poll(), this is no cancellation point: the caller may hold a lock. */
+    struct syscall_time patience = syscall_time_of(DESCRIPTOR_WAIT_MOST);
+    /* The caller may hold a lock, and the bare system call is no cancellation point. */
     syscall(SYS_ppoll, &readable, 1, &patience, NULL, 0);
 }

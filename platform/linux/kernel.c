@@ -1,4 +1,5 @@
-/* Finding out whether the clocks are wrapped, by the kernel's uptime, which no wrapper shifts. */
+/* Finding out whether a wrapper such as libfaketime shifts the clocks. They are compared with the
+ * uptime that sysinfo reports, which such wrappers leave alone. */
 #include "platform/linux/kernel.h"
 
 #include <stdatomic.h>

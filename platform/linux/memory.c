@@ -1,20 +1,18 @@
-/* Taking pages and giving them back, on madvise. */
+/* Asking Linux for huge pages, and giving pages back to it at once. */
 #include "platform/memory.h"
 
-#include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
+#include "platform/unix/advice.h"
+
+/* The advice is withdrawn once the pages are there. Otherwise the kernel would put a huge page
+ * together again after memory_discard had given part of it back. */
 void memory_populate(void *start, size_t size) {
     madvise(start, size, MADV_HUGEPAGE);
     memset(start, 0, size);
-    madvise(start, size, MADV_NOHUGEPAGE); /* Or the kernel would refill what is discarded later. */
+    madvise(start, size, MADV_NOHUGEPAGE);
 }
 
 bool memory_discard(void *start, size_t size) {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    const size_t skipped = -(uintptr_t)start % page;
-    return size >= skipped + page &&
-           madvise((char *)start + skipped, (size - skipped) / page * page, MADV_DONTNEED) == 0;
+    return advise_whole_pages(start, size, MADV_DONTNEED);
 }

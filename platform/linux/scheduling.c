@@ -1,5 +1,6 @@
-/* On Linux each of these calls acts on one thread, not on the process. */
-#include "platform/linux/scheduling.h"
+/* A thread's scheduling on Linux: its policy, priority, nice value and affinity. There each of the
+ * calls below acts on one thread, although POSIX describes them as acting on the process. */
+#include "platform/unix/scheduling.h"
 
 #include <sched.h>
 #include <string.h>
@@ -31,10 +32,4 @@ void scheduling_restore(const struct scheduling *wanted) {
         memcpy(&cpus, wanted->cpus, sizeof cpus);
         sched_setaffinity(0, sizeof cpus, &cpus);
     }
-}
-
-bool thread_is_outranked_by(const struct thread *sibling) {
-    const struct scheduling own = scheduling_read();
-    const struct scheduling *other = &sibling->scheduling;
-    return own.nice > other->nice || own.policy != other->policy || own.priority < other->priority;
 }

@@ -1,4 +1,5 @@
-/* The clocks. Both steady ones are the performance counter, which counts time spent suspended. */
+/* The clocks. The monotonic and the boot-time clock are both the performance counter, which counts
+ * time spent suspended. */
 #include "platform/clock.h"
 
 #include <stdatomic.h>

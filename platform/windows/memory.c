@@ -1,4 +1,5 @@
-/* Memory, from the C runtime's heap. It has no aligned_alloc, and free cannot take these blocks. */
+/* Memory, from the C runtime's heap. That runtime has no aligned_alloc, but a pair of functions of
+ * its own for aligned blocks. */
 #include "platform/memory.h"
 
 #include <malloc.h>
@@ -20,12 +21,12 @@ static void heap_deallocate(void *unused, void *block, size_t size) {
 
 const struct allocator default_allocator = {heap_allocate, heap_deallocate, NULL};
 
-/* Large pages take a privilege here, and cannot be reset. */
+/* Huge pages are not used: on Windows they need a privilege, and cannot be given back. */
 void memory_populate(void *start, size_t size) {
     memset(start, 0, size);
 }
 
-/* A reset page is dropped instead of being paged out, and a write to it takes the reset back. */
+/* After MEM_RESET the system drops a page instead of paging it out, unless it is written first. */
 bool memory_discard(void *start, size_t size) {
     SYSTEM_INFO system;
     GetSystemInfo(&system);

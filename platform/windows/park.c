@@ -18,7 +18,8 @@ static DWORD milliseconds_until(int64_t limit) {
     return left < INFINITE ? (DWORD)left : INFINITE - 1;
 }
 
-/* A wait counts system ticks and can time out early, so the clock has the last word. */
+/* WaitOnAddress counts system ticks and can time out early, so only the clock can say that the
+ * limit has passed. */
 bool park_wait(_Atomic uint32_t *word, uint32_t expected, int64_t limit) {
     return WaitOnAddress((void *)word, &expected, sizeof expected, milliseconds_until(limit)) ||
            clock_monotonic(NULL) < limit;

@@ -15,7 +15,8 @@
 #define STALL_MOST TIME_MS      /* The most that setting the timers may add to a sleep. */
 #define RESUME_SLACK TIME_S     /* The most that a suspend adds to a sleep, once it is over. */
 
-/* A sleep waits for the first one, two or three. Each resets itself when it ends a wait. */
+/* A sleeper's handles. A sleep waits for the first one, two or three of them, and each resets
+ * itself when it ends a wait. */
 enum { WAKE_EVENT, PRECISE_TIMER, WALL_TIMER, HANDLES };
 
 struct sleeper {
@@ -76,7 +77,8 @@ static DWORD timers_set(const struct sleeper *sleeper, int64_t deadline) {
     if (deadline == TIME_NEVER) {
         return WAKE_EVENT + 1;
     }
-    const int64_t wall_now = wall_clock(); /* First: a suspend from here on makes it overdue. */
+    /* The wall clock is read first, so that any later suspend makes the wall timer overdue. */
+    const int64_t wall_now = wall_clock();
     const int64_t delay = (int64_t)(time_between(clock_monotonic(NULL), deadline) / TIMER_UNIT) + 1;
     timer_set(sleeper->handles[PRECISE_TIMER], -delay);
     if (delay <= RESUME_SLACK / TIMER_UNIT) {
@@ -86,8 +88,8 @@ static DWORD timers_set(const struct sleeper *sleeper, int64_t deadline) {
     return WALL_TIMER + 1;
 }
 
-/* The timer takes only a delay, which a stall before the call has made too long. The caller then
- * comes back with the same deadline. */
+/* The precise timer takes a delay, not an instant. If the thread stalled while it set the timer,
+ * that delay is too long, so this returns at once and the caller tries the same deadline again. */
 void sleeper_sleep(struct sleeper *sleeper, int64_t deadline) {
     const int64_t began = clock_monotonic(NULL);
     const DWORD count = timers_set(sleeper, deadline);

@@ -1,4 +1,5 @@
-/* The library's threads, on CreateThread. Here it is a thread's creator that writes its handle. */
+/* The library's threads, on CreateThread. On Windows thread.handle is written by the creating
+ * thread, not by the new one. */
 #include "platform/thread.h"
 
 #include <errno.h>
@@ -13,8 +14,8 @@ typedef HRESULT(WINAPI *describer)(HANDLE thread, PCWSTR description);
 
 static DWORD WINAPI thread_main(void *context);
 
-/* The function is looked up, since a Windows that lacks it would not load a program that imports
- * it. */
+/* SetThreadDescription is looked up at run time, since an older Windows that lacks it would refuse
+ * to load a program that imports it. */
 static void thread_name(HANDLE thread, const char *name) {
     const describer describe = (describer)(void (*)(void))GetProcAddress(
         GetModuleHandleW(L"kernelbase.dll"), "SetThreadDescription");
@@ -25,7 +26,7 @@ static void thread_name(HANDLE thread, const char *name) {
     }
 }
 
-/* The thread is held until its handle is in place. */
+/* The new thread starts suspended, and is resumed once its handle has been stored. */
 static bool thread_create(struct thread *thread) {
     const size_t stack_size = thread->stack_size + (thread->stack_size != 0 ? THREAD_OWN_STACK : 0);
     if (stack_size < thread->stack_size) {

@@ -1,7 +1,9 @@
-/* What runs when a thread ends: its guards' clean-ups, innermost first, then the process's hook.
+/* What runs when a thread ends: first the clean-up of each thread_guard call that it is inside,
+ * innermost first, and then the `thread_exit` hook.
  *
- * ExitThread unwinds nothing, so both hang on the callback of one fiber-local slot, which holds the
- * innermost guard. That callback runs on the intact stack, and without the loader lock. */
+ * ExitThread does not unwind the stack. So the thread's guards form a chain, whose innermost one is
+ * kept in fiber-local storage, and the callback of that storage runs them. Windows calls it while
+ * the stack is still intact, and without the loader lock. */
 #include <errno.h>
 
 #include "platform/process.h"
@@ -14,9 +16,10 @@ struct guard {
     struct guard *outer;
 };
 
-static struct guard unguarded; /* Ends every chain: a null slot would get no callback. */
+/* The end of every chain. Windows would not run the callback for a null value. */
+static struct guard unguarded;
 static INIT_ONCE install_once = INIT_ONCE_STATIC_INIT;
-static const struct process_hooks *installed; /* Written once, as is the next. */
+static const struct process_hooks *installed; /* This and `slot` are written only once. */
 static DWORD slot = FLS_OUT_OF_INDEXES;
 
 static struct guard *guard_innermost(void) {
@@ -24,7 +27,7 @@ static struct guard *guard_innermost(void) {
     return guard != NULL ? guard : &unguarded;
 }
 
-/* Takes the guard off first, since its clean-up may set others. */
+/* Runs a guard's clean-up. The guard leaves the chain first, since the clean-up may add others. */
 static void guard_trip(const struct guard *guard) {
     FlsSetValue(slot, guard->outer);
     guard->cleanup(guard->context);
@@ -36,8 +39,8 @@ void process_notice_exit(void) {
     }
 }
 
-/* Also called when the process exits, after its other threads were killed with their locks held,
- * and before any DLL's destructors. */
+/* Windows also calls this when the process exits, before any DLL's destructors. By then it has
+ * killed the other threads, perhaps with locks held, so no clean-up may run. */
 static void WINAPI on_thread_exit(void *innermost) {
     process_notice_exit();
     if (innermost == NULL || RtlDllShutdownInProgress()) {
@@ -49,7 +52,8 @@ static void WINAPI on_thread_exit(void *innermost) {
     installed->thread_exit(NULL);
 }
 
-/* MinGW's pthread_exit leaves a thread of its own making by longjmp, and only then ends it. */
+/* On a thread that MinGW's pthread_create made, pthread_exit first leaves the stack by longjmp, and
+ * only then ends the thread. This handler runs a guard's clean-up as that jump passes it. */
 __attribute__((used)) static EXCEPTION_DISPOSITION on_unwind(EXCEPTION_RECORD *record, void *frame,
                                                              CONTEXT *registers, void *dispatcher) {
     (void)frame;

@@ -4,7 +4,8 @@
  * from malloc, aborts if there is none, and frees it while the thread's destructors can still call
  * the library. The loader's block comes with the thread and outlasts them all.
  *
- * Sealing makes the function local, so a host's thread-locals do not come here. */
+ * tools/windows/seal.sh makes the function local to the library, so the host's thread-locals still
+ * go through gcc's. */
 #include <stdalign.h>
 #include <stddef.h>
 
@@ -17,7 +18,7 @@ enum {
     TEB_TLS_ARRAY_AT = 0x58 /* In a thread's environment block: its block for each image. */
 };
 
-/* gcc makes one for each thread-local. */
+/* gcc emits one of these records for each thread-local. */
 struct variable {
     size_t size, alignment;
     _Atomic uintptr_t offset; /* In the block; 0 until the first access. Orders nothing. */

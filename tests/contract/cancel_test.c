@@ -183,6 +183,7 @@ static void check_waiters_wait_for(struct probe *probe) {
     struct waiter waiters[] = {{.timeout = TICK_NEVER},
                                {.timeout = TICK_NEVER - 1},
                                {.timeout = -1},
+                               {.timeout = TICK_S(INT64_C(1) << 32)}, /* 0 in a 32-bit time_t. */
                                {.timeout = PATIENCE}};
     for (size_t i = 0; i < COUNT(waiters); i++) {
         waiters[i].probe = probe;

@@ -178,7 +178,7 @@ TEST(fairness, sweeping_keeps_pace_with_a_closed_loop_of_groups_in_lanes) {
         for (uintptr_t lane = 1; lane <= REQUESTS; lane++) {
             start_request((void *)lane, &(tick_event){.service = service});
         }
-        while (requests_started < (SANITIZED ? 10 : 50) * REQUESTS) {
+        while (requests_started < (IS_SLOW ? 10 : 50) * REQUESTS) {
             alarm.now++;
             CHECK(tick_poll(service, 100) >= 0);
             host_pool_run_all(&pool);

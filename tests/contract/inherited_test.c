@@ -40,6 +40,9 @@ static void check_is_refused(void *arg) {
 
 TEST(inherited, the_child_is_refused_and_the_parent_goes_on) {
     for (int driver = 0; driver < DRIVERS; driver++) {
+        if (!driver_exists(driver)) {
+            continue;
+        }
         struct rig rig;
         rig_open(&rig, (tick_config){.driver = driver, .slack = TICK_MS(1)}, VENUE_WORKERS);
         struct probe *group = probe_group(rig.service, NULL);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { ROUNDS = SANITIZED ? 8 : 40, WINDOW_SLOTS = 300 };
+enum { ROUNDS = IS_SLOW ? 8 : 40, WINDOW_SLOTS = 300 };
 
 struct model;
 

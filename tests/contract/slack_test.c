@@ -190,8 +190,10 @@ TEST(slack, is_ignored_by_the_manual_and_alarm_drivers_and_by_a_clock_that_count
         test_case("config %d", (int)i);
         tick_config config = configs[i];
         config.slack = GLARING;
-        tick_service *service = service_open(config);
-        for (int k = 0; k < 3; k++) {
+        tick_service *service = NULL;
+        const int error = tick_service_create(&config, &service);
+        CHECK_EQ(error, config.clock == TICK_CLOCK_BOOTTIME && !os_has_boot_time ? -ENOTSUP : 0);
+        for (int k = 0; error == 0 && k < 3; k++) {
             check_is_exact(service, 0, tick_now);
         }
         service_close(service);

@@ -5,7 +5,7 @@ enum {
     TIMERS = 2500,     /* Enough for the wheels. */
     POOL_TIMERS = 120, /* A pool may allocate for each firing. */
     WITH_OPTIONS_FROM = 20,
-    EACH_SANITIZED = 12, /* After so many allocations, a sanitized run takes samples. */
+    EACH_WHEN_SLOW = 12, /* After so many allocations, a slow run takes samples. */
 };
 
 struct run {
@@ -90,7 +90,7 @@ static void live_through(tick_config config, struct ledger *ledger) {
 /* Fails the Nth allocation, alone and then with all that follow, until N is past the last. */
 static void fail_each_allocation(tick_config config) {
     config.driver = TICK_DRIVER_MANUAL;
-    for (int64_t n = 1;; n += SANITIZED && n > EACH_SANITIZED ? n / 4 : 1) {
+    for (int64_t n = 1;; n += IS_SLOW && n > EACH_WHEN_SLOW ? n / 4 : 1) {
         struct ledger once = {.refuse_from = n, .refuse_to = n};
         struct ledger for_good = {.refuse_from = n, .refuse_to = INT64_MAX};
         test_case("allocation %d fails", (int)n);

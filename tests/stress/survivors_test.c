@@ -34,7 +34,7 @@ TEST(survivors, posts_in_one_blocked_lane_do_not_pin_the_jobs_of_the_others) {
     AWAIT_STEADY(service_stats(service).memory_bytes, TICK_MS(600));
     latch_open(&spike->resume);
     AWAIT(spike->fired == POSTS - POSTS / LANES);
-    AWAIT(service_stats(service).memory_bytes < (SANITIZED ? 3 : 16) * MB);
+    AWAIT(service_stats(service).memory_bytes < (IS_SLOW ? 3 : 16) * MB);
     latch_open(&blockers[0]->gate);
     AWAIT(spike->fired == POSTS);
     service_close(service);

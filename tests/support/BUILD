@@ -18,7 +18,7 @@ cc_library(
         "sync.c",
     ] + select({
         "//tools:windows": ["os_windows.c"],
-        "//conditions:default": ["os_linux.c"],
+        "//conditions:default": ["os_unix.c"],
     }),
     hdrs = glob(["*.h"]),
     copts = COPTS,

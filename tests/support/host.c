@@ -92,7 +92,9 @@ enum { GARBAGE = 0xa5 };
 
 static void *ledger_allocate(void *context, size_t size, size_t alignment) {
     struct ledger *ledger = context;
-    CHECK(size > 0 && alignment > 0 && (alignment & (alignment - 1)) == 0);
+    /* What aligned_alloc requires on macOS. */
+    CHECK(alignment >= sizeof(void *) && (alignment & (alignment - 1)) == 0);
+    CHECK(size > 0 && size % alignment == 0);
     const int64_t call = ++ledger->calls;
     const int64_t bytes = atomic_fetch_add(&ledger->bytes, (int64_t)size) + (int64_t)size;
     if ((call >= ledger->refuse_from && call <= ledger->refuse_to) ||

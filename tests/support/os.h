@@ -9,6 +9,9 @@ struct os_thread;
 /* Whether TICK_DRIVER_TIMERFD and TICK_DRIVER_POLL exist here. */
 extern const bool os_has_descriptors;
 
+/* Whether a tick thread can run on TICK_CLOCK_BOOTTIME here. */
+extern const bool os_has_boot_time;
+
 /* Real, monotonic time. */
 tick_ns os_now(void);
 void os_sleep(tick_ns duration);

@@ -13,6 +13,7 @@ struct os_thread {
 };
 
 const bool os_has_descriptors = false;
+const bool os_has_boot_time = true;
 
 tick_ns os_now(void) {
     LARGE_INTEGER count;

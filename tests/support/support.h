@@ -30,7 +30,10 @@ enum { CROWD = 4000 };
 #define SANITIZED 0
 #endif
 
-/* Sanitizers are slow, so they get a share of the counts that run to millions. */
-#define SCALED(count) ((count) / (SANITIZED ? 20 : 1))
+/* Sanitizers and emulators are slow, so they get a share of the counts that run to millions. */
+#ifndef IS_SLOW
+#define IS_SLOW SANITIZED
+#endif
+#define SCALED(count) ((count) / (IS_SLOW ? 20 : 1))
 
 #endif

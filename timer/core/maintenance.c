@@ -43,7 +43,8 @@ static size_t free_bytes(const struct core *core) {
 static bool jobs_waste_pages(const struct core *core) {
     const size_t items = executor_items_waiting(&core->executor);
     const size_t timers = table_used(&core->table);
-    const size_t needed = (items < timers ? items : timers) * JOB_BYTES_PER_TIMER / PAGE_BYTES;
+    const uint64_t live = items < timers ? items : timers;
+    const uint64_t needed = live * JOB_BYTES_PER_TIMER / PAGE_BYTES;
     return arena_pages_left(&core->queues.pages) > TOLERATED_JOB_PAGES + needed;
 }
 

@@ -66,7 +66,8 @@ static void move_run(struct driver *driver, struct pass *pass, void *context) {
         const int64_t next = core_is_running(core) ? next_deadline_until(core, target) : target;
         now = time_max(now, time_min(next, target));
     }
-    pass->count = core_check(core) == 0 ? fired_count(core) - fired_before : 0;
+    const uint64_t fired = core_check(core) == 0 ? fired_count(core) - fired_before : 0;
+    pass->count = fired < SIZE_MAX ? (size_t)fired : SIZE_MAX;
 }
 
 int driver_move_clock(struct driver *driver, int64_t duration, bool in_one_step) {

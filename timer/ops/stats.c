@@ -19,7 +19,7 @@ static uint64_t sums_pending(const uint64_t *sums) {
 size_t timers_pending(const struct core *core) {
     uint64_t sums[COUNT_SCHEDULED + 1];
     locals_sum(&core->locals, sums, COUNT_SCHEDULED + 1);
-    return sums_pending(sums);
+    return (size_t)sums_pending(sums);
 }
 
 bool timers_are_none(const struct core *core) {

@@ -4,11 +4,13 @@
 
 #include <tickpool.h>
 
+#include <stdalign.h>
 #include <stdatomic.h>
 
 /* Guarded by its slot's lock, and meaningful while that has SLOT_OPTIONS. */
 struct options {
-    tick_callback callback;
+    /* With 32-bit pointers too the struct takes 64 bytes, so a block's options fill whole pages. */
+    alignas(16) tick_callback callback;
     void (*release)(void *arg, tick_end why);
     int64_t period; /* The latest that was not 0. */
     int64_t jitter;

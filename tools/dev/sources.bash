@@ -30,6 +30,7 @@ extract_code() {
 
 extract_code README.md c
 extract_code docs/guide.md c
+extract_code docs/platforms.md c
 extract_code docs/cpp.md cpp
 
 # Prints the compiler for a source file, then its options.
@@ -41,8 +42,8 @@ compile_command() {
     tests/cpp/restricted.cc) options+=" -fno-exceptions -fno-rtti" ;;&
     *windows*) compiler=x86_64-w64-mingw32-$compiler ;;&
     timer/* | executor/* | platform/*) options+=" -Wpedantic -Wconversion" ;;&
-    tests/docs/*) options+=" -iquote .cache" ;;&
-    tests/windows/*) options+=" -DPLAIN_RUNNER" ;;
+    tests/docs/* | tests/portable/*) options+=" -iquote .cache" ;;&
+    tests/windows/* | tests/portable/*) options+=" -DPLAIN_RUNNER" ;;
     scheduler/*) options+=" -isystem /usr/include/postgresql" ;;
     esac
     echo "$compiler $options -iquote . -I include"

@@ -4,7 +4,7 @@ source tools/dev/common.bash
 need_packages gcc
 make_scratch
 
-for file in timer/*/*.c executor/*.c platform/linux/*.c; do
+for file in timer/*/*.c executor/*.c platform/{unix,linux}/*.c; do
     mkdir -p "$scratch/${file%/*}"
     gcc -std=c11 -D_GNU_SOURCE -iquote . -I include -c "$file" -o "$scratch/${file%.c}.o"
 done
@@ -33,7 +33,8 @@ for planted in 'timer/slot/slot timer/ops/start' 'executor/job executor/executor
     ! tsort <<<"$pairs $planted" &>/dev/null || die "the planted cycle $planted was not caught"
 done
 
-shared=$(grep -roP '^(static|HOT) [^=(]*?\K\w+(?=\()' timer executor platform/*.[ch] platform/linux |
+shared=$(grep -roP '^(static|HOT) [^=(]*?\K\w+(?=\()' timer executor platform/*.[ch] \
+    platform/{unix,linux,portable} |
     sort -u | cut -d : -f 2 | sort | uniq -d)
 [[ -z $shared ]] || die "static functions share these names: $shared"
 echo "No cycle among $(wc -l <<<"$pairs") uses between files, and no static function shares a name."

@@ -12,30 +12,42 @@ BEGIN {
     print "#pragma GCC diagnostic ignored \"-Wunused-function\" /* Some serve one system only. */"
     print "#define INTERNAL static __attribute__((unused))"
     print "#include \"tickpool.h\""
+    print "#if defined(__linux__) && !defined(TICKPOOL_PORTABLE)\n#define PLATFORM_IS_LINUX\n#endif"
 
-    # The portable part comes first, so that the systems' headers cannot take its names.
-    for (i = 1; i < ARGC; i++)
-        if (system_of(ARGV[i]) == "" && ARGV[i] ~ /\.h$/)
-            write_header(ARGV[i])
-    write_sources("")
-    print "\n#ifdef _WIN32"
-    write_sources("windows")
-    print "\n#else"
-    write_sources("linux")
-    print "\n#endif"
+    # What every system compiles comes first, so that the systems' headers cannot take its names.
+    write_part("", "1")
+    write_part("lacking", "!defined(PLATFORM_IS_LINUX)")
+    write_part("windows", "defined(_WIN32)")
+    write_part("unix", "!defined(_WIN32)")
+    write_part("linux", "defined(PLATFORM_IS_LINUX)")
+    write_part("portable", "!defined(_WIN32) && !defined(PLATFORM_IS_LINUX)")
     exit
 }
 
-function system_of(path) {
-    if (path ~ /^platform\/windows\//)
-        return "windows"
-    return path ~ /^platform\/(linux\/|memory_system)/ ? "linux" : ""
+# The part of the output that a file belongs to: "" if every system compiles it.
+function part_of(path,    folders) {
+    if (path ~ /^platform\/.*_none\.c$/)
+        return "lacking"
+    if (path == "platform/memory_system.c")
+        return "unix"
+    return split(path, folders, "/") == 3 && folders[1] == "platform" ? folders[2] : ""
 }
 
-function write_sources(wanted,    i) {
+# Files of different families are never compiled together, so they may define the same names.
+function family_of(path,    part) {
+    part = part_of(path)
+    return part == "linux" || part == "portable" ? "unix" : part == "lacking" ? "" : part
+}
+
+function write_part(part, condition,    i) {
+    print "\n#if " condition
     for (i = 1; i < ARGC; i++)
-        if (system_of(ARGV[i]) == wanted && ARGV[i] ~ /\.c$/)
+        if (part_of(ARGV[i]) == part && ARGV[i] ~ /\.h$/)
+            write_header(ARGV[i])
+    for (i = 1; i < ARGC; i++)
+        if (part_of(ARGV[i]) == part && ARGV[i] ~ /\.c$/)
             write_file(ARGV[i])
+    print "\n#endif"
 }
 
 function write_header(path) {
@@ -105,11 +117,11 @@ function write_file(path,    line, status, words, body, names, macros, name, is_
 
     print "\n/* ---- " path " ---- */"
     for (name in names) {
-        if (path ~ /\.c$/ && (("", name) in taken || (system_of(path), name) in taken)) {
+        if (path ~ /\.c$/ && (("", name) in taken || (family_of(path), name) in taken)) {
             print "#define " name " " name "_" ++renamings[name]
             macros[name]
         }
-        taken[system_of(path), name]
+        taken[family_of(path), name]
     }
     printf "%s", body
     if (path ~ /\.c$/)

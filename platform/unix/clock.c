@@ -1,7 +1,7 @@
 /* The clocks, on clock_gettime. */
 #include "platform/clock.h"
 
-#include <time.h>
+#include "platform/unix/system.h"
 
 static int64_t clock_read(clockid_t clock) {
     struct timespec now;
@@ -16,7 +16,7 @@ int64_t clock_monotonic(void *unused) {
 
 int64_t clock_boottime(void *unused) {
     (void)unused;
-    return clock_read(CLOCK_BOOTTIME);
+    return clock_read(SYSTEM_BOOTTIME);
 }
 
 int64_t clock_wall(void *unused) {

@@ -1,25 +1,26 @@
-/* The sleeper: a futex for most of a sleep, and clock_nanosleep or a timerfd for the last stretch.
+/* The tick thread's sleep. The thread parks for most of a sleep, and spends the last stretch before
+ * the deadline in clock_nanosleep or on a timerfd.
  *
- * One word says how the thread sleeps. A waker swaps WOKEN in, and ends the kind of sleep that it
- * found there; the sleeper starts none over a WOKEN. */
+ * One word says how the thread is sleeping. A waker swaps WOKEN into that word, and ends the kind
+ * of sleep that it found there. The thread never begins a sleep while the word says WOKEN. */
 #include "platform/sleeper.h"
 
 #include <errno.h>
 #include <stdalign.h>
-#include <sys/prctl.h>
 
 #include "platform/descriptor.h"
-#include "platform/linux/timespec.h"
 #include "platform/park.h"
 #include "platform/tuning.h"
+#include "platform/unix/timespec.h"
 
-/* A futex does not count time spent suspended. This is the most that a suspend adds to a wait. */
+/* Parking does not count time spent suspended. So on the boot-time clock the thread parks for this
+ * long at most, and then reads the clock again. */
 #define BOOTTIME_WAIT_MOST TIME_S
 
-enum { AWAKE, WOKEN, ON_FUTEX, ON_DESCRIPTOR };
+enum { AWAKE, WOKEN, PARKED, ON_DESCRIPTOR };
 
 struct sleeper {
-    _Atomic uint32_t state;
+    alignas(void *) _Atomic uint32_t state; /* memory_allocate takes no smaller alignment. */
     enum clock_kind clock;
     bool on_descriptor;
     struct descriptor descriptor; /* Open only if `on_descriptor`. */
@@ -27,6 +28,9 @@ struct sleeper {
 
 int sleeper_create(struct memory *memory, enum clock_kind clock, bool on_descriptor,
                    struct sleeper **created) {
+    if (clock == CLOCK_KIND_BOOTTIME && !SYSTEM_HAS_BOOTTIME) {
+        return -ENOTSUP;
+    }
     struct sleeper *sleeper = memory_allocate(memory, sizeof *sleeper, alignof(struct sleeper));
     if (sleeper == NULL) {
         return -ENOMEM;
@@ -49,11 +53,11 @@ void sleeper_destroy(struct memory *memory, struct sleeper *sleeper) {
 }
 
 void sleeper_prepare_thread(void) {
-    prctl(PR_SET_TIMERSLACK, 1UL); /* The default adds 50 microseconds to every sleep. */
+    system_drop_timer_slack();
 }
 
-/* The deadline on the monotonic clock. That clock is read first, so a stall between the two
- * readings makes the result early, not late. */
+/* Converts a deadline on the sleeper's clock to an instant on the monotonic clock. The monotonic
+ * clock is read first, so a stall between the two readings makes the result early, not late. */
 static int64_t monotonic_instant(const struct sleeper *sleeper, int64_t deadline) {
     if (sleeper->clock == CLOCK_KIND_MONOTONIC || deadline == TIME_NEVER) {
         return deadline;
@@ -62,44 +66,46 @@ static int64_t monotonic_instant(const struct sleeper *sleeper, int64_t deadline
     return time_add(now, time_min(delay_until(sleeper->clock, deadline), BOOTTIME_WAIT_MOST));
 }
 
-/* False if there has been a wake, which this consumes. */
+/* Tells wakers how the thread is about to sleep. If there has been a wake, consumes it instead and
+ * returns false. */
 static bool sleep_begin(struct sleeper *sleeper, uint32_t how) {
     uint32_t expected = AWAKE;
     if (atomic_compare_exchange_strong(&sleeper->state, &expected, how)) {
         return true;
     }
-    atomic_exchange(&sleeper->state, AWAKE); /* Not a store: acquires a later wake too. */
+    /* An exchange, unlike a store, also acquires what preceded a second wake just now. */
+    atomic_exchange(&sleeper->state, AWAKE);
     return false;
 }
 
-/* True if there has been a wake, which this consumes. */
+/* Tells wakers that the thread is awake. If there has been a wake, consumes it and returns true. */
 static bool sleep_end(struct sleeper *sleeper) {
     return atomic_exchange(&sleeper->state, AWAKE) == WOKEN;
 }
 
-/* False if there has been a wake. */
-static bool sleep_on_futex(struct sleeper *sleeper, int64_t deadline) {
-    if (!sleep_begin(sleeper, ON_FUTEX)) {
+/* Parks until the deadline. Returns false if there has been a wake. */
+static bool sleep_parked(struct sleeper *sleeper, int64_t deadline) {
+    if (!sleep_begin(sleeper, PARKED)) {
         return false;
     }
-    park_wait(&sleeper->state, ON_FUTEX, monotonic_instant(sleeper, deadline));
+    park_wait(&sleeper->state, PARKED, monotonic_instant(sleeper, deadline));
     return !sleep_end(sleeper);
 }
 
-/* Waits on the futex until `lead` before the deadline, unless that is already within `most`. False
- * if there has been a wake. */
+/* Parks until `lead` before the deadline, unless the deadline is no more than `most` away. Returns
+ * false if there has been a wake. */
 static bool sleep_until_near(struct sleeper *sleeper, int64_t deadline, int64_t lead,
                              int64_t most) {
     while (delay_until(sleeper->clock, deadline) > most) {
-        if (!sleep_on_futex(sleeper, deadline == TIME_NEVER ? deadline : deadline - lead)) {
+        if (!sleep_parked(sleeper, deadline == TIME_NEVER ? deadline : deadline - lead)) {
             return false;
         }
     }
     return true;
 }
 
-/* Nothing can wake a thread in clock_nanosleep, so that takes only the last stretch of a sleep. If
- * the call fails, the futex does its work, or the thread would spin. */
+/* Nothing can wake a thread in clock_nanosleep, so that call takes only the last stretch of a
+ * sleep. If it fails, or the system lacks it, the thread parks for that stretch too. */
 static void sleep_on_clock(struct sleeper *sleeper, int64_t deadline) {
     if (!sleep_until_near(sleeper, deadline, LAST_STRETCH_US * TIME_US,
                           LAST_STRETCH_MOST_US * TIME_US) ||
@@ -107,10 +113,10 @@ static void sleep_on_clock(struct sleeper *sleeper, int64_t deadline) {
         return;
     }
     const struct timespec until = timespec_of(monotonic_instant(sleeper, deadline));
-    if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == 0) {
+    if (system_sleep_until(&until)) {
         sleep_end(sleeper);
     } else {
-        sleep_on_futex(sleeper, deadline);
+        sleep_parked(sleeper, deadline);
     }
 }
 
@@ -121,7 +127,7 @@ static void sleep_on_descriptor(struct sleeper *sleeper, int64_t deadline) {
         return;
     }
     if (!descriptor_set(&sleeper->descriptor, deadline)) {
-        sleep_on_futex(sleeper, deadline);
+        sleep_parked(sleeper, deadline);
     } else if (sleep_begin(sleeper, ON_DESCRIPTOR)) {
         descriptor_wait(&sleeper->descriptor);
         sleep_end(sleeper);
@@ -138,7 +144,7 @@ void sleeper_sleep(struct sleeper *sleeper, int64_t deadline) {
 
 void sleeper_wake(struct sleeper *sleeper) {
     const uint32_t state = atomic_exchange(&sleeper->state, WOKEN);
-    if (state == ON_FUTEX) {
+    if (state == PARKED) {
         park_wake_one(&sleeper->state);
     } else if (state == ON_DESCRIPTOR) {
         descriptor_set(&sleeper->descriptor, TIME_MIN);

@@ -1,4 +1,4 @@
-/* The tests' operating system calls, on Linux. */
+/* The tests' operating system calls, on Linux, macOS and the BSDs. */
 #include "tests/support/os.h"
 
 #include <poll.h>
@@ -16,7 +16,17 @@ struct os_thread {
     void *arg;
 };
 
+#if defined(__linux__) && !defined(TICKPOOL_PORTABLE)
 const bool os_has_descriptors = true;
+#else
+const bool os_has_descriptors = false;
+#endif
+
+#if defined(__FreeBSD__) || defined(__NetBSD__)
+const bool os_has_boot_time = false;
+#else
+const bool os_has_boot_time = true;
+#endif
 
 tick_ns os_now(void) {
     struct timespec now;

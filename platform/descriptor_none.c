@@ -1,4 +1,5 @@
-/* Windows has no descriptor that a deadline makes readable. None opens, so none is ever used. */
+/* For Windows and the portable platform, which have no descriptor that a deadline makes readable.
+ * descriptor_open always fails, so the other functions are never called. */
 #include "platform/descriptor.h"
 
 #include <errno.h>
