@@ -6,11 +6,8 @@
 #include "tests/schedule/drains.h"
 #include "tests/schedule/history.h"
 #include "tests/schedule/host.h"
-#include "tests/schedule/machine/random.h"
 #include "tests/schedule/machine/system.h"
 #include "tests/schedule/order.h"
-
-enum { FIRINGS_MOST = 3 }; /* Then a timer cancels itself, so that the run comes to rest. */
 
 static void check_place(const struct timer *timer) {
     const bool is_urgent = timer_is(timer, TICK_URGENT);
@@ -22,9 +19,21 @@ static void check_place(const struct timer *timer) {
             "timer %#x fired in the poll that armed it", timer->bit);
 }
 
+/* A trigger that ended before the threads were last idle came before the timer was claimed. */
+static void triggers_read(const struct timer *timer) {
+    for (int i = 0; i < THREADS_MOST; i++) {
+        if (timer->triggered_at[i] != 0 && history_was_idle_since(timer->triggered_at[i])) {
+            races_check(&run.letters->from_trigger[timer_number(timer)][i], sizeof(int),
+                        ACCESS_READ, CALLER);
+        }
+    }
+}
+
 static void callback_enter(struct timer *timer, const tick_event *event) {
     history_fire(timer->bit, event);
     data_use(timer);
+    triggers_read(timer);
+    REQUIRE(timer->firings < FIRINGS_MOST, "timer %#x fired after its cancel", timer->bit);
     REQUIRE(event->timer.id == timer->handle.id, "timer %#x got another's event", timer->bit);
     REQUIRE(!timer->running, "timer %#x overlaps itself", timer->bit);
     check_place(timer);
@@ -38,7 +47,7 @@ static void callback_enter(struct timer *timer, const tick_event *event) {
     if (timer->spec.lane != 0) {
         REQUIRE(!run.lane_is_busy[timer->spec.lane], "timer %#x overlaps its lane", timer->bit);
         run.lane_is_busy[timer->spec.lane] = true;
-        touch(run.lanes[timer->spec.lane]);
+        touch(&run.letters->in_lane[timer->spec.lane]);
     }
     REQUIRE(tick_now(run.service) >= event->deadline, "timer %#x fired early", timer->bit);
 }
@@ -47,12 +56,13 @@ static void callback_leave(struct timer *timer) {
     const tick_ns returned_at = tick_now(run.service);
     data_use(timer);
     if (timer->spec.lane != 0) {
-        touch(run.lanes[timer->spec.lane]);
+        touch(&run.letters->in_lane[timer->spec.lane]);
         run.lane_is_busy[timer->spec.lane] = false;
     }
+    touch(&run.letters->from_firing[timer_number(timer)][timer->returns++]);
     timer->running = false;
     drains_note_return(timer);
-    history_finish(timer->bit, returned_at);
+    history_return(timer->bit, returned_at);
 }
 
 static void fire(struct timer *timer, const tick_event *event, tick_callback callback) {
@@ -65,10 +75,14 @@ static void fire(struct timer *timer, const tick_event *event, tick_callback cal
     run.firings++;
     if (run.script->scenario->ending == AFTER_CALLBACK) {
         host_end_loop();
-        knowledge_release(&run.fired);
+        allow_destroy();
     }
-    wake_all(&run.fired);
+    wake_all(&run.firings);
     calls_act(line, &inside);
+    /* Only the actor's wait can have superseded the firing, so that call has begun. */
+    if (run.script->scenario->ending == DURING_CALL && !run.stopping && !tick_is_current(event)) {
+        allow_destroy();
+    }
     if (timer->firings >= FIRINGS_MOST) {
         calls_act(&(const struct line){.action = CANCEL, .variant = true}, &inside);
     }
@@ -110,7 +124,8 @@ static void on_release(void *arg, tick_end why) {
 void callbacks_attach(struct timer *timer) {
     static const tick_callback callbacks[] = {first_callback, second_callback, third_callback};
     tick_spec *spec = &timer->spec;
-    spec->callback = spec->callback != NULL ? callbacks[run.count % COUNT_OF(callbacks)] : NULL;
+    spec->callback =
+        spec->callback != NULL ? callbacks[run.count % run.script->callback_count] : NULL;
     spec->release = spec->release != NULL ? on_release : NULL;
     spec->arg = timer;
 }

@@ -2,11 +2,14 @@
 #include "tests/schedule/calls.h"
 
 #include "tests/schedule/callbacks.h"
+#include "tests/schedule/caps.h"
 #include "tests/schedule/drains.h"
 #include "tests/schedule/history.h"
 #include "tests/schedule/host.h"
 #include "tests/schedule/machine/random.h"
 #include "tests/schedule/machine/system.h"
+#include "tests/schedule/service.h"
+#include "tests/schedule/waits.h"
 
 enum { CHURN_ROUNDS = 6 }; /* More than an inbox holds. */
 
@@ -14,7 +17,8 @@ enum { CHURN_ROUNDS = 6 }; /* More than an inbox holds. */
 
 static struct arming arming_of(const struct event *event) {
     return (struct arming){.deadline = event->instant,
-                           .is_post = event->flags & TICK_POSTED,
+                           .is_post = event->kind == EVENT_TRIGGER ||
+                                      (event->kind == EVENT_START && (event->flags & TICK_POSTED)),
                            .thread = this_thread,
                            .poll = host_current_poll(),
                            .rank = event->began};
@@ -74,10 +78,12 @@ static void start(const struct line *line, const struct inside *inside) {
                                      .flags = spec->flags, .ancestors = timer->ancestors});
     timer->arming = arming_of(event);
     timer->starter = 1U << this_thread;
+    const struct census census = caps_count(timer);
     const int error = tick_schedule(run.service, spec, &timer->handle);
     timer->starter = 0;
     history_end(event, error);
     check_refusal(error);
+    caps_check(timer, census, error);
     if (error != 0) {
         REQUIRE(timer->firings + timer->releases == 0, "a start that failed had an effect");
         drains_forget(timer);
@@ -120,28 +126,19 @@ static void churn(const struct line *line) {
 
 /* ---- Changing ---- */
 
-static int64_t cancel_wait(struct timer *timer, const struct line *line,
-                           const struct inside *inside) {
-    bool prevented = false;
-    tick_ns timeout = line->timeout;
-    if (inside != NULL) {
-        timeout = timeout != 0 ? BEAT / 2 : 0; /* Two callbacks may wait for each other. */
-        inside->timer->blocked = true;
+/* The callback must see what was written before a trigger, even one that merges. */
+static int trigger(struct timer *timer, struct event *event) {
+    const bool is_first = !(timer->triggerers & 1U << this_thread);
+    timer->triggerers |= 1U << this_thread;
+    if (is_first) {
+        touch(&run.letters->from_trigger[timer_number(timer)][this_thread]);
     }
-    const tick_ns began = now;
-    const int error = tick_cancel_wait(run.service, timer->handle, timeout,
-                                       line->asks_if_prevented ? &prevented : NULL);
-    if (inside != NULL) {
-        inside->timer->blocked = false;
+    event->instant = tick_now(run.service);
+    const int error = tick_trigger(run.service, timer->handle);
+    if (is_first && error == 0) {
+        timer->triggered_at[this_thread] = history_rank();
     }
-    if (inside != NULL && ((inside->timer->bit | inside->timer->ancestors) & timer->bit)) {
-        REQUIRE(error == -EDEADLK, "a callback's wait for itself returned %d", error);
-    } else if (error == 0) {
-        expect_gone(timer);
-    } else {
-        REQUIRE(error == -ETIMEDOUT && now - began >= timeout, "cancel_wait returned %d", error);
-    }
-    return line->asks_if_prevented ? prevented : RESULT_UNKNOWN;
+    return error;
 }
 
 static int64_t call(struct timer *timer, const struct line *line, const struct inside *inside,
@@ -150,7 +147,12 @@ static int64_t call(struct timer *timer, const struct line *line, const struct i
     case EVENT_CANCEL:
         return tick_cancel(run.service, timer->handle);
     case EVENT_CANCEL_WAIT:
-        return cancel_wait(timer, line, inside);
+    case EVENT_DISARM_WAIT:
+    case EVENT_WAIT:
+    case EVENT_GROUP_WAIT:
+        return waits_call(timer, line, inside, event);
+    case EVENT_TRIGGER:
+        return trigger(timer, event);
     case EVENT_DISARM:
         return tick_disarm(run.service, timer->handle);
     case EVENT_RESET:
@@ -188,6 +190,11 @@ static void change(enum event_kind kind, const struct line *line, const struct i
     if (!own) {
         knowledge_acquire(&timer->started); /* As passing the handle would. */
     }
+    if (kind == EVENT_WAIT || kind == EVENT_GROUP_WAIT) {
+        struct event *event = history_begin((struct event){.kind = kind, .timers = timer->bit});
+        history_end(event, call(timer, line, inside, event));
+        return;
+    }
     drains_note_change(kind, timer, line->spec.when, inside);
     const int calls_before = timer->calls_ended;
     timer->calls_begun++;
@@ -199,46 +206,14 @@ static void change(enum event_kind kind, const struct line *line, const struct i
     timer->calls_ended++;
     if (kind == EVENT_RESET && event->result == 0) {
         note_arming(timer, event, calls_before);
+    } else if (kind == EVENT_TRIGGER && event->result == 0 && timer_is_fresh_work(timer)) {
+        note_arming(timer, event, calls_before);
     } else if (kind == EVENT_RESET) {
         drains_forget(timer);
     } else if (kind == EVENT_CANCEL && event->result) {
         expect_gone(timer);
     } else if (kind == EVENT_CANCEL && run.script->scenario->mistake == FREES_AFTER_CANCEL) {
         data_free(timer);
-    }
-}
-
-/* ---- The service ---- */
-
-static void stop(tick_ns timeout, const struct inside *inside) {
-    run.stopping = true;
-    struct event *event = history_begin((struct event){.kind = EVENT_STOP, .timers = ALL_TIMERS});
-    const int error = tick_service_stop(run.service, timeout);
-    history_end(event, error);
-    run.stopped = true;
-    REQUIRE(inside != NULL ? error == -EDEADLK
-                           : error == 0 || (error == -ETIMEDOUT && timeout != TICK_NEVER),
-            "stop returned %d", error);
-    for (int i = 0; i < run.count && error == 0; i++) {
-        if (run.timers[i].accepted) {
-            expect_gone(&run.timers[i]);
-        }
-    }
-}
-
-static void check_next_deadline(void) {
-    uint32_t armed_before = 0;
-    for (EACH_TIMER(timer)) {
-        armed_before |= timer->undisturbed && timer->calls_begun == 0 && !timer->arming.is_post
-                            ? timer->bit
-                            : 0;
-    }
-    const tick_ns next = tick_next_deadline(run.service);
-    const tick_ns answered_at = tick_now(run.service);
-    for (EACH_TIMER(timer)) {
-        REQUIRE(!(armed_before & timer->bit) || !timer->undisturbed ||
-                    timer->arming.deadline <= answered_at || next <= timer->arming.deadline,
-                "the next deadline is later than that of timer %#x", timer->bit);
     }
 }
 
@@ -249,7 +224,9 @@ void calls_act(const struct line *line, const struct inside *inside) {
     } changes[] = {{CANCEL | REPLACE, EVENT_CANCEL}, {CANCEL_WAIT, EVENT_CANCEL_WAIT},
                    {DISARM, EVENT_DISARM},           {RESET | RESET_IF, EVENT_RESET},
                    {SET_PERIOD, EVENT_SET_PERIOD},   {IS_PENDING, EVENT_IS_PENDING},
-                   {IS_CURRENT, EVENT_IS_CURRENT}};
+                   {IS_CURRENT, EVENT_IS_CURRENT},   {TRIGGER, EVENT_TRIGGER},
+                   {DISARM_WAIT, EVENT_DISARM_WAIT}, {WAIT, EVENT_WAIT},
+                   {GROUP_WAIT, EVENT_GROUP_WAIT}};
     system_see_returned();
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         if (line->action & changes[i].actions) {
@@ -262,10 +239,14 @@ void calls_act(const struct line *line, const struct inside *inside) {
         churn(line);
     } else if (line->action == DRAIN) {
         drains_call(line->until, line->timeout, inside);
-    } else if (line->action == STOP) {
-        stop(line->timeout, inside);
+    } else if (line->action & (STOP | FINISH)) {
+        service_stop(line->action == FINISH, line->timeout, inside);
     } else if (line->action == NEXT_DEADLINE) {
-        check_next_deadline();
+        service_check_next_deadline();
+    } else if (line->action == FOR_EACH) {
+        service_visit_timers();
+    } else if (line->action == POLL) {
+        host_poll_beside_loop(inside != NULL);
     } else if (line->action == BLOCK && inside != NULL && !timer_is(inside->timer, TICK_DIRECT)) {
         inside->timer->blocked = true;
         sleep_until(now + BEAT);

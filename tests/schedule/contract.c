@@ -16,6 +16,7 @@ static void end_if_spent(struct timer_state *timer) {
 
 static void arm(struct timer_state *timer, tick_ns deadline) {
     timer->pending = true;
+    timer->posted = timer->outlives_finish = false;
     timer->deadline = timer->latest = deadline;
 }
 
@@ -35,15 +36,17 @@ static bool start(struct family_state *state, struct timer_state *timer,
                         : all_live(state, event->ancestors) ? 0
                                                             : -ENOENT;
     if (event->result != 0) {
-        return event->result == -ENOMEM || event->result == refusal;
+        return event->result == -ENOMEM || event->result == -EAGAIN || event->result == refusal;
     }
     for (uint32_t rest = event->ancestors; rest != 0; rest &= rest - 1) {
-        state->timers[__builtin_ctz(rest)].descendants |= event->timers;
+        state->timers[__builtin_ctz(rest)].descendants |= (uint16_t)event->timers;
     }
     timer->ancestors = (uint16_t)event->ancestors;
     timer->live = true;
     timer->reusable = event->flags & (TICK_REUSABLE | TICK_DISARMED);
     timer->fixed_delay = event->flags & TICK_FIXED_DELAY;
+    timer->direct = event->flags & TICK_DIRECT;
+    timer->is_group = event->flags & TICK_GROUP;
     timer->period = event->period;
     timer->repeats = event->period != 0;
     if (!(event->flags & TICK_DISARMED)) {
@@ -51,13 +54,15 @@ static bool start(struct family_state *state, struct timer_state *timer,
     }
     if (event->flags & TICK_POSTED) {
         timer->latest = event->ended_at;
+        timer->posted = true;
+        timer->outlives_finish = event->ancestors == 0;
     }
     return refusal == 0;
 }
 
 /* On a group, a true tick_cancel also speaks for the descendants, which calls.c checks. */
 static bool cancel(struct timer_state *timer, const struct event *event) {
-    const bool waits = event->kind == EVENT_CANCEL_WAIT;
+    const bool waits = event->kind != EVENT_CANCEL;
     const bool prevented = timer->pending && (waits || !timer->running);
     timer->current = false;
     end(timer, TICK_END_CANCELLED);
@@ -65,12 +70,42 @@ static bool cancel(struct timer_state *timer, const struct event *event) {
            (!waits && !event->result && timer->descendants != 0);
 }
 
-static bool reset(struct timer_state *timer, const struct event *event) {
-    if (timer->stopped) {
-        return event->result == -ECANCELED;
+static bool disarm(struct timer_state *timer, const struct event *event) {
+    const bool was_pending = timer->pending;
+    timer->pending = timer->current = false;
+    end_if_spent(timer);
+    return event->result == was_pending || event->result == RESULT_UNKNOWN;
+}
+
+static bool disarm_wait(struct timer_state *timer, const struct event *event) {
+    timer->ignorers |= timer->live && timer->running ? (uint16_t)event->flags : 0;
+    return timer->reusable ? disarm(timer, event) : cancel(timer, event);
+}
+
+/* False if a reset or a trigger has no effect, and must return *result. */
+static bool can_arm(const struct timer_state *timer, const struct event *event, int *result) {
+    const bool is_ignored = timer->ignorers != 0 && event->by_own_callback;
+    const bool is_armable =
+        timer->live && (timer->pending || timer->reusable || event->by_own_callback);
+    *result = timer->stopped ? -ECANCELED : is_ignored || is_armable ? 0 : -ENOENT;
+    return *result == 0 && !is_ignored;
+}
+
+static bool trigger(struct timer_state *timer, const struct event *event) {
+    int result = 0;
+    if (can_arm(timer, event, &result) && !(timer->pending && timer->posted)) {
+        timer->current = false;
+        arm(timer, event->instant);
+        timer->latest = event->ended_at;
+        timer->posted = !timer->direct;
     }
-    if (!timer->live || !(timer->pending || timer->reusable || event->by_own_callback)) {
-        return event->result == -ENOENT;
+    return event->result == result;
+}
+
+static bool reset(struct timer_state *timer, const struct event *event) {
+    int result = 0;
+    if (!can_arm(timer, event, &result)) {
+        return event->result == result;
     }
     bool refused = event->flags & TICK_IF_PENDING;
     if (timer->pending) {
@@ -97,29 +132,6 @@ static bool set_period(struct timer_state *timer, const struct event *event) {
     return event->result == (timer->live ? -ENOMEM : -ENOENT);
 }
 
-static bool fire(struct timer_state *timer, const struct event *event) {
-    const bool allowed = timer->pending && !timer->running && is_due_at(timer, event->instant);
-    timer->pending = false;
-    timer->running = timer->current = true;
-    timer->waits_after = timer->repeats && timer->fixed_delay;
-    if (timer->repeats) {
-        arm(timer,
-            timer->fixed_delay ? TICK_NEVER : event->instant + (event->result + 1) * timer->period);
-    }
-    return allowed;
-}
-
-static bool finish(struct timer_state *timer, const struct event *event) {
-    const bool allowed = timer->running;
-    timer->running = false;
-    if (timer->waits_after && timer->current && timer->pending) {
-        arm(timer, event->instant + timer->period);
-        timer->latest = TICK_NEVER - 1;
-    }
-    end_if_spent(timer);
-    return allowed;
-}
-
 static void stop(struct timer_state *timer) {
     timer->stopped = true;
     if (timer->live && (timer->pending || timer->reusable)) {
@@ -129,8 +141,64 @@ static void stop(struct timer_state *timer) {
     end(timer, timer->current ? TICK_END_FIRED : TICK_END_CANCELLED);
 }
 
+static void finish(struct timer_state *timer) {
+    timer->stopped = true;
+    if (!timer->pending || !timer->outlives_finish) {
+        stop(timer);
+    }
+}
+
+static bool fire(struct timer_state *timer, const struct event *event) {
+    const bool allowed = timer->pending && !timer->running && is_due_at(timer, event->instant);
+    timer->pending = false;
+    timer->running = timer->current = true;
+    timer->waits_after = timer->repeats && timer->fixed_delay;
+    if (timer->repeats) {
+        arm(timer,
+            timer->fixed_delay ? TICK_NEVER : event->instant + (event->result + 1) * timer->period);
+    }
+    if (timer->stopped) {
+        stop(timer);
+    }
+    return allowed;
+}
+
+static bool callback_return(struct timer_state *timer, const struct event *event) {
+    const bool allowed = timer->running;
+    timer->running = false;
+    timer->ignorers = 0;
+    if (timer->waits_after && timer->current && timer->pending) {
+        arm(timer, event->instant + timer->period);
+        timer->latest = TICK_NEVER - 1;
+    }
+    end_if_spent(timer);
+    return allowed;
+}
+
 static bool may_wait_until(const struct timer_state *timer, tick_ns instant) {
     return !timer->pending || timer->running || timer->latest >= instant;
+}
+
+static bool any_remains(const struct family_state *state, uint32_t timers) {
+    for (; timers != 0; timers &= timers - 1) {
+        const struct timer_state *timer = &state->timers[__builtin_ctz(timers)];
+        if (timer->live || timer->running) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool remains(const struct family_state *state, const struct timer_state *timer) {
+    return timer->live || timer->running || any_remains(state, timer->descendants);
+}
+
+static bool group_wait(const struct family_state *state, const struct timer_state *timer,
+                       const struct event *event) {
+    if (timer->live && !timer->is_group) {
+        return event->result == -EINVAL;
+    }
+    return event->result == 0 ? !any_remains(state, timer->descendants) : event->result != -EINVAL;
 }
 
 static bool timer_allows(struct family_state *state, struct timer_state *timer,
@@ -143,9 +211,22 @@ static bool timer_allows(struct family_state *state, struct timer_state *timer,
     case EVENT_CANCEL_WAIT:
         return cancel(timer, event);
     case EVENT_DISARM:
-        timer->pending = timer->current = false;
-        end_if_spent(timer);
-        return event->result == was_pending;
+        return disarm(timer, event);
+    case EVENT_DISARM_WAIT:
+        return disarm_wait(timer, event);
+    case EVENT_GIVE_UP:
+        timer->ignorers &= (uint16_t)~event->flags;
+        return true;
+    case EVENT_WAIT:
+        return event->result != 0 || !remains(state, timer);
+    case EVENT_GROUP_WAIT:
+        return group_wait(state, timer, event);
+    case EVENT_AWAITS:
+        return remains(state, timer);
+    case EVENT_AWAITS_CHILD:
+        return any_remains(state, timer->descendants);
+    case EVENT_TRIGGER:
+        return trigger(timer, event);
     case EVENT_RESET:
         return reset(timer, event);
     case EVENT_SET_PERIOD:
@@ -156,8 +237,8 @@ static bool timer_allows(struct family_state *state, struct timer_state *timer,
         return event->result == timer->current;
     case EVENT_FIRE:
         return fire(timer, event);
-    case EVENT_FINISH:
-        return finish(timer, event);
+    case EVENT_RETURN:
+        return callback_return(timer, event);
     case EVENT_EXPIRE:
         end(timer, TICK_END_FIRED);
         return was_pending && timer->deadline <= event->instant;
@@ -165,6 +246,9 @@ static bool timer_allows(struct family_state *state, struct timer_state *timer,
         return !timer->live && !timer->running && event->result == timer->why;
     case EVENT_STOP:
         stop(timer);
+        return true;
+    case EVENT_FINISH:
+        finish(timer);
         return true;
     case EVENT_IDLE:
         return may_wait_until(timer, event->instant);

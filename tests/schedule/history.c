@@ -17,8 +17,10 @@ static uint32_t rank, last_idle;
 
 static void describe(const char *prefix, const struct event *event) {
     static const char *const names[] = {
-        "start",      "cancel", "cancel_wait", "disarm", "reset",   "set_period", "is_pending",
-        "is_current", "fire",   "finish",      "expire", "release", "stop",       "idle"};
+        "start",      "cancel",     "cancel_wait", "disarm",      "reset",   "set_period",
+        "is_pending", "is_current", "trigger",     "disarm_wait", "give_up", "wait",
+        "group_wait", "fire",       "return",      "expire",      "release", "stop",
+        "finish",     "idle",       "awaits",      "awaits_child"};
     trace("%s [%u, %d] %s, timers %#x, instant %" PRId64 ", period %" PRId64 ", flags %#" PRIx64
           ", ancestors %#x"
           ": %" PRId64,
@@ -55,6 +57,22 @@ void history_end(struct event *event, int64_t result) {
     }
 }
 
+void history_add_beside(const struct event *event, enum event_kind kind) {
+    struct event *beside = history_begin(*event);
+    beside->kind = kind;
+    beside->began = event->began;
+    beside->began_at = event->began_at;
+    history_end(beside, 0);
+}
+
+uint32_t history_rank(void) {
+    return rank;
+}
+
+bool history_was_idle_since(uint32_t earlier_rank) {
+    return last_idle > earlier_rank;
+}
+
 void history_fire(uint32_t timers, const tick_event *event) {
     struct event *fire =
         history_begin((struct event){EVENT_FIRE, timers, .instant = event->deadline});
@@ -63,8 +81,8 @@ void history_fire(uint32_t timers, const tick_event *event) {
     history_end(fire, (int64_t)event->missed);
 }
 
-void history_finish(uint32_t timers, tick_ns returned_at) {
-    history_begin((struct event){EVENT_FINISH, timers, .instant = returned_at});
+void history_return(uint32_t timers, tick_ns returned_at) {
+    history_begin((struct event){EVENT_RETURN, timers, .instant = returned_at});
 }
 
 void history_expiry(uint32_t timers) {
@@ -82,7 +100,7 @@ void history_idle(uint32_t timers, tick_ns until) {
         return;
     }
     for (int i = 0; i < event_count; i++) {
-        if (events[i].kind == EVENT_FINISH && events[i].ended > rank) {
+        if (events[i].kind == EVENT_RETURN && events[i].ended > rank) {
             events[i].ended = ++rank;
         }
     }
@@ -146,7 +164,7 @@ static bool can_order(const struct search *search, event_set left,
 
 static bool precedes(const struct event *a, const struct event *b) {
     const bool one_series = a->kind == b->kind && a->timers == b->timers &&
-                            (a->kind == EVENT_FIRE || a->kind == EVENT_FINISH);
+                            (a->kind == EVENT_FIRE || a->kind == EVENT_RETURN);
     return a->ended < b->began || a->ended_at < b->began_at || (one_series && a < b);
 }
 

@@ -2,8 +2,8 @@
 #include "tests/schedule/host.h"
 
 #include "platform/descriptor.h"
-#include "tests/schedule/machine/races.h"
 #include "tests/schedule/machine/system.h"
+#include "tests/schedule/record.h"
 
 enum {
     POOL_THREADS = 2,
@@ -21,7 +21,7 @@ struct job {
 static struct host {
     const struct script *script;
     tick_service *service;
-    int loop; /* Its thread, or 0. */
+    int loops[POOL_THREADS]; /* Their threads, or 0. Only polling workers have a second. */
     struct descriptor descriptor;
     bool loop_ended, closed, setting_alarm;
     int polls, submitted, taken;
@@ -44,11 +44,30 @@ static void alarm_set(void *unused, tick_ns deadline) {
     host.setting_alarm = false;
 }
 
+void host_linger(void) {
+    if (by_chance(2)) {
+        sleep_until(now + BEAT);
+    }
+}
+
+static bool has_rival_polls(void) {
+    return (host.script->scenario->actions | host.script->scenario->callback_actions) & POLL;
+}
+
+void host_poll_beside_loop(bool is_inside_callback) {
+    const int result = tick_poll(host.service, host.script->poll_limit);
+    REQUIRE(host.script->pool != POLLERS ? result >= 0 || result == -EBUSY
+            : is_inside_callback         ? result == -EBUSY
+                                         : result >= 0,
+            "tick_poll returned %d", result);
+}
+
 static void poll_loop(void *unused) {
     (void)unused;
     for (;;) {
         system_await_descriptor(host.descriptor.number, &host.loop_ended);
         if (host.loop_ended) {
+            host_linger();
             return;
         }
         if (host.script->driver == ON_ALARM) {
@@ -56,15 +75,30 @@ static void poll_loop(void *unused) {
         }
         host.polls++;
         const int handed_out = tick_poll(host.service, host.script->poll_limit);
-        REQUIRE(handed_out >= 0, "tick_poll returned %d", handed_out);
+        REQUIRE(handed_out >= 0 ||
+                    (handed_out == -EBUSY && has_rival_polls() && host.script->pool != POLLERS),
+                "tick_poll returned %d", handed_out);
+        step_aside(CALLER);
     }
 }
 
 /* The manual clock follows the machine's. */
 static void advance_to(tick_ns instant) {
     sleep_until(instant);
-    const int ran = tick_advance(host.service, instant - tick_now(host.service));
+    const int fired_before = run.firings + run.churn.fired;
+    int ran = 0;
+    while ((ran = tick_advance(host.service, instant - tick_now(host.service))) == -EBUSY &&
+           has_rival_polls()) {
+        step_aside(CALLER);
+    }
     REQUIRE(ran >= 0, "tick_advance returned %d", ran);
+    /* Only its release shows that a group with no callback has fired. */
+    if (!has_rival_polls() && !(host.script->scenario->traits & NO_CALLBACK)) {
+        REQUIRE(ran == run.firings + run.churn.fired - fired_before, "tick_advance miscounted");
+        for (EACH_TIMER(timer)) {
+            expect_returned(timer, timer->firings);
+        }
+    }
 }
 
 static void advance_loop(void *unused) {
@@ -74,25 +108,25 @@ static void advance_loop(void *unused) {
     }
 }
 
-static void job_run(void (*run)(void *job), void *job) {
+static void job_run(void (*function)(void *job), void *job) {
     host.latest_jobs[this_thread].lane = tick_job_lane(job);
     host.latest_jobs[this_thread].is_urgent = tick_job_is_urgent(job);
-    run(job);
+    function(job);
 }
 
-static void submit(void *unused, void (*run)(void *job), void *job) {
+static void submit(void *unused, void (*function)(void *job), void *job) {
     (void)unused;
     step(CALLER);
     if (host.script->pool == HOST_INLINE) {
-        job_run(run, job);
+        job_run(function, job);
     } else if (host.script->scenario->mistake != DROPS_JOB) {
         REQUIRE(host.submitted < JOBS_MOST, "too many jobs");
-        jobs[host.submitted] = (struct job){.run = run, .job = job};
+        jobs[host.submitted] = (struct job){.run = function, .job = job};
         knowledge_release(&jobs[host.submitted++].submitted);
         wake_one(jobs);
     }
     step(CALLER);
-    REQUIRE(!host.closed, "a call of submit outlived the service");
+    REQUIRE(!run.stop_has_succeeded, "a call of submit outlived a stop");
 }
 
 static void pool_thread(void *unused) {
@@ -129,7 +163,7 @@ bool host_may_run(uint64_t lane, bool is_urgent) {
 }
 
 int host_current_poll(void) {
-    return this_thread == host.loop ? host.polls : 0;
+    return this_thread == host.loops[0] && host.script->pool != POLLERS ? host.polls : 0;
 }
 
 int host_capacity(void) {
@@ -138,6 +172,7 @@ int host_capacity(void) {
         return 3;
     case TWO_WORKERS:
     case HOST_THREADS:
+    case POLLERS:
         return 2;
     default:
         return 1;
@@ -150,7 +185,11 @@ static tick_config config_of(const struct script *script) {
                                           [ON_ALARM] = TICK_DRIVER_ALARM,
                                           [ON_MANUAL] = TICK_DRIVER_MANUAL};
     return (tick_config){
-        .workers = script->pool == NO_WORKERS ? TICK_NO_WORKERS : host_capacity(),
+        .workers = script->pool == NO_WORKERS ? TICK_NO_WORKERS
+                   : script->pool == POLLERS  ? TICK_POLLING_WORKERS
+                                              : host_capacity(),
+        .max_timers = script->max_timers,
+        .max_posts = script->max_posts,
         .driver = drivers[script->driver],
         .queue = script->queue,
         .spin = script->driver == ON_SPIN ? SPIN_NS : 0,
@@ -177,7 +216,10 @@ tick_service *host_open(const struct script *script) {
         host.descriptor.number = tick_fd(host.service);
     }
     if (script->driver & (ON_POLL | ON_ALARM | ON_MANUAL)) {
-        host.loop = spawn("loop", script->driver == ON_MANUAL ? advance_loop : poll_loop, NULL);
+        host.loops[0] = spawn("loop", script->driver == ON_MANUAL ? advance_loop : poll_loop, NULL);
+    }
+    if (script->pool == POLLERS) {
+        host.loops[1] = spawn("loop", poll_loop, NULL);
     }
     for (int i = 0; i < POOL_THREADS && script->pool == HOST_THREADS; i++) {
         spawn("host-pool", pool_thread, NULL);
@@ -188,7 +230,7 @@ tick_service *host_open(const struct script *script) {
 void host_await_rest(void) {
     await_rest();
     if (host.script->driver == ON_MANUAL) {
-        join(host.loop);
+        join(host.loops[0]);
         advance_to(TICK_S(1000));
         await_rest();
     }
@@ -201,8 +243,8 @@ void host_end_loop(void) {
 
 void host_join_loop(void) {
     host_end_loop();
-    if (host.loop != 0) {
-        join(host.loop);
+    for (int i = 0; i < POOL_THREADS && host.loops[i] != 0; i++) {
+        join(host.loops[i]);
     }
 }
 

@@ -18,6 +18,13 @@ bool host_may_run(uint64_t lane, bool is_urgent);
 /* Numbers the calls of tick_poll from 1. 0 unless the calling thread is inside one. */
 int host_current_poll(void);
 
+/* A poll by a thread that is not the loop's, or inside a callback. */
+void host_poll_beside_loop(bool is_inside_callback);
+
+/* For a thread that is done with the service. It may stay for a while, since its exit would order
+ * its calls before a destroy. */
+void host_linger(void);
+
 /* Blocks until everything that is ever due has fired. */
 void host_await_rest(void);
 

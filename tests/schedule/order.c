@@ -22,12 +22,19 @@ static bool keep_deadline_order(const struct timer *first, const struct timer *s
            (pool == ONE_WORKER && !timer_is(first, apart) && !timer_is(second, apart));
 }
 
+/* Short of memory, a trigger may lose its place. */
+static bool keeps_post_order(const struct timer *timer) {
+    return timer_is(timer, TICK_POSTED) ? timer->calls_begun == 0
+                                        : timer_is_fresh_work(timer) && timer->undisturbed &&
+                                              run.script->scenario->resources == NEVER_REFUSED;
+}
+
 /* Whether `other`, which is undisturbed, must start before `timer` does for `deadline`. */
 static bool comes_first(const struct timer *other, const struct timer *timer, tick_ns deadline) {
     const bool armed_first =
         other->arming.thread == timer->arming.thread && other->arming.rank < timer->arming.rank;
-    if (other->arming.is_post || timer_is(timer, TICK_POSTED)) {
-        return other->arming.is_post && timer_is(timer, TICK_POSTED) && timer->calls_begun == 0 &&
+    if (other->arming.is_post || timer_is(timer, TICK_POSTED) || timer->triggerers != 0) {
+        return other->arming.is_post && keeps_post_order(other) && keeps_post_order(timer) &&
                armed_first && share_lane(other, timer) &&
                (timer_is(other, TICK_URGENT) == timer_is(timer, TICK_URGENT) ||
                 (timer_is(other, TICK_URGENT) && urgent_goes_first()));

@@ -7,7 +7,9 @@
 #include "tests/schedule/machine/races.h"
 #include "tests/schedule/machine/system.h"
 #include "tests/schedule/order.h"
+#include "tests/schedule/service.h"
 #include "tests/schedule/timers.h"
+#include "tests/schedule/waits.h"
 
 /* The longest that the library puts off a due timer: for a locked slot, memory or a full pool. */
 #define RETRY TICK_US(1100)
@@ -19,8 +21,8 @@ static struct stage {
     } actors[ACTORS_MOST];
     bool prelude_is_over;
     int actors_done;
-    struct knowledge done;
-    bool is_driven; /* The service exists, and its loop has not been told to end. */
+    struct knowledge done; /* From those actors, to the last one. */
+    bool is_driven;        /* The service exists, and its loop has not been told to end. */
 } stage;
 
 /* After its thread has exited, another goes on with the next line. */
@@ -40,9 +42,13 @@ static void actor_main(void *context) {
             system_exit_thread();
         }
     }
+    const enum ending ending = stage.script->scenario->ending;
+    if (++stage.actors_done == stage.script->scenario->actors && ending != AFTER_CALLBACK) {
+        knowledge_acquire(&stage.done);
+        allow_destroy();
+    }
     knowledge_release(&stage.done);
-    stage.actors_done++;
-    wake_all(&stage.done);
+    host_linger();
 }
 
 static void prelude_play(const struct script *script) {
@@ -70,17 +76,16 @@ static void first_actor_main(void *context) {
 static void on_idle(tick_ns until) {
     const bool judged = stage.is_driven && stage.script->driver != ON_MANUAL && until - now > RETRY;
     history_idle(judged ? order_note_idle() : 0, until);
+    if (until - now > RETRY) {
+        waits_note_idle();
+    }
 }
 
 static void await_ending(const struct script *script) {
-    if (script->scenario->ending == AFTER_CALLBACK) {
-        timers_await_firing();
-        return;
+    while (!run.may_destroy) {
+        block(&run.ending, TICK_NEVER);
     }
-    while (stage.actors_done < script->scenario->actors) {
-        block(&stage.done, TICK_NEVER);
-    }
-    knowledge_acquire(&stage.done);
+    knowledge_acquire(&run.ending);
     if (script->scenario->ending == AT_REST) {
         host_await_rest();
         history_idle(UINT32_MAX, TICK_NEVER);
@@ -91,9 +96,9 @@ static void await_ending(const struct script *script) {
 static void main_thread(void *unused) {
     (void)unused;
     const struct script *script = stage.script;
-    tick_service *service = host_open(script);
-    timers_reset(script, service);
-    if (service != NULL) {
+    timers_reset(script);
+    run.service = host_open(script);
+    if (run.service != NULL) {
         stage.is_driven = true;
         spawn("actor", first_actor_main, &stage.actors[0]);
         await_ending(script);
@@ -103,7 +108,7 @@ static void main_thread(void *unused) {
             host_join_loop();
         }
     }
-    timers_destroy_service();
+    service_destroy();
     host_close();
 }
 

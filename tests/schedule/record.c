@@ -44,3 +44,15 @@ void expect_gone(struct timer *timer) {
         }
     }
 }
+
+void expect_returned(const struct timer *timer, int firings) {
+    REQUIRE(timer->returns >= firings, "timer %#x is running after a wait for it", timer->bit);
+    races_check(run.letters->from_firing[timer_number(timer)], (size_t)firings * sizeof(int),
+                ACCESS_READ, CALLER);
+}
+
+void allow_destroy(void) {
+    run.may_destroy = true;
+    knowledge_release(&run.ending);
+    wake_all(&run.ending);
+}

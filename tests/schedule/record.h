@@ -5,7 +5,11 @@
 #include "tests/schedule/machine/races.h"
 #include "tests/schedule/script.h"
 
-enum { LANES = 5, ALL_TIMERS = (1 << TIMERS_MOST) - 1 };
+enum {
+    LANES = 5,
+    ALL_TIMERS = (1 << TIMERS_MOST) - 1,
+    FIRINGS_MOST = 3, /* Then a timer cancels itself, so that the run comes to rest. */
+};
 
 #define EACH_TIMER(name)                                                                           \
     struct timer *(name) = run.timers;                                                             \
@@ -16,6 +20,13 @@ enum { LANES = 5, ALL_TIMERS = (1 << TIMERS_MOST) - 1 };
 struct data {
     int own;    /* Written by the timer's callback. */
     int shared; /* Read by its descendants' callbacks and releases. */
+};
+
+/* What is written for a timer's callbacks and by them, and lasts as long as the run. */
+struct letters {
+    int in_lane[LANES]; /* What each lane's callbacks share with no lock. */
+    int from_trigger[TIMERS_MOST][THREADS_MOST]; /* By each thread's first trigger. */
+    int from_firing[TIMERS_MOST][FIRINGS_MOST];
 };
 
 struct arming {
@@ -33,7 +44,9 @@ struct timer {
     uint32_t starter; /* A bit for the thread that is inside its start. */
     bool accepted;
     struct data *data;
-    int calls_begun, calls_ended, firings, releases;
+    int calls_begun, calls_ended, firings, returns, releases;
+    uint32_t triggerers;                 /* A bit for each thread that has triggered it. */
+    uint32_t triggered_at[THREADS_MOST]; /* The rank at which its first trigger ended, or 0. */
 
     bool running, blocked, on_urgent_thread;
     tick_ns fired_for; /* The deadline of its latest firing. */
@@ -56,10 +69,11 @@ extern struct record {
     struct timer timers[TIMERS_MOST];
     int count, firings;
     int expiries; /* Firings of groups that have no callback. */
-    struct knowledge fired;
-    int *lanes[LANES]; /* What each lane's callbacks share with no lock. */
+    struct letters *letters;
+    bool may_destroy;
+    struct knowledge ending; /* The main thread waits on this for the run's ending. */
     bool lane_is_busy[LANES];
-    bool stopping, stopped;
+    bool stopping, stopped, stop_has_succeeded;
     struct {
         int started, fired, prevented;
     } churn;
@@ -67,6 +81,16 @@ extern struct record {
 
 static inline bool timer_is(const struct timer *timer, uint64_t any_of) {
     return (timer->spec.flags & any_of) != 0;
+}
+
+/* Its one call is a trigger that found it idle, so its place among the posts is known. */
+static inline bool timer_is_fresh_work(const struct timer *timer) {
+    return timer->triggerers != 0 && timer->calls_begun == 1 && timer_is(timer, TICK_DISARMED) &&
+           !timer_is(timer, TICK_DIRECT);
+}
+
+static inline int timer_number(const struct timer *timer) {
+    return __builtin_ctz(timer->bit);
 }
 
 /* A write that nothing but the service orders. */
@@ -79,5 +103,11 @@ void data_free(struct timer *timer);
 
 /* The caller has been told that the service is done with the timer and its descendants. */
 void expect_gone(struct timer *timer);
+
+/* The caller has been told that the timer's first so many callbacks have returned. */
+void expect_returned(const struct timer *timer, int firings);
+
+/* Tells the main thread, as a host's lock would, that the run's ending has come. */
+void allow_destroy(void);
 
 #endif

@@ -21,6 +21,7 @@ enum pool {
     THREE_WORKERS = 1 << 3,
     HOST_THREADS = 1 << 4, /* The host's executor, on two threads. */
     HOST_INLINE = 1 << 5,  /* The host's executor, inside `submit`. */
+    POLLERS = 1 << 6,      /* Two polling workers. Drawn only for ON_POLL and ON_ALARM. */
     OWN_POOL = ONE_WORKER | TWO_WORKERS | THREE_WORKERS,
 };
 
@@ -53,9 +54,16 @@ enum action {
     DRAIN = 1 << 11,
     CHURN = 1 << 12, /* Starts and cancels enough timers to fill an inbox. */
     EXIT_THREAD = 1 << 13,
+    TRIGGER = 1 << 14,
+    DISARM_WAIT = 1 << 15,
+    WAIT = 1 << 16,
+    GROUP_WAIT = 1 << 17,
+    FINISH = 1 << 18,
+    FOR_EACH = 1 << 19,
+    POLL = 1 << 20, /* Beside the host's loop. */
     /* For callbacks only. */
-    IS_CURRENT = 1 << 14,
-    BLOCK = 1 << 15,
+    IS_CURRENT = 1 << 21,
+    BLOCK = 1 << 22,
 };
 
 /* When the service is destroyed. */
@@ -63,6 +71,7 @@ enum ending {
     AT_REST,
     AFTER_ACTORS,   /* While timers fire, and the actors' threads exit. */
     AFTER_CALLBACK, /* While the call that armed the one timer may not have returned. */
+    DURING_CALL,    /* While the one actor's wait for a callback, or its visit, may not have. */
 };
 
 /* A mistake of the host's, to show that a check can fail. */
@@ -82,6 +91,7 @@ struct scenario {
     int actors;              /* Threads that call the service. */
     uint32_t actions, callback_actions;
     bool crowded; /* The timers share two lanes and the first few deadlines. */
+    bool capped;  /* The service has max_timers, max_posts or both. */
     enum ending ending;
     enum { NEVER_REFUSED, REFUSED_ONCE_CREATED, REFUSED_FROM_START } resources;
     enum mistake mistake;

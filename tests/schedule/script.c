@@ -1,6 +1,8 @@
 /* Drawing a script from a scenario. */
 #include "tests/schedule/script.h"
 
+#include <string.h>
+
 #include "tests/schedule/machine/random.h"
 
 #define DRAW(random, choices) (choices)[random_below(random, COUNT_OF(choices))]
@@ -76,14 +78,32 @@ static struct line line_draw(uint64_t *random, const struct scenario *scenario, 
     return line;
 }
 
+/* The one actor starts a timer, and makes at most one more call. */
+static void last_calls_draw(struct script *script, uint64_t *random) {
+    struct line *lines = script->actors[0];
+    memset(lines, 0, sizeof script->actors[0]);
+    lines[0] = line_draw(random, script->scenario, START);
+    lines[0].spec.when = random_below(random, 2) * BEAT;
+    lines[1] = line_draw(random, script->scenario, script->scenario->actions);
+    lines[1].awaits_callback = lines[1].action != FOR_EACH;
+}
+
 void script_draw(struct script *script, const struct scenario *scenario, uint64_t seed) {
     uint64_t state = random_mix(seed + 1);
     uint64_t *random = &state;
     *script = (struct script){.scenario = scenario};
     script->driver = random_member(random, scenario->drivers);
-    script->pool = random_member(random, scenario->pools);
+    script->pool = random_member(random, script->driver & (ON_POLL | ON_ALARM)
+                                             ? scenario->pools
+                                             : scenario->pools & ~(uint32_t)POLLERS);
     script->queue = random_below(random, TICK_QUEUE_HASHED + 1);
     script->poll_limit = random_below(random, 3);
+    if (scenario->capped) {
+        script->max_posts = random_below(random, 3);
+        script->max_timers =
+            script->max_posts == 0 || random_below(random, 2) ? 1 + random_below(random, 3) : 0;
+    }
+    script->callback_count = random_below(random, 2) ? 1 : 3;
     script->refusal_odds = 1U << random_below(random, 4);
     const int timers = scenario->timers - (int)random_below(random, (scenario->timers + 1) / 2);
     for (int i = 0; i < timers; i++) {
@@ -102,8 +122,7 @@ void script_draw(struct script *script, const struct scenario *scenario, uint64_
             script->callbacks[i] = line_draw(random, scenario, scenario->callback_actions);
         }
     }
-    if (scenario->ending == AFTER_CALLBACK) {
-        script->actors[0][0] = line_draw(random, scenario, START);
-        script->actors[0][0].spec.when = random_below(random, 2) * BEAT;
+    if (scenario->ending == AFTER_CALLBACK || scenario->ending == DURING_CALL) {
+        last_calls_draw(script, random);
     }
 }

@@ -34,7 +34,8 @@ struct script {
     enum driver driver;
     enum pool pool;
     tick_queue queue;
-    size_t poll_limit;
+    size_t poll_limit, max_timers, max_posts;
+    int callback_count; /* How many different functions the timers have. */
     uint32_t refusal_odds;
     struct line prelude[TIMERS_MOST];
     struct line actors[ACTORS_MOST][LINES_MOST];

@@ -1,4 +1,4 @@
-/* Each atomic in the heap keeps its last few stores in their modification order, and memory holds
+/* Each atomic keeps its last few stores in their modification order, and memory holds
  * the last. A store hides the earlier ones from a thread once an access that wrote or read it is
  * visible to that thread. A load may return any store that is not hidden, and a store may take its
  * place after any such one. A read-modify-write always follows the last.
@@ -136,15 +136,15 @@ static bool store_is_visible(const struct store *store, memory_order order) {
     return moments_exceed(&store->accessed, &visible);
 }
 
-/* Draws the age of a store that is not hidden. Outside the heap one address may be a thread-local
- * of each thread, so there it is 0. One place in the ring is left for a store to move into. */
+/* Draws the age of a store that is not hidden. The threads share each thread-local's address, so
+ * there it is 0. One place in the ring is left for a store to move into. */
 static uint32_t age_draw(struct location *location, memory_order order) {
     uint32_t age = 0;
     while (age + 1 < location->count && age + 2 < STORES_KEPT &&
            !store_is_visible(store_aged(location, age), order)) {
         age++;
     }
-    if (age == 0 || !heap_contains(location->address) || by_chance(state.fresh_odds)) {
+    if (age == 0 || is_thread_local(location->address) || by_chance(state.fresh_odds)) {
         return 0;
     }
     while (age > 1 && by_chance(3)) {

@@ -97,6 +97,12 @@ void *heap_allocate(size_t size, size_t alignment) {
     return memset(&heap[block->begin], RUBBISH, size);
 }
 
+void *heap_allocate_lasting(size_t size, size_t alignment) {
+    void *memory = heap_allocate(size, alignment);
+    blocks_in_use--;
+    return memory;
+}
+
 void heap_free(void *memory, size_t size) {
     const size_t offset = (uintptr_t)memory - (uintptr_t)heap;
     struct block *block = offset < heap_used ? owners[offset / GRANULE] : NULL;

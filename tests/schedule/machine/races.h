@@ -17,6 +17,9 @@ void races_check(const volatile void *address, size_t size, enum access access, 
 /* A block is full of rubbish, and its address is not used again. */
 void *heap_allocate(size_t size, size_t alignment);
 
+/* A block that lasts as long as the run, and is no leak. */
+void *heap_allocate_lasting(size_t size, size_t alignment);
+
 /* Fails unless every access to the block happened before. */
 void heap_free(void *memory, size_t size);
 

@@ -77,6 +77,10 @@ bool by_chance(uint32_t times) {
     return random_below(&run.random, times) == 0;
 }
 
+bool is_thread_local(const void *address) {
+    return (uintptr_t)address - (uintptr_t)locals.block < locals.size;
+}
+
 static int lower_priority(void) {
     return by_chance(4) ? run.lowest + (int)random_below(&run.random, PRIORITIES) : --run.lowest;
 }

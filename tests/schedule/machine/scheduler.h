@@ -29,6 +29,9 @@ void trace(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* True once in `times`. */
 bool by_chance(uint32_t times);
 
+/* Whether the address is that of a thread-local, which is the same on every thread. */
+bool is_thread_local(const void *address);
+
 int spawn(const char *name, void (*body)(void *context), void *context);
 void join(int thread);
 
