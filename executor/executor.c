@@ -50,7 +50,8 @@ static uint32_t job_purge_locked(struct pool *pool, struct job *job) {
     const struct pool_config *config = &pool->config;
     job_close(job);
     const uint32_t count = job->items.count;
-    const bool is_stale = atomic_load(&pool->refusing) || config->is_stale(config->owner, job);
+    const bool is_stale = atomic_load_explicit(&pool->refusing, memory_order_relaxed) ||
+                          config->is_stale(config->owner, job);
     struct job *copy = is_stale ? NULL : config->repack(config->owner, job);
     if (is_stale) {
         run_queue_replace_locked(&pool->queue, job, NULL);
@@ -66,7 +67,8 @@ static uint32_t job_purge_locked(struct pool *pool, struct job *job) {
 
 void executor_begin_purge(struct executor *executor) {
     if (executor_items_waiting(executor) > 0) {
-        atomic_compare_exchange_strong(&executor->unpurged, &(size_t){0}, SIZE_MAX);
+        atomic_compare_exchange_strong_explicit(&executor->unpurged, &(size_t){0}, SIZE_MAX,
+                                                memory_order_relaxed, memory_order_relaxed);
     }
 }
 
@@ -77,12 +79,12 @@ size_t executor_purge(struct executor *executor, size_t budget) {
     }
     struct run_queue *queue = &executor->pool.queue;
     run_queue_lock(queue);
-    size_t left = atomic_load(&executor->unpurged);
+    size_t left = atomic_load_explicit(&executor->unpurged, memory_order_relaxed);
     size_t spent = 0;
     for (left = left < queue->count ? left : queue->count; left > 0 && spent < budget; left--) {
         spent += 1 + job_purge_locked(&executor->pool, run_queue_visit_locked(queue));
     }
-    atomic_store(&executor->unpurged, left);
+    atomic_store_explicit(&executor->unpurged, left, memory_order_relaxed);
     run_queue_unlock(queue);
     idlers_signal(&executor->workers.idle[PRIORITY_ORDINARY]);
     return spent;

@@ -9,7 +9,7 @@ struct executor {
     struct pool pool;
     struct workers workers;
     /* Jobs that the purge in progress has yet to visit, at most. Lowered under the run queue's
-     * lock. */
+     * lock. Relaxed: it publishes nothing. */
     _Atomic size_t unpurged;
 };
 
@@ -27,7 +27,8 @@ static inline uint32_t executor_workers(const struct executor *executor) {
 
 /* Whether this is a fixed pool that has yet to start its thread for urgent jobs. */
 static inline bool executor_lacks_urgent_thread(const struct executor *executor) {
-    return executor_workers(executor) != 0 && !atomic_load(&executor->workers.has_urgent_thread);
+    return executor_workers(executor) != 0 &&
+           !atomic_load_explicit(&executor->workers.has_urgent_thread, memory_order_relaxed);
 }
 
 /* Says whether a job is about to be submitted, so that a worker should be awake for it. */
@@ -50,7 +51,7 @@ void executor_begin_purge(struct executor *executor);
 size_t executor_purge(struct executor *executor, size_t budget);
 
 static inline bool executor_is_purging(const struct executor *executor) {
-    return atomic_load(&executor->unpurged) != 0;
+    return atomic_load_explicit(&executor->unpurged, memory_order_relaxed) != 0;
 }
 
 /* Disposes of the jobs that wait, and of those that are submitted from now on, without running

@@ -50,7 +50,7 @@ static void submitter_loop(void *context) {
     while (!ring_is_empty(&submitter->jobs)) {
         struct job *job = job_first(&submitter->jobs);
         ring_remove(&job->link);
-        if (atomic_load(&pool->refusing) ||
+        if (atomic_load_explicit(&pool->refusing, memory_order_relaxed) ||
             (job->kind.lane != 0 && pool->config.is_stale(pool->config.owner, job))) {
             pool_count_backlog(pool, -(int64_t)job->items.count);
             submitter_finish(submitter, job);

@@ -28,10 +28,12 @@ static void stand_back(uint32_t rounds) {
  * than pauses, since the signaller may be spinning on the same processor. */
 static void idlers_spin(struct idlers *idlers, uint32_t seen) {
     stand_back(IDLE_SPINS);
-    if (idlers_events(idlers) != seen && !atomic_load(&idlers->expecting)) {
+    if (idlers_events(idlers) != seen &&
+        !atomic_load_explicit(&idlers->expecting, memory_order_relaxed)) {
         stand_back(COLLECTING_SPINS);
     }
-    while (idlers_events(idlers) == seen && atomic_load(&idlers->expecting)) {
+    while (idlers_events(idlers) == seen &&
+           atomic_load_explicit(&idlers->expecting, memory_order_relaxed)) {
         park_yield();
     }
     atomic_store(&idlers->spinning, false);
@@ -48,7 +50,7 @@ static void idlers_park(struct idlers *idlers, uint32_t seen) {
 
 void idlers_wait(struct idlers *idlers, uint32_t seen) {
     for (bool first = true; idlers_events(idlers) == seen; first = false) {
-        if ((first || atomic_load(&idlers->expecting)) &&
+        if ((first || atomic_load_explicit(&idlers->expecting, memory_order_relaxed)) &&
             !atomic_exchange(&idlers->spinning, true)) {
             idlers_spin(idlers, seen);
         } else {
@@ -64,8 +66,8 @@ uint32_t idlers_signal(struct idlers *idlers) {
 }
 
 void idlers_expect(struct idlers *idlers, bool expecting) {
-    if (atomic_load(&idlers->expecting) != expecting) {
-        atomic_store(&idlers->expecting, expecting);
+    if (atomic_load_explicit(&idlers->expecting, memory_order_relaxed) != expecting) {
+        atomic_store_explicit(&idlers->expecting, expecting, memory_order_relaxed);
         if (expecting) {
             idlers_notify(idlers); /* If this misses, the signal wakes a thread as usual. */
         }

@@ -9,7 +9,7 @@
 
 #include "platform/compiler.h"
 
-/* Ready when zeroed. The atomics are sequentially consistent. */
+/* Ready when zeroed. The atomics are sequentially consistent, but `expecting` is only a hint. */
 struct idlers {
     alignas(CACHE_LINE) _Atomic uint32_t events;
     _Atomic uint32_t parked;   /* Threads that park, or are about to. */

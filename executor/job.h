@@ -56,7 +56,8 @@ struct job {
     struct job_kind kind;
     struct items items;
     /* While the job is open, what its count of items is to be; otherwise 0. Its submitter may add
-     * items until a worker takes the job, which closes it. */
+     * items until a worker takes the job, which closes it. Loads are relaxed: the exchange in
+     * job_close acquires the items that executor_extend releases. */
     _Atomic uint32_t open_count;
 
     /* The run queue's lock guards the rest. */
@@ -86,7 +87,7 @@ static inline void job_init(struct job *job, struct job_kind kind, uint32_t coun
 
 /* Ends the adding of items. For one thread at a time. */
 static inline void job_close(struct job *job) {
-    if (atomic_load(&job->open_count) != 0) {
+    if (atomic_load_explicit(&job->open_count, memory_order_relaxed) != 0) {
         job->items.count = atomic_exchange(&job->open_count, 0);
     }
 }

@@ -142,7 +142,7 @@ static struct job *turn_await(const struct worker *worker) {
     struct idlers *idlers = &worker->workers->idle[worker->least];
     for (;;) {
         const uint32_t seen = idlers_events(idlers);
-        if (atomic_load(&worker->workers->closed)) {
+        if (atomic_load_explicit(&worker->workers->closed, memory_order_relaxed)) {
             idlers_signal(idlers);
             return NULL;
         }
@@ -213,14 +213,14 @@ int workers_start(struct workers *workers, struct pool *pool) {
 
 bool workers_start_urgent(struct workers *workers) {
     mutex_lock(&workers->urgent_lock);
-    bool started = atomic_load(&workers->has_urgent_thread);
+    bool started = atomic_load_explicit(&workers->has_urgent_thread, memory_order_relaxed);
     if (!started) {
         struct worker *worker = &workers->threads[workers->pool->config.workers];
         worker->least = PRIORITY_URGENT;
         worker->thread.name = "tick-urgent";
         worker->thread.sibling = &workers->threads[0].thread;
         started = thread_start(&worker->thread) == 0;
-        atomic_store(&workers->has_urgent_thread, started);
+        atomic_store_explicit(&workers->has_urgent_thread, started, memory_order_relaxed);
     }
     mutex_unlock(&workers->urgent_lock);
     return started;
@@ -232,7 +232,7 @@ bool workers_outrank_caller(const struct workers *workers) {
 
 void workers_join(struct workers *workers) {
     const struct pool_config *config = &workers->pool->config;
-    atomic_store(&workers->closed, true);
+    atomic_store_explicit(&workers->closed, true, memory_order_relaxed);
     idlers_signal(&workers->idle[PRIORITY_ORDINARY]);
     idlers_signal(&workers->idle[PRIORITY_URGENT]);
     for (uint32_t i = 0; workers->threads != NULL && i <= config->workers; i++) {

@@ -9,8 +9,8 @@ struct workers {
     struct pool *pool;
     struct worker *threads;         /* The urgent thread comes after the workers. */
     struct mutex urgent_lock;       /* Held to start the urgent thread. */
-    _Atomic bool has_urgent_thread; /* Written under urgent_lock. */
-    _Atomic bool closed;
+    _Atomic bool has_urgent_thread; /* Written under urgent_lock. Relaxed: it publishes nothing. */
+    _Atomic bool closed;            /* Relaxed: the signal that follows it publishes it. */
 
     /* Guarded by the run queue's lock. */
     alignas(CACHE_LINE) uint32_t turns; /* Counts the jobs that threads have taken or joined. */

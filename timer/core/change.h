@@ -179,9 +179,9 @@ HOT void change_end(struct change *change, tick_end why) {
     slot_end(&change->locked, why);
     local_count(change->local, COUNT_ENDED, 1);
     if (UNLIKELY(change_is(change, SLOT_CAPPED_POST))) {
-        atomic_fetch_sub(&change->core->post_cap.admitted, 1);
+        atomic_fetch_sub_explicit(&change->core->post_cap.admitted, 1, memory_order_relaxed);
     } else if (core_is(change->core, CORE_CAPPED)) {
-        atomic_fetch_sub(&change->core->timer_cap.admitted, 1);
+        atomic_fetch_sub_explicit(&change->core->timer_cap.admitted, 1, memory_order_relaxed);
     }
 }
 

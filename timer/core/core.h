@@ -45,7 +45,8 @@ struct dispatcher {
     struct arena repacked; /* For the jobs that a purge moves. Guarded by the run queue's lock. */
 };
 
-/* For maintenance.c. Guarded by the queues' lock, but the atomics may be read without it. */
+/* For maintenance.c. Guarded by the queues' lock, but the atomics may be read without it. They
+ * are relaxed: such a look only decides whether to help. */
 struct maintenance {
     _Atomic bool compacting;
     bool thorough;
@@ -54,7 +55,7 @@ struct maintenance {
     _Atomic size_t
         backlog_at_trim; /* The items that waited for the pool when the last trim began. */
     int64_t resume_at;
-    _Atomic uint64_t compactions; /* A statistic, so relaxed. */
+    _Atomic uint64_t compactions;
 };
 
 /* For sweep_queue.c: the ended groups whose descendants are left for later. */
@@ -62,8 +63,10 @@ struct sweeps {
     struct mutex lock;    /* Guards their list, and `baseline`. */
     uint32_t first, last; /* The newest and the oldest. */
     size_t baseline;      /* A number of timers that have been live at once. */
+    /* Whoever sets `any` or lowers `handed_out` then loads the core's `wake_at`, as an armer does.
+     */
     _Atomic bool any;
-    _Atomic uint32_t overdue;    /* Slices that must be handed out before any more timers. */
+    _Atomic uint32_t overdue; /* Slices to hand out before more timers. Relaxed: it sets a pace. */
     _Atomic uint32_t handed_out; /* Slices that have been handed out and have not begun. */
 };
 
@@ -71,24 +74,26 @@ struct sweeps {
 struct drains {
     struct mutex lock; /* Held to write the rest, and chunks' stamps and marks. */
     uint32_t count;
-    int64_t until, began;    /* The latest of theirs. */
-    _Atomic uint64_t stamps; /* Counts the armings that a drain must go back for. */
+    int64_t until, began; /* The latest of theirs. */
+    /* Counts the armings that a drain must go back for, and publishes their chunks' stamps. */
+    _Atomic uint64_t stamps;
 };
 
 /* For waiters.c. */
 struct waiters {
     struct mutex lock; /* Guards the list. Taken with a slot locked, never the other way round. */
     struct ring all;
-    _Atomic uint32_t count;
+    _Atomic uint32_t count; /* Lowering it is relaxed, since a stale count only costs a look. */
 };
 
-/* A limit on live timers: max_timers or max_posts. */
+/* A limit on live timers: max_timers or max_posts. The count is relaxed: it falls before the slot
+ * that shows the timer's end is unlocked. */
 struct cap {
     alignas(CACHE_LINE) _Atomic size_t admitted;
     size_t most; /* If this is 0 there is no limit, and nothing is counted. */
 };
 
-/* Atomics are sequentially consistent. Each group that is written often has its own cache line. */
+/* Each group that is written often has its own cache line. */
 struct core {
     _Atomic uint32_t state;
     bool has_executor;
@@ -103,13 +108,17 @@ struct core {
      *
      *   armer                  driver
      *   push an entry          store wake_at
-     *   load wake_at           drain             At least one side sees the other's store. */
+     *   load wake_at           drain             At least one side sees the other's store.
+     *
+     * Those four steps are sequentially consistent. The driver's other writes are relaxed, as are
+     * all accesses under the alarm's lock: each happens before the next such store. */
     alignas(CACHE_LINE) _Atomic int64_t wake_at;
 
     struct cap timer_cap, post_cap;
     alignas(CACHE_LINE) struct memory memory;
 
-    /* Calls that wait or run callbacks. Destroying waits for them. */
+    /* Calls that wait or run callbacks. Destroying waits for them. Raising the count is relaxed,
+     * since whatever allows a destroy during the call comes later and synchronises. */
     alignas(CACHE_LINE) _Atomic uint32_t active_calls;
     struct drains drains;
     struct waiters waiters;

@@ -59,8 +59,9 @@ COLD void drains_note_arming(struct core *core, struct locked_slot locked, int64
     const struct drain all = {drains->until, drains->began};
     if (drain_counts(all, due, false) && caller_counts_locked(core, all)) {
         atomic_fetch_and_explicit(marks, ~bit_at(locked.index), memory_order_relaxed);
-        const uint64_t stamp = atomic_load(&drains->stamps) + 1;
-        atomic_store(&core->table.chunks[locked.index >> CHUNK_BITS]->stamp, stamp);
+        const uint64_t stamp = atomic_load_explicit(&drains->stamps, memory_order_relaxed) + 1;
+        atomic_store_explicit(&core->table.chunks[locked.index >> CHUNK_BITS]->stamp, stamp,
+                              memory_order_relaxed);
         atomic_store(&drains->stamps, stamp);
     } else if (was_idle) {
         atomic_fetch_or_explicit(marks, bit_at(locked.index), memory_order_relaxed);

@@ -52,9 +52,9 @@ static bool jobs_waste_pages(const struct core *core) {
  * slab each, and are worth packing again. */
 static size_t pinned_bytes(const struct core *core) {
     const size_t items = executor_items_waiting(&core->executor);
-    return items > 0 && items <= atomic_load(&core->maintenance.backlog_at_trim) / 2
-               ? pages_scattered(&core->queues.pages)
-               : 0;
+    const size_t packed =
+        atomic_load_explicit(&core->maintenance.backlog_at_trim, memory_order_relaxed);
+    return items > 0 && items <= packed / 2 ? pages_scattered(&core->queues.pages) : 0;
 }
 
 static size_t tolerated_bytes(const struct core *core) {
@@ -62,8 +62,8 @@ static size_t tolerated_bytes(const struct core *core) {
 }
 
 static bool trim_is_unplanned(const struct core *core, size_t entries) {
-    return atomic_load(&core->maintenance.trim_at) == TIME_NEVER &&
-           !atomic_load(&core->maintenance.trimming) &&
+    return atomic_load_explicit(&core->maintenance.trim_at, memory_order_relaxed) == TIME_NEVER &&
+           !atomic_load_explicit(&core->maintenance.trimming, memory_order_relaxed) &&
            garbage_bytes(core, entries) + free_bytes(core) + pinned_bytes(core) >
                tolerated_bytes(core);
 }
@@ -71,8 +71,8 @@ static bool trim_is_unplanned(const struct core *core, size_t entries) {
 /* ---- Slices ---- */
 
 static void compaction_begin_locked(struct maintenance *maintenance) {
-    if (!atomic_load(&maintenance->compacting)) {
-        atomic_store(&maintenance->compacting, true);
+    if (!atomic_load_explicit(&maintenance->compacting, memory_order_relaxed)) {
+        atomic_store_explicit(&maintenance->compacting, true, memory_order_relaxed);
         atomic_fetch_add_explicit(&maintenance->compactions, 1, memory_order_relaxed);
     }
 }
@@ -84,17 +84,19 @@ static void maintenance_plan_locked(struct core *core, int64_t now) {
         compaction_begin_locked(maintenance);
     }
     now = time_min(now, TIME_NEVER - 1); /* A manual clock can get there. */
-    if (atomic_load(&maintenance->trim_at) <= now) {
-        atomic_store(&maintenance->trimming, true);
-        atomic_store(&maintenance->trim_at, TIME_NEVER);
-        atomic_store(&maintenance->backlog_at_trim, executor_items_waiting(&core->executor));
+    if (atomic_load_explicit(&maintenance->trim_at, memory_order_relaxed) <= now) {
+        atomic_store_explicit(&maintenance->trimming, true, memory_order_relaxed);
+        atomic_store_explicit(&maintenance->trim_at, TIME_NEVER, memory_order_relaxed);
+        atomic_store_explicit(&maintenance->backlog_at_trim,
+                              executor_items_waiting(&core->executor), memory_order_relaxed);
         executor_begin_purge(&core->executor);
         if (garbage_bytes(core, entries) > tolerated_bytes(core) / 2) {
             maintenance->thorough = true;
             compaction_begin_locked(maintenance);
         }
     } else if (trim_is_unplanned(core, entries)) {
-        atomic_store(&maintenance->trim_at, time_add(now, TRIM_DELAY_MS * TIME_MS));
+        atomic_store_explicit(&maintenance->trim_at, time_add(now, TRIM_DELAY_MS * TIME_MS),
+                              memory_order_relaxed);
     }
 }
 
@@ -103,7 +105,7 @@ static void compaction_slice_locked(struct core *core) {
     struct maintenance *maintenance = &core->maintenance;
     if (queues_compact_locked(&core->queues, maintenance->thorough)) {
         maintenance->thorough = queues_count_locked(&core->queues) > maintenance_entry_limit(core);
-        atomic_store(&maintenance->compacting, false);
+        atomic_store_explicit(&maintenance->compacting, false, memory_order_relaxed);
     }
 }
 
@@ -128,16 +130,18 @@ int64_t maintenance_run(struct core *core, struct instant at, int64_t budget) {
         queue_prepare_locked(queue, at.on[queue->base]);
     }
     maintenance_plan_locked(core, now);
-    if (atomic_load(&maintenance->compacting)) {
+    if (atomic_load_explicit(&maintenance->compacting, memory_order_relaxed)) {
         compaction_slice_locked(core);
     }
     maintenance->resume_at = time_add(now, SLICE_PACE);
     budget = queues_unlock(queues);
-    if (budget > 0 && atomic_load(&maintenance->trimming)) {
+    if (budget > 0 && atomic_load_explicit(&maintenance->trimming, memory_order_relaxed)) {
         budget -= (int64_t)executor_purge(&core->executor, (size_t)budget);
         budget = budget > 0 ? trim_slice(core, budget) : budget;
-        atomic_store(&maintenance->trimming, free_bytes(core) > TOLERATED_BYTES / 8 ||
-                                                 executor_is_purging(&core->executor));
+        atomic_store_explicit(&maintenance->trimming,
+                              free_bytes(core) > TOLERATED_BYTES / 8 ||
+                                  executor_is_purging(&core->executor),
+                              memory_order_relaxed);
         queues_lock(queues, 0);
         maintenance_plan_locked(core, now); /* Callers plan no trim while one is in progress. */
         queues_unlock(queues);
@@ -148,9 +152,11 @@ int64_t maintenance_run(struct core *core, struct instant at, int64_t budget) {
 /* A host is asked for a poll only when much memory is at stake. */
 int64_t maintenance_next_locked(const struct core *core) {
     const struct maintenance *maintenance = &core->maintenance;
-    const bool resumes = atomic_load(&maintenance->trimming) ||
-                         (atomic_load(&maintenance->compacting) && core->driver.has_tick_thread);
-    return time_min(resumes ? maintenance->resume_at : atomic_load(&maintenance->trim_at),
+    const bool resumes = atomic_load_explicit(&maintenance->trimming, memory_order_relaxed) ||
+                         (atomic_load_explicit(&maintenance->compacting, memory_order_relaxed) &&
+                          core->driver.has_tick_thread);
+    return time_min(resumes ? maintenance->resume_at
+                            : atomic_load_explicit(&maintenance->trim_at, memory_order_relaxed),
                     atomic_load(&core->slack.expiry));
 }
 
@@ -166,7 +172,7 @@ static void queues_help(struct core *core, struct local *local, bool is_last) {
         inbox_close_locked(&local->inbox, &queues->inboxes);
     }
     maintenance_plan_locked(core, at.now);
-    if (atomic_load(&core->maintenance.compacting) &&
+    if (atomic_load_explicit(&core->maintenance.compacting, memory_order_relaxed) &&
         queues_count_locked(queues) > helpers_entry_limit(core)) {
         compaction_slice_locked(core);
     }
@@ -176,8 +182,10 @@ static void queues_help(struct core *core, struct local *local, bool is_last) {
     }
     queues_unlock(queues);
     next = time_max(next, at.now);
-    if (time_add(next, core->driver.patience) < atomic_load(&core->wake_at) &&
-        core_is_running(core) && (local->sequence != 0 || !core->driver.only_armers_wake)) {
+    /* Relaxed: the driver makes its plan under the queues' lock, before this thread or after. */
+    const int64_t wake_at = atomic_load_explicit(&core->wake_at, memory_order_relaxed);
+    if (time_add(next, core->driver.patience) < wake_at && core_is_running(core) &&
+        (local->sequence != 0 || !core->driver.only_armers_wake)) {
         core_wake_by(core, next);
     }
 }
@@ -198,7 +206,8 @@ static void others_help(struct core *core) {
 void maintenance_help(struct core *core, struct local *local) {
     local->entries_made = 0;
     const size_t entries = queues_count(&core->queues);
-    const bool compacting = atomic_load(&core->maintenance.compacting);
+    const bool compacting =
+        atomic_load_explicit(&core->maintenance.compacting, memory_order_relaxed);
     if (inbox_count(&local->inbox) > INBOX_ENTRIES - ENTRIES_PER_HELP ||
         entries > (compacting ? helpers_entry_limit(core) : maintenance_entry_limit(core)) ||
         trim_is_unplanned(core, entries)) {

@@ -30,7 +30,8 @@ void maintenance_notice(struct core *core);
 int64_t maintenance_run(struct core *core, struct instant at, int64_t budget);
 
 static inline bool maintenance_is_under_way(const struct maintenance *maintenance) {
-    return atomic_load(&maintenance->compacting) || atomic_load(&maintenance->trimming);
+    return atomic_load_explicit(&maintenance->compacting, memory_order_relaxed) ||
+           atomic_load_explicit(&maintenance->trimming, memory_order_relaxed);
 }
 
 /* When the driver's next slice is wanted. Needs the queues' lock. */

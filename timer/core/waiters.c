@@ -10,7 +10,7 @@ void waiters_add(struct core *core, struct waiter *waiter, struct locked_slot *l
     struct waiters *waiters = &core->waiters;
     waiter->id = slot_locked_id(locked);
     lineage_read(&waiter->lineage, &core->table, locked);
-    atomic_store(&waiter->state, WAITER_WAITING);
+    atomic_store_explicit(&waiter->state, WAITER_WAITING, memory_order_relaxed);
     slot_mark(locked, SLOT_AWAITED);
     mutex_lock(&waiters->lock);
     ring_append(&waiters->all, &waiter->link);
@@ -21,7 +21,7 @@ void waiters_add(struct core *core, struct waiter *waiter, struct locked_slot *l
 static void waiter_unlist_locked(struct waiters *waiters, struct waiter *waiter,
                                  enum waiter_state state) {
     ring_remove(&waiter->link);
-    atomic_fetch_sub(&waiters->count, 1);
+    atomic_fetch_sub_explicit(&waiters->count, 1, memory_order_relaxed);
     atomic_store(&waiter->state, state); /* This comes last, since the waiter may then return. */
 }
 
@@ -37,7 +37,7 @@ bool waiters_remove(struct core *core, struct waiter *waiter) {
 }
 
 bool waiter_park(struct waiter *waiter, int64_t limit) {
-    while (atomic_load(&waiter->state) == WAITER_WAITING &&
+    while (atomic_load_explicit(&waiter->state, memory_order_relaxed) == WAITER_WAITING &&
            park_wait(&waiter->state, WAITER_WAITING, limit)) {
     }
     return clock_monotonic(NULL) < limit &&

@@ -30,11 +30,13 @@ struct waiter {
     uint64_t id;
     struct lineage lineage;
     struct ring link;
+    /* Looks at it are relaxed. The waiter acquires it when it acts on WAITER_HAS_SWEEP, in
+     * waiter_park, or on WAITER_MET, in waiters_remove. */
     _Atomic uint32_t state;
 };
 
 static inline bool waiter_is_listed(const struct waiter *waiter) {
-    const uint32_t state = atomic_load(&waiter->state);
+    const uint32_t state = atomic_load_explicit(&waiter->state, memory_order_relaxed);
     return state != WAITER_NEW && state != WAITER_MET;
 }
 

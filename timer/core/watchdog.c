@@ -18,7 +18,7 @@ void watchdog_unwatch(struct watchdog *watchdog, struct watch *watch) {
 
 void watchdog_run(struct watchdog *watchdog) {
     const tick_watchdog *config = &watchdog->config;
-    while (!atomic_load(&watchdog->closing)) {
+    while (!atomic_load_explicit(&watchdog->closing, memory_order_relaxed)) {
         mutex_lock(&watchdog->lock);
         const int64_t now = clock_monotonic(NULL);
         const struct watch oldest = ring_is_empty(&watchdog->watches)
@@ -49,7 +49,7 @@ int watchdog_open(struct watchdog *watchdog, const tick_config *config, void (*b
 }
 
 void watchdog_close(struct watchdog *watchdog) {
-    atomic_store(&watchdog->closing, true);
+    atomic_store_explicit(&watchdog->closing, true, memory_order_relaxed);
     park_wake_one(&watchdog->closing);
     thread_join(&watchdog->thread);
 }

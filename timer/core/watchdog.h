@@ -20,8 +20,8 @@ struct watchdog {
     tick_watchdog config;
     struct thread thread;
     alignas(CACHE_LINE) struct mutex lock;
-    struct ring watches; /* Those not yet reported, in order of their starts. */
-    _Atomic uint32_t closing;
+    struct ring watches;      /* Those not yet reported, in order of their starts. */
+    _Atomic uint32_t closing; /* Relaxed: it publishes nothing. */
 };
 
 /* `watchdog` is zeroed. Its thread runs `body`, which calls watchdog_run. Returns 0 or a negative

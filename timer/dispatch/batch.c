@@ -35,7 +35,9 @@ static void batch_post(struct core *core, struct arena *arena, const struct entr
     const struct job_kind kind = {.lane = lane, .priority = queue_priority(entry_queue(entry))};
     const bool may_share = lane == 0 && kind.priority == PRIORITY_ORDINARY;
     struct batch *batch = arena->last;
-    const uint32_t count = may_share && batch != NULL ? atomic_load(&batch->job.open_count) : 0;
+    const uint32_t count = may_share && batch != NULL
+                               ? atomic_load_explicit(&batch->job.open_count, memory_order_relaxed)
+                               : 0;
     /* Room for a new batch stays, in case this one is closed meanwhile. */
     if (count != 0 && arena_extend(arena, batch_size(count + 1), batch_size(1))) {
         batch->entries[count] = *entry;

@@ -9,8 +9,8 @@ static void alarm_wake(void *context, int64_t deadline) {
     struct driver *driver = context;
     struct alarm *alarm = &driver->alarm;
     mutex_lock(&alarm->lock);
-    if (deadline < atomic_load(&driver->core->wake_at)) {
-        atomic_store(&driver->core->wake_at, deadline);
+    if (deadline < atomic_load_explicit(&driver->core->wake_at, memory_order_relaxed)) {
+        atomic_store_explicit(&driver->core->wake_at, deadline, memory_order_relaxed);
         if (!alarm->has_jobs) {
             alarm->set(alarm->context, deadline);
         }
@@ -23,7 +23,7 @@ static void alarm_wake(void *context, int64_t deadline) {
 static void alarm_poll_begin(struct driver *driver) {
     struct alarm *alarm = &driver->alarm;
     mutex_lock(&alarm->lock);
-    atomic_store(&driver->core->wake_at, TIME_MIN);
+    atomic_store_explicit(&driver->core->wake_at, TIME_MIN, memory_order_relaxed);
     alarm->is_spent = true;
     alarm->has_jobs = false;
     if (alarm->has_descriptor) {
@@ -56,7 +56,7 @@ static void alarm_poll_end(struct driver *driver, int64_t budget) {
     mutex_lock(&alarm->lock);
     atomic_store(&core->wake_at, TIME_NEVER);
     const int64_t next = core_is_running(core) ? alarm_setting(core, at, budget) : TIME_NEVER;
-    atomic_store(&core->wake_at, next);
+    atomic_store_explicit(&core->wake_at, next, memory_order_relaxed);
     poll_finish(driver); /* First, since the alarm may go off at once. */
     if (!driver->has_polling_workers) {
         alarm->set(alarm->context, next);
@@ -68,7 +68,7 @@ void alarm_follow_jobs(struct driver *driver) {
     struct core *core = driver->core;
     struct alarm *alarm = &driver->alarm;
     mutex_lock(&alarm->lock);
-    const int64_t wake_at = atomic_load(&core->wake_at);
+    const int64_t wake_at = atomic_load_explicit(&core->wake_at, memory_order_relaxed);
     const bool has_jobs = pollers_have_work(&core->executor.pool);
     if (wake_at != TIME_MIN && (alarm->is_spent || has_jobs != alarm->has_jobs)) {
         alarm->is_spent = false;

@@ -31,7 +31,7 @@ struct tick_thread {
     struct sleeper *sleeper;
     struct thread thread;
     int64_t spin;
-    _Atomic uint32_t closing;
+    _Atomic uint32_t closing; /* Relaxed: it publishes nothing. */
     _Atomic uint64_t wakeups; /* A statistic, so relaxed. */
 };
 
@@ -47,7 +47,7 @@ struct alarm {
 
 struct manual {
     _Atomic int64_t now;
-    _Atomic int64_t wall_offset; /* From `now` to the wall clock. */
+    _Atomic int64_t wall_offset; /* From `now` to the wall clock. Relaxed: it publishes nothing. */
 };
 
 /* Only its own kind's part is in use. */

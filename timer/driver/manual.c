@@ -13,11 +13,13 @@ static int64_t manual_now(void *context) {
 
 static int64_t manual_wall_now(void *context) {
     const struct driver *driver = context;
-    return time_add(manual_now(context), atomic_load(&driver->manual.wall_offset));
+    return time_add(manual_now(context),
+                    atomic_load_explicit(&driver->manual.wall_offset, memory_order_relaxed));
 }
 
 void driver_set_wall_clock(struct driver *driver, int64_t now) {
-    atomic_store(&driver->manual.wall_offset, now - manual_now(driver));
+    atomic_store_explicit(&driver->manual.wall_offset, now - manual_now(driver),
+                          memory_order_relaxed);
 }
 
 /* Runs callbacks until nothing is due and the pool is idle. With no pool they are taken one by one,
@@ -72,7 +74,7 @@ static void move_run(struct driver *driver, struct pass *pass, void *context) {
 
 int driver_move_clock(struct driver *driver, int64_t duration, bool in_one_step) {
     if (driver->core->has_executor && frame_is_within(driver->core)) {
-        return atomic_load(&driver->polling) ? -EBUSY : -EDEADLK;
+        return atomic_load_explicit(&driver->polling, memory_order_relaxed) ? -EBUSY : -EDEADLK;
     }
     return poll_run(driver, (struct pass){.budget = WORK_UNLIMITED}, move_run,
                     &(struct move){duration, in_one_step});

@@ -32,7 +32,7 @@ int poll_run(struct driver *driver, struct pass pass,
     }
     handover(driver->core, HANDOVER_SERVICE_DRIVEN, 0);
     struct poll poll = {driver, pass, body, context};
-    atomic_fetch_add(&driver->core->active_calls, 1);
+    atomic_fetch_add_explicit(&driver->core->active_calls, 1, memory_order_relaxed);
     thread_guard(poll_body, poll_cleanup, &poll);
     const int error = core_check(driver->core);
     poll_cleanup(&poll);

@@ -31,7 +31,7 @@ static void poller_pass(struct poller *poller) {
 static bool poller_owes_pass(const struct poller *poller) {
     const struct core *core = poller->driver->core;
     const int64_t now = core_now(core);
-    return atomic_load(&core->wake_at) <= now &&
+    return atomic_load_explicit(&core->wake_at, memory_order_relaxed) <= now &&
            (now >= time_add(poller->passed_at, PASS_INTERVAL) ||
             poller->turns_since_pass >= BATCH_ENTRIES);
 }
@@ -99,7 +99,7 @@ int driver_poll_as_worker(struct driver *driver, size_t limit) {
         return -EBUSY;
     }
     struct poller poller = {driver, poll_pass_for(limit), NULL, 0, 0};
-    atomic_fetch_add(&driver->core->active_calls, 1);
+    atomic_fetch_add_explicit(&driver->core->active_calls, 1, memory_order_relaxed);
     thread_guard(poller_work, poller_leave, &poller);
     const int error = core_check(driver->core);
     poller_leave(&poller);

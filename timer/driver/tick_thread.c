@@ -17,7 +17,8 @@ static int64_t publish_locked(struct core *core, int64_t next, struct instant at
     const bool drained = queues_gather_locked(&core->queues, 0, at);
     const int64_t sooner = drained ? next_pass_locked(core, at, PRECISION_AS_QUEUED) : at.now;
     if (sooner < next) {
-        atomic_compare_exchange_strong(&core->wake_at, &next, sooner);
+        atomic_compare_exchange_strong_explicit(&core->wake_at, &next, sooner, memory_order_relaxed,
+                                                memory_order_relaxed);
         return sooner;
     }
     return next;
@@ -60,7 +61,7 @@ static bool tick_thread_coalesce(struct driver *driver, const struct pass *pass,
     if (next > now) {
         return false;
     }
-    atomic_store(&core->wake_at, TIME_MIN);
+    atomic_store_explicit(&core->wake_at, TIME_MIN, memory_order_relaxed);
     tick_thread_sleep(driver, time_add(now, COALESCING_US * TIME_US));
     return true;
 }
@@ -74,7 +75,7 @@ static void tick_thread_wait(struct driver *driver, int64_t deadline) {
         tick_thread_sleep(driver, sleep_until);
     }
     for (int64_t now = 0; spin > 0 && core_is_firing(core) &&
-                          atomic_load(&core->wake_at) != TIME_MIN &&
+                          atomic_load_explicit(&core->wake_at, memory_order_relaxed) != TIME_MIN &&
                           (now = core_now(core)) >= sleep_until && now < deadline;) {
         executor_expect(&core->executor, true);
         park_yield(); /* The worker that is to run the callback may be on this processor. */
@@ -105,10 +106,11 @@ static void tick_thread_main(void *context) {
         if (!tick_thread_coalesce(driver, &pass, next) && next > pass.at.now) {
             tick_thread_wait(driver, next);
         }
-        woke_by_itself = atomic_exchange(&core->wake_at, TIME_MIN) != TIME_MIN;
+        woke_by_itself =
+            atomic_exchange_explicit(&core->wake_at, TIME_MIN, memory_order_relaxed) != TIME_MIN;
     }
     executor_expect(&core->executor, false);
-    while (!atomic_load(&driver->tick_thread.closing)) {
+    while (!atomic_load_explicit(&driver->tick_thread.closing, memory_order_relaxed)) {
         park_wait(&driver->tick_thread.closing, false, TIME_NEVER);
     }
 }
@@ -140,9 +142,9 @@ static int tick_thread_open(struct driver *driver, const tick_config *config) {
 static void tick_thread_close(struct driver *driver) {
     struct tick_thread *own = &driver->tick_thread;
     if (own->sleeper != NULL) {
-        atomic_store(&own->closing, true);
+        atomic_store_explicit(&own->closing, true, memory_order_relaxed);
         park_wake_one(&own->closing);
-        atomic_store(&driver->core->wake_at, TIME_MIN);
+        atomic_store_explicit(&driver->core->wake_at, TIME_MIN, memory_order_relaxed);
         sleeper_wake(own->sleeper);
         thread_join(&own->thread);
         sleeper_destroy(&driver->core->memory, own->sleeper);

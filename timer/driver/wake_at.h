@@ -10,7 +10,7 @@ static inline int64_t wake_at_read(const struct core *core, struct mutex *lock) 
         return TIME_NEVER;
     }
     mutex_lock(lock);
-    const int64_t wake_at = atomic_load(&core->wake_at);
+    const int64_t wake_at = atomic_load_explicit(&core->wake_at, memory_order_relaxed);
     mutex_unlock(lock);
     return wake_at != TIME_MIN ? wake_at : core_now(core);
 }

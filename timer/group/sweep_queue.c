@@ -45,7 +45,8 @@ void sweep_queue_add(struct core *core, uint32_t index) {
     }
     const size_t limit = sweeps->baseline + sweeps_allowance_locked(core);
     const size_t excess = held > limit ? held - limit : 0;
-    atomic_store(&sweeps->overdue, (uint32_t)((excess + SWEEP_SLICE - 1) / SWEEP_SLICE));
+    atomic_store_explicit(&sweeps->overdue, (uint32_t)((excess + SWEEP_SLICE - 1) / SWEEP_SLICE),
+                          memory_order_relaxed);
     sweeps_append_locked(core, index);
     atomic_store(&sweeps->any, true);
     mutex_unlock(&sweeps->lock);
@@ -94,11 +95,13 @@ uint64_t sweep_queue_find_under(struct core *core, uint64_t ancestor) {
     return id;
 }
 
-/* In this order, so that the driver never sees a slice as overdue that has just begun. */
+/* In this order, so that the driver seldom sees a slice as overdue that has just begun. */
 bool sweep_begin(struct core *core) {
     struct sweeps *sweeps = &core->sweeps;
-    uint32_t overdue = atomic_load(&sweeps->overdue);
-    while (overdue > 0 && !atomic_compare_exchange_weak(&sweeps->overdue, &overdue, overdue - 1)) {
+    uint32_t overdue = atomic_load_explicit(&sweeps->overdue, memory_order_relaxed);
+    while (overdue > 0 &&
+           !atomic_compare_exchange_weak_explicit(&sweeps->overdue, &overdue, overdue - 1,
+                                                  memory_order_relaxed, memory_order_relaxed)) {
     }
     return atomic_fetch_sub(&sweeps->handed_out, 1) == 1 || overdue > 0;
 }

@@ -31,7 +31,9 @@ static inline bool sweep_is_owed(const struct core *core) {
 
 static inline bool sweep_is_overdue(const struct core *core) {
     const struct sweeps *sweeps = &core->sweeps;
-    return sweep_is_owed(core) && atomic_load(&sweeps->overdue) > atomic_load(&sweeps->handed_out);
+    return sweep_is_owed(core) &&
+           atomic_load_explicit(&sweeps->overdue, memory_order_relaxed) >
+               atomic_load_explicit(&sweeps->handed_out, memory_order_relaxed);
 }
 
 /* Whether the driver should hand out a slice. */
@@ -48,7 +50,7 @@ static inline void sweep_request(struct core *core) {
 }
 
 static inline void sweep_count_handed_out(struct core *core) {
-    atomic_fetch_add(&core->sweeps.handed_out, 1);
+    atomic_fetch_add_explicit(&core->sweeps.handed_out, 1, memory_order_relaxed);
 }
 
 /* For a slice that was handed out, and has got a thread. False if it should do nothing, since it is

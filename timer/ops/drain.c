@@ -43,8 +43,9 @@ static bool timer_holds_up(const struct drainer *drainer, uint64_t id, struct wa
     const bool counts = !is_exempt && firing_counts(drainer, &locked);
     if (counts) {
         waiters_remove(core, run);
-        atomic_store(&run->state, WAITER_NEW);
-    } else if (!is_exempt && atomic_load(&run->state) == WAITER_NEW &&
+        atomic_store_explicit(&run->state, WAITER_NEW, memory_order_relaxed);
+    } else if (!is_exempt &&
+               atomic_load_explicit(&run->state, memory_order_relaxed) == WAITER_NEW &&
                slot_is(&locked, SLOT_RUNNING)) {
         waiters_add(core, run, &locked);
     }
@@ -64,7 +65,7 @@ static int timer_await(const struct drainer *drainer, uint64_t id) {
         } else if (clock_monotonic(NULL) >= drainer->limit) {
             error = -ETIMEDOUT;
         } else {
-            park_wait(&run.state, atomic_load(&run.state),
+            park_wait(&run.state, atomic_load_explicit(&run.state, memory_order_relaxed),
                       time_min(time_limit(nap), drainer->limit));
         }
     }
@@ -78,7 +79,8 @@ static int drain_walk(const struct drainer *drainer, uint64_t since) {
     int error = 0;
     for (uint32_t index = table_next(table, 0); index != NO_INDEX && error == 0;
          index = table_next(table, index + 1)) {
-        if (atomic_load(&table->chunks[index >> CHUNK_BITS]->stamp) < since) {
+        if (atomic_load_explicit(&table->chunks[index >> CHUNK_BITS]->stamp, memory_order_relaxed) <
+            since) {
             index |= CHUNK_SLOTS - 1;
         } else if (slot_has(table_slot(table, index), SLOT_LIVE)) {
             error = timer_await(drainer, table_id(table, index));
@@ -97,7 +99,10 @@ int timers_drain(struct core *core, int64_t until, int64_t timeout) {
     for (uint64_t since = 0; error == 0;) {
         const uint64_t stamps = atomic_load(&core->drains.stamps);
         error = drain_walk(&drainer, since);
-        if (error != 0 || atomic_load(&core->drains.stamps) == stamps) {
+        /* Relaxed: the walk has acquired the slot of each callback that counts, after its return.
+         */
+        if (error != 0 ||
+            atomic_load_explicit(&core->drains.stamps, memory_order_relaxed) == stamps) {
             break;
         }
         error = clock_monotonic(NULL) < drainer.limit ? 0 : -ETIMEDOUT;

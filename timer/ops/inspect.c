@@ -143,7 +143,7 @@ static void walk_end(void *context) {
 int timers_for_each(struct core *core, bool (*visit)(void *context, const tick_info *info),
                     void *context) {
     struct walk walk = {{.core = core}, core, visit, context};
-    atomic_fetch_add(&core->active_calls, 1);
+    atomic_fetch_add_explicit(&core->active_calls, 1, memory_order_relaxed);
     frame_enter(&walk.frame);
     thread_guard(walk_run, walk_end, &walk);
     walk_end(&walk);

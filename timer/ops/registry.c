@@ -15,17 +15,19 @@ static struct registry {
     uint64_t last_id;
 } registry;
 
-/* The child has no other thread, so any lock here or in these services may be held for ever. */
+/* The child has no other thread, so any lock here or in these services may be held for ever, and
+ * nothing needs ordering. */
 static void registry_after_fork(void) {
     for (uint32_t number = 0; number < directory_size(&registry.cores); number++) {
         struct listing *listing = directory_at(&registry.cores, number);
         if (listing->item != NULL) {
-            atomic_fetch_or(&((struct core *)listing->item)->state, CORE_INHERITED);
+            atomic_fetch_or_explicit(&((struct core *)listing->item)->state, CORE_INHERITED,
+                                     memory_order_relaxed);
         }
         *listing = (struct listing){0};
     }
     registry.count = registry.lowest_free = 0;
-    atomic_store(&registry.lock.state, MUTEX_FREE);
+    atomic_store_explicit(&registry.lock.state, MUTEX_FREE, memory_order_relaxed);
 }
 
 /* Hands back all that the calling thread's record holds, and does its share of maintenance. */
@@ -49,7 +51,7 @@ static void registry_thread_exit(void *unused) {
         mutex_lock(&registry.lock);
         struct core *core = directory_find(&registry.cores, number, own.id);
         if (core != NULL) {
-            atomic_fetch_add(&core->active_calls, 1);
+            atomic_fetch_add_explicit(&core->active_calls, 1, memory_order_relaxed);
         }
         mutex_unlock(&registry.lock);
         if (core != NULL) {

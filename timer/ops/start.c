@@ -47,9 +47,10 @@ HOT struct cap *cap_for(struct core *core, uint64_t flags) {
 }
 
 static bool cap_admit(struct cap *cap, struct local *local) {
-    size_t admitted = atomic_load(&cap->admitted);
+    size_t admitted = atomic_load_explicit(&cap->admitted, memory_order_relaxed);
     while (admitted < cap->most) {
-        if (atomic_compare_exchange_weak(&cap->admitted, &admitted, admitted + 1)) {
+        if (atomic_compare_exchange_weak_explicit(&cap->admitted, &admitted, admitted + 1,
+                                                  memory_order_relaxed, memory_order_relaxed)) {
             return true;
         }
     }
@@ -195,7 +196,7 @@ HOT int start_any(struct core *core, const tick_spec *spec, tick_timer *timer) {
     if (cap != NULL && !cap_admit(cap, change.local)) {
         error = -EAGAIN;
     } else if ((error = start_admitted(&change, &start, timer)) != 0 && cap != NULL) {
-        atomic_fetch_sub(&cap->admitted, 1);
+        atomic_fetch_sub_explicit(&cap->admitted, 1, memory_order_relaxed);
     }
     change_leave(&change);
     return error;

@@ -103,7 +103,7 @@ int wait_for_goal(struct change *change, enum goal goal, bool ignores_resets, in
     }
     struct wait wait = {core, {.goal = goal, .ignores_resets = ignores_resets}, timeout, false};
     waiters_add(core, &wait.waiter, &change->locked);
-    atomic_fetch_add(&core->active_calls, 1);
+    atomic_fetch_add_explicit(&core->active_calls, 1, memory_order_relaxed);
     change_unlock(change);
     change_leave(change);
     thread_guard(wait_run, wait_end, &wait);

@@ -20,7 +20,7 @@ void inbox_push(struct inbox *inbox, struct inboxes *inboxes, const struct entry
     /* Release: publishes the entry to the acquire load in inbox_drain_locked. */
     atomic_store_explicit(&inbox->pushed, pushed + 1, memory_order_release);
     if (!atomic_exchange(&inbox->listed, true)) {
-        struct inbox *top = atomic_load(&inboxes->announced);
+        struct inbox *top = atomic_load_explicit(&inboxes->announced, memory_order_relaxed);
         do {
             inbox->next_announced = top;
         } while (!atomic_compare_exchange_weak(&inboxes->announced, &top, inbox));
@@ -65,8 +65,9 @@ void inbox_drain_locked(struct inbox *inbox,
     atomic_store_explicit(&inbox->drained, drained, memory_order_release);
 }
 
+/* Relaxed: only this thread sets `listed`, and it is cleared under the lock. */
 void inbox_close_locked(struct inbox *inbox, struct inboxes *inboxes) {
-    if (atomic_load(&inbox->listed)) {
+    if (atomic_load_explicit(&inbox->listed, memory_order_relaxed)) {
         announced_collect_locked(inboxes);
         ring_remove(&inbox->link);
     }

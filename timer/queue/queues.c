@@ -94,13 +94,14 @@ static void queues_acquire(struct queues *queues, int64_t budget) {
 }
 
 void queues_lock(struct queues *queues, int64_t budget) {
-    atomic_fetch_add(&queues->waiting, 1);
+    atomic_fetch_add_explicit(&queues->waiting, 1, memory_order_relaxed);
     queues_acquire(queues, budget);
-    atomic_fetch_sub(&queues->waiting, 1);
+    atomic_fetch_sub_explicit(&queues->waiting, 1, memory_order_relaxed);
 }
 
 void queues_lock_last(struct queues *queues, int64_t budget) {
-    for (uint32_t round = 0; atomic_load(&queues->waiting) != 0; round++) {
+    for (uint32_t round = 0; atomic_load_explicit(&queues->waiting, memory_order_relaxed) != 0;
+         round++) {
         park_backoff(round);
     }
     queues_acquire(queues, budget);

@@ -24,7 +24,7 @@ struct queues {
 
     alignas(CACHE_LINE) struct pages pages;
 
-    alignas(CACHE_LINE) _Atomic uint32_t waiting; /* Threads in queues_lock. */
+    alignas(CACHE_LINE) _Atomic uint32_t waiting; /* Threads in queues_lock. A hint, so relaxed. */
     struct mutex lock;                            /* Guards the rest. */
     struct budget budget;
     uint32_t gathering; /* A bit for each queue whose gathering is not complete. */

@@ -52,13 +52,15 @@ static inline uint32_t callback_number(struct callbacks *callbacks, tick_callbac
     for (uint32_t probe = 0; probe < CALLBACK_PROBES; probe++) {
         const uint32_t number = (first + probe) % CALLBACK_NUMBERS;
         if (callback_numbered(callbacks, number) == NULL) {
-            atomic_compare_exchange_strong(&callbacks->by_number[number], &(tick_callback){NULL},
-                                           callback);
+            atomic_compare_exchange_strong_explicit(&callbacks->by_number[number],
+                                                    &(tick_callback){NULL}, callback,
+                                                    memory_order_relaxed, memory_order_relaxed);
         }
         if (release != NULL && callback_numbered(callbacks, number) == callback &&
             release_numbered(callbacks, number) == NULL) {
-            atomic_compare_exchange_strong(&callbacks->releases[number], &(release_hook){NULL},
-                                           release);
+            atomic_compare_exchange_strong_explicit(&callbacks->releases[number],
+                                                    &(release_hook){NULL}, release,
+                                                    memory_order_relaxed, memory_order_relaxed);
         }
         if (callback_has_number(callbacks, number, callback, release)) {
             return number;

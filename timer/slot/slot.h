@@ -384,11 +384,13 @@ HOT bool slot_free(struct locked_slot *locked) {
     return locked->word >= ONE_GENERATION;
 }
 
-/* ---- Shortcuts ---- The common cases, each with one try and no waiting. */
+/* ---- Shortcuts ---- The common cases, each with one try and no waiting. The first load is
+ * relaxed, since the compare-and-swap confirms it and a failure falls to the general code. */
 
 /* slot_lock_free, unless somebody is looking at the slot. */
 HOT bool slot_try_lock_free(struct locked_slot *locked, struct slot *slot, uint32_t index) {
-    uint64_t word = atomic_load(&slot->word) & ~(uint64_t)SLOT_LOCKED;
+    uint64_t word =
+        atomic_load_explicit(&slot->word, memory_order_relaxed) & ~(uint64_t)SLOT_LOCKED;
     *locked = (struct locked_slot){slot, word, index};
     return atomic_compare_exchange_strong(&slot->word, &word,
                                           (word | SLOT_LOCKED | SLOT_LIVE) & ~(uint64_t)SLOT_EXACT);
@@ -397,7 +399,7 @@ HOT bool slot_try_lock_free(struct locked_slot *locked, struct slot *slot, uint3
 /* slot_claim, unless the slot is locked or has options or links. */
 HOT bool slot_try_claim(struct locked_slot *locked, struct slot *slot, const struct entry *entry) {
     const uint32_t mask = SLOT_LOCKED | SLOT_PENDING | SLOT_EXACT | SLOT_OPTIONS | SLOT_LINKED;
-    uint64_t word = atomic_load(&slot->word);
+    uint64_t word = atomic_load_explicit(&slot->word, memory_order_relaxed);
     *locked = (struct locked_slot){slot, word, entry_index(entry)};
     return ((uint32_t)word & mask) == (SLOT_PENDING | SLOT_EXACT) &&
            slot_sequence(slot, memory_order_relaxed) == entry->sequence &&
@@ -408,7 +410,7 @@ HOT bool slot_try_claim(struct locked_slot *locked, struct slot *slot, const str
 /* Ends and frees the timer `id` in one step, if of the bits `mask` it has just `wanted`, and it is
  * not locked, awaited, counted toward max_posts or the slot's last. */
 HOT bool slot_try_free(struct slot *slot, uint64_t id, uint32_t mask, uint32_t wanted) {
-    uint64_t word = atomic_load(&slot->word);
+    uint64_t word = atomic_load_explicit(&slot->word, memory_order_relaxed);
     mask |= SLOT_LOCKED | SLOT_AWAITED | SLOT_CAPPED_POST;
     return LIKELY(word_matches(word, id, mask, wanted) && word < GENERATION_MASK &&
                   atomic_compare_exchange_strong(&slot->word, &word, word_freed(word)));
@@ -420,7 +422,7 @@ HOT bool slot_try_begin_release(struct slot *slot, uint64_t id) {
     const uint32_t mask = SLOT_LOCKED | SLOT_PENDING | SLOT_RUNNING | SLOT_RELEASE | SLOT_OPTIONS |
                           SLOT_LINKED | SLOT_CURRENT | SLOT_CAPPED_POST;
     const uint32_t flipped = SLOT_PENDING | SLOT_RUNNING | (TICK_END_CANCELLED + 1) << END_SHIFT;
-    uint64_t word = atomic_load(&slot->word);
+    uint64_t word = atomic_load_explicit(&slot->word, memory_order_relaxed);
     return word_matches(word, id, mask, SLOT_PENDING | SLOT_RELEASE) &&
            atomic_compare_exchange_strong(&slot->word, &word, word ^ flipped);
 }

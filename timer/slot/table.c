@@ -93,7 +93,8 @@ void table_destroy(struct table *table) {
     for (uint32_t number = 0; number < table_size(table) >> CHUNK_BITS; number++) {
         struct chunk *chunk = table->chunks[number];
         for (uint32_t extra = 0; extra < EXTRAS; extra++) {
-            memory_return(table->memory, atomic_load(&chunk->extras[extra]),
+            memory_return(table->memory,
+                          atomic_load_explicit(&chunk->extras[extra], memory_order_relaxed),
                           CHUNK_SLOTS * extra_sizes[extra]);
         }
         memory_return(table->memory, chunk->owned != 0 ? table->slots[number] : NULL, chunk->owned);
@@ -118,7 +119,8 @@ static void idle_set_locked(struct table *table, uint32_t number, uint64_t block
 static void discarded_set_locked(struct table *table, struct chunk *chunk, uint64_t blocks) {
     size_t slot_bytes = sizeof(struct slot);
     for (uint32_t extra = 0; extra < EXTRAS; extra++) {
-        slot_bytes += atomic_load(&chunk->extras[extra]) != NULL ? extra_sizes[extra] : 0;
+        const void *all = atomic_load_explicit(&chunk->extras[extra], memory_order_relaxed);
+        slot_bytes += all != NULL ? extra_sizes[extra] : 0;
     }
     const int64_t slots = blocks_slots(blocks) - blocks_slots(chunk->discarded_blocks);
     figure_add_locked(&table->discarded_bytes, slots * (int64_t)slot_bytes);
@@ -129,7 +131,7 @@ static void block_use_locked(struct table *table, uint32_t number, uint32_t bloc
     struct chunk *chunk = table->chunks[number];
     if (chunk->idle_blocks & bit_at(block)) {
         idle_set_locked(table, number, chunk->idle_blocks & ~bit_at(block));
-    } else if (!(atomic_load(&chunk->open_blocks) & bit_at(block))) {
+    } else if (!(atomic_load_explicit(&chunk->open_blocks, memory_order_relaxed) & bit_at(block))) {
         for (uint32_t i = 0; i < BLOCK_SLOTS; i++) {
             slot_restart(&table->slots[number][block * BLOCK_SLOTS + i], chunk->restart[block]);
         }
@@ -163,7 +165,7 @@ static void block_close_locked(struct table *table, uint32_t number, uint32_t bl
 static size_t blocks_discard_locked(struct table *table, uint32_t number, uint32_t first,
                                     size_t most) {
     struct chunk *chunk = table->chunks[number];
-    const uint64_t open = atomic_load(&chunk->open_blocks);
+    const uint64_t open = atomic_load_explicit(&chunk->open_blocks, memory_order_relaxed);
     uint64_t closed = 0;
     uint32_t end = first;
     for (; end < CHUNK_BLOCKS; end++) {
@@ -182,7 +184,7 @@ static size_t blocks_discard_locked(struct table *table, uint32_t number, uint32
         const size_t count = (size_t)(end - first) * BLOCK_SLOTS;
         bool went_back = memory_discard(&table->slots[number][start], count * sizeof(struct slot));
         for (uint32_t extra = 0; extra < EXTRAS; extra++) {
-            char *all = atomic_load(&chunk->extras[extra]);
+            char *all = atomic_load_explicit(&chunk->extras[extra], memory_order_relaxed);
             if (all != NULL) {
                 went_back &=
                     memory_discard(all + start * extra_sizes[extra], count * extra_sizes[extra]);
@@ -220,15 +222,16 @@ uint32_t table_next(const struct table *table, uint32_t index) {
 
 bool table_provide_slowly(struct table *table, struct chunk *chunk, enum extra extra) {
     mutex_lock(&table->lock);
-    if (atomic_load(&chunk->extras[extra]) == NULL) {
+    if (atomic_load_explicit(&chunk->extras[extra], memory_order_relaxed) == NULL) {
         const uint64_t discarded = chunk->discarded_blocks;
         discarded_set_locked(table, chunk, 0);
         atomic_store(&chunk->extras[extra],
                      memory_allocate(table->memory, CHUNK_SLOTS * extra_sizes[extra], SYSTEM_PAGE));
         discarded_set_locked(table, chunk, discarded);
     }
+    const bool provided = atomic_load_explicit(&chunk->extras[extra], memory_order_relaxed) != NULL;
     mutex_unlock(&table->lock);
-    return atomic_load(&chunk->extras[extra]) != NULL;
+    return provided;
 }
 
 static uint32_t chunk_take_locked(struct table *table, uint32_t number, uint32_t *indices,

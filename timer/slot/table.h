@@ -19,7 +19,8 @@ enum {
 /* What only some timers need lies in arrays beside the slots. */
 enum extra { EXTRA_OPTIONS, EXTRA_LINKS, EXTRAS };
 
-/* All about a chunk but its slots, which are one load nearer. Written under table.lock. */
+/* All about a chunk but its slots, which are one load nearer. Written under table.lock, so
+ * loads under that are relaxed. */
 struct chunk {
     size_t owned;                 /* Bytes allocated at its slots: 0 if an earlier chunk's. */
     void *_Atomic extras[EXTRAS]; /* Null until a timer here needs them. */
@@ -84,14 +85,17 @@ HOT uint64_t table_id(const struct table *table, uint32_t index) {
     return slot_id(table_slot(table, index), index);
 }
 
-/* These two are for an index that has passed table_provide. */
+/* These two are for an index that has passed table_provide. Relaxed: that call acquired the array,
+ * and the index has come from it through the slot or an entry. */
 HOT struct options *table_options(const struct table *table, uint32_t index) {
-    struct options *all = atomic_load(&table->chunks[index >> CHUNK_BITS]->extras[EXTRA_OPTIONS]);
+    struct options *all = atomic_load_explicit(
+        &table->chunks[index >> CHUNK_BITS]->extras[EXTRA_OPTIONS], memory_order_relaxed);
     return &all[index % CHUNK_SLOTS];
 }
 
 HOT struct links *table_links(const struct table *table, uint32_t index) {
-    struct links *all = atomic_load(&table->chunks[index >> CHUNK_BITS]->extras[EXTRA_LINKS]);
+    struct links *all = atomic_load_explicit(
+        &table->chunks[index >> CHUNK_BITS]->extras[EXTRA_LINKS], memory_order_relaxed);
     return &all[index % CHUNK_SLOTS];
 }
 

@@ -14,8 +14,9 @@ static void listings_free(struct listing *listings, uint32_t count) {
 
 struct listing *directory_provide(struct directory *directory, uint32_t number) {
     if (number >= directory_size(directory)) {
-        struct listing *old = atomic_load(&directory->rest);
-        const uint32_t old_count = atomic_load(&directory->rest_count);
+        struct listing *old = atomic_load_explicit(&directory->rest, memory_order_relaxed);
+        const uint32_t old_count =
+            atomic_load_explicit(&directory->rest_count, memory_order_relaxed);
         const uint32_t count = 2 * number;
         struct listing *rest =
             default_allocator.allocate(NULL, count * sizeof *rest, alignof(struct listing));

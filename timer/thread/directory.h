@@ -15,7 +15,8 @@ struct listing {
 };
 
 /* Empty when zeroed. It belongs to no service, so it grows on the default allocator. The atomics
- * keep it readable at every step of that, for the child of a fork. */
+ * keep it readable at every step of that, for the child of a fork. Loads are relaxed, since the
+ * reader is the owner, or else that child's only thread. */
 struct directory {
     struct listing first[DIRECTORY_INLINE];
     struct listing *_Atomic rest;
@@ -23,13 +24,13 @@ struct directory {
 };
 
 static inline uint32_t directory_size(const struct directory *directory) {
-    return DIRECTORY_INLINE + atomic_load(&directory->rest_count);
+    return DIRECTORY_INLINE + atomic_load_explicit(&directory->rest_count, memory_order_relaxed);
 }
 
 /* `number` is below the size. */
 static inline struct listing *directory_at(struct directory *directory, uint32_t number) {
-    return number < DIRECTORY_INLINE ? &directory->first[number]
-                                     : &atomic_load(&directory->rest)[number - DIRECTORY_INLINE];
+    struct listing *rest = atomic_load_explicit(&directory->rest, memory_order_relaxed);
+    return number < DIRECTORY_INLINE ? &directory->first[number] : &rest[number - DIRECTORY_INLINE];
 }
 
 /* The item that is listed for this service, or null. */

@@ -57,8 +57,8 @@ struct locals {
     uint32_t number;
     struct memory *memory;
 
-    alignas(CACHE_LINE) _Atomic uint64_t sequence_blocks;
-    struct mutex lock; /* Guards the next three. */
+    alignas(CACHE_LINE) _Atomic uint64_t sequence_blocks; /* Relaxed: it publishes nothing. */
+    struct mutex lock;                                    /* Guards the next three. */
     struct ring all;
     uint32_t last_ordinal;
     uint64_t departed[COUNTERS]; /* The sums of the threads that have exited. */
@@ -153,7 +153,8 @@ HOT bool local_has_sequence(const struct local *local) {
  */
 HOT uint64_t local_next_sequence(struct locals *locals, struct local *local) {
     if (UNLIKELY(!local_has_sequence(local))) {
-        const uint64_t block = atomic_fetch_add(&locals->sequence_blocks, 1);
+        const uint64_t block =
+            atomic_fetch_add_explicit(&locals->sequence_blocks, 1, memory_order_relaxed);
         local->sequence = (block * SEQUENCE_BLOCK & SEQUENCE_MASK) + 1;
     }
     return local->sequence++;

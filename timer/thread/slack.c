@@ -25,7 +25,7 @@ void slack_refresh(struct slack *slack, struct reading *reading, uint64_t before
     if (elapsed >= CHECK_LEAST && (int64_t)(after - last.cycles) < elapsed / CYCLE_NS_MOST) {
         atomic_store_explicit(&slack->window, 0, memory_order_relaxed);
     }
-    int64_t expiry = atomic_load(&slack->expiry);
+    int64_t expiry = atomic_load_explicit(&slack->expiry, memory_order_relaxed);
     const int64_t next = time_add(now, READINGS_LAST);
     if (expiry == TIME_NEVER && atomic_compare_exchange_strong(&slack->expiry, &expiry, next)) {
         expiry = next;
@@ -34,7 +34,7 @@ void slack_refresh(struct slack *slack, struct reading *reading, uint64_t before
 }
 
 void slack_expire(struct slack *slack, int64_t now) {
-    if (atomic_load(&slack->expiry) <= now) {
-        atomic_store(&slack->expiry, TIME_NEVER);
+    if (atomic_load_explicit(&slack->expiry, memory_order_relaxed) <= now) {
+        atomic_store_explicit(&slack->expiry, TIME_NEVER, memory_order_relaxed);
     }
 }

@@ -27,7 +27,8 @@ struct reading {
     uint64_t age;    /* In cycles, at its last use. */
 };
 
-/* A service's. Relaxed atomics: a late look costs only a late end of reuse. */
+/* A service's. A late look costs only a late end of reuse, so most accesses are relaxed. Setting
+ * `expiry` is not, nor the driver's load for its next pass: they pair as an arming does. */
 struct slack {
     int64_t length; /* 0 if there is none. */
     _Atomic uint64_t window;
