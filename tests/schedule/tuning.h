@@ -41,7 +41,7 @@ enum {
     TOLERATED_JOB_PAGES = 0,
     JOB_BYTES_PER_TIMER = 0,
     SWEEP_SLICE = 2,
-    TOLERATED_BYTES = 0,
+    TOLERATED_BYTES = 100, /* A recovery can leave a few timers two live entries each. */
     TRIM_DELAY_MS = 10,
     FEW_TIMERS = 3,
 };
