@@ -1,8 +1,13 @@
 /* tickpool for C++17: an owning service and timer, lambdas and std::chrono; with C++20, co_await.
  *
- * The contract is that of tickpool.h. A mistake or a lack of resources throws std::system_error,
- * unless the last argument is a std::error_code; losing a race, to a firing, a cancel or a stop,
- * returns false where a function returns bool.
+ * The contract is that of tickpool.h. A member function does what the C function of the same name
+ * does, except as its comment says: timer::reset is tick_reset, and service::stop is
+ * tick_service_stop. One rule differs throughout: here a negative timeout does not wait.
+ *
+ * A mistake or a lack of resources throws std::system_error, unless the last argument is a
+ * std::error_code. Losing a race to a firing, a cancel or a stop is no error for a function that
+ * returns bool: it returns false.
+ *
  * Any threads may call an object's const functions at once. */
 #ifndef TICKPOOL_HPP
 #define TICKPOOL_HPP
@@ -67,7 +72,8 @@
 
 namespace tickpool {
 
-/* Likewise keeps these classes apart from an earlier header's. Rename it when a layout changes. */
+/* The inline namespace gives these classes other symbols than those of an earlier header, so that
+ * one program can hold both. Rename it when a layout changes. */
 inline namespace v2 {
 
 /* ---- Time ---- */
@@ -125,9 +131,10 @@ namespace detail {
 struct core;
 }
 
-/* A deadline: a time_point, or a point of steady_clock or system_clock, which is rounded as a
- * duration is. A timer that starts with one of system_clock is a TICK_WALL_CLOCK timer. Given to a
- * timer that has another clock, it is as far ahead on that one as it is at the call. */
+/* A deadline: a time_point, or a point of steady_clock or system_clock. It is rounded as a duration
+ * is. A timer that starts with a point of system_clock is a TICK_WALL_CLOCK timer. If the deadline
+ * and its timer have different clocks, the timer is armed for as far ahead on its own clock as the
+ * deadline is at the call. */
 class instant {
 public:
     constexpr instant() noexcept = default;
@@ -151,7 +158,7 @@ private:
     friend class service;
     enum class clock { service, steady, wall };
 
-    /* What a timer that starts with this deadline needs. */
+    /* The flags that a timer needs if it starts with this deadline. */
     [[nodiscard]] constexpr std::uint64_t flags() const noexcept {
         return TICK_ABSOLUTE | (clock_ == clock::wall ? TICK_WALL_CLOCK : 0);
     }
@@ -593,10 +600,11 @@ TICKPOOL_ABI inline bool applied(int result, const char *what, error_sink error)
 
 /* ---- Timers ---- */
 
-/* Owns a timer. Destroying it, or assigning to it, cancels the timer and waits until its callback
- * has returned and its captures are destroyed: so hold no lock that either takes. In its own
- * callback that does not wait, and the captures last until the callback returns.
- * An empty timer, or one that has outlived its service, acts as an ended one. */
+/* Owns a timer. Destroying this object, or assigning to it, cancels the timer and waits until its
+ * callback has returned and its captures are destroyed. So hold no lock that either of those takes.
+ * If the timer's own callback destroys the object, there is no wait, and the captures last until
+ * the callback returns. An empty timer, or one that has outlived its service, acts as an ended one.
+ */
 class [[nodiscard]] timer {
 public:
     timer() noexcept = default;
@@ -655,6 +663,7 @@ public:
         return !core_ || tick_wait(pin().service(), handle_, detail::timeout_ns(timeout)) == 0;
     }
 
+    /* These four return false where the C function gives -ENOENT, -ECANCELED or -EALREADY. */
     TICKPOOL_ABI bool trigger(error_sink error = {}) const {
         return core_ &&
                detail::applied(tick_trigger(core_->service, handle_), "tick_trigger", error);
@@ -681,8 +690,8 @@ public:
         return core_ && tick_is_pending(core_->service, handle_, nullptr);
     }
 
-    /* Nothing if the timer has ended. In `spec`, the callback, argument and release are this
-     * header's own: they cannot start another timer. */
+    /* Returns nothing if the timer has ended. In `spec`, the callback, argument and release are
+     * this header's own, so they cannot be used to start another timer. */
     [[nodiscard]] std::optional<tick_info> inspect() const noexcept {
         tick_info info;
         if (tick_inspect(core_.service(), handle_, &info) != 0) {
@@ -771,7 +780,7 @@ private:
     bool is_empty_ = false;
 };
 
-/* As in tick_spec, with such flags as TICK_URGENT. Not with TICK_ABSOLUTE: pass a time point. */
+/* A timer's settings, as in tick_spec. Do not set TICK_ABSOLUTE: pass a time point instead. */
 struct options {
     duration period{}, jitter{}, leeway{};
     std::uint64_t lane = 0;
@@ -1015,16 +1024,16 @@ private:
 
 /* ---- The service ---- */
 
-/* Owns a service. Destroying it ends every timer, and waits for running callbacks and for the posts
- * that were accepted, unless a callback is the caller. Its threads and memory go once no timer
- * object refers to it.
+/* Owns a service. Destroying it calls finish: that ends every timer, and waits for running
+ * callbacks and accepted posts, unless the caller is a callback. The service's threads and memory
+ * are freed once no timer object refers to it.
  *
  * A callback is any callable, move-only or not, that takes nothing or a `const tick_event &`.
  * It can start before the call that made its timer returns. So if it uses the timer object, make
  * that with `disarmed` and then reset it. A start that sets an error code gives an empty timer. */
 class service {
 public:
-    /* If this sets an error code, whatever else can fail does so with EINVAL. */
+    /* If this sets an error code, the object is empty: its calls that can fail give EINVAL. */
     TICKPOOL_ABI explicit service(const tick_config &config = {},
                                   exception_handler on_exception = {}, error_sink error = {}) {
         std::unique_ptr<detail::core> core(error.make<detail::core>(std::move(on_exception)));
@@ -1121,7 +1130,7 @@ public:
                tick_service_stop(pin().service(), detail::timeout_ns(timeout)) == 0;
     }
 
-    /* The same, but it also runs the posts that were accepted. */
+    /* Like stop, but it also runs the posts that were accepted. */
     bool finish(duration timeout = never) const noexcept {
         return core_ == nullptr ||
                tick_service_finish(pin().service(), detail::timeout_ns(timeout)) == 0;
@@ -1191,7 +1200,7 @@ public:
         }
     }
 
-    /* For the rest of tickpool.h. */
+    /* The service, for the functions of tickpool.h that have no counterpart here. */
     [[nodiscard]] tick_service *native_handle() const noexcept {
         return core_ != nullptr ? core_->service : nullptr;
     }

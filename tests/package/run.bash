@@ -154,6 +154,7 @@ scheduler_is_installed_on_request() {
     [[ ! -e $PREFIX/bin ]] || die "the install has a program that was not asked for"
     CC=gcc quietly ./dev install "$scratch/with_scheduler" --scheduler
     quietly run "$scratch/with_scheduler/bin/tickpool-scheduler" --help
+    quietly man -M "$scratch/with_scheduler/share/man" -w tickpool-scheduler
 }
 
 clang_builds_it_cleanly() {

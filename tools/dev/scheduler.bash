@@ -11,11 +11,12 @@ build_scheduler() {
     export SCHEDULER
 } </dev/null >&2
 
-# install_scheduler ROOT [BAZEL_OPTION...]: installs ROOT/bin/tickpool-scheduler.
+# install_scheduler ROOT [BAZEL_OPTION...]: installs ROOT/bin/tickpool-scheduler and its page.
 install_scheduler() {
     scheduler_build_options=("${@:2}")
     build_scheduler
     install -D -m 755 "$SCHEDULER" "$1/bin/tickpool-scheduler" || die "cannot write to $1"
+    install -D -m 644 -t "$1/share/man/man1" man/man1/*
 }
 
 # Builds the scheduler, and installs what the Python modules that drive it need.

@@ -29,6 +29,11 @@ for function in $functions; do
     grep -qF " $function(" "man/${link:-${page#man/}}" || die "the page of $function lacks it"
 done
 
+# The scheduler's page is written by hand.
+diff <(grep -oP '\{"\K[a-z-]+(?=", \w+_argument)' scheduler/main.c | sort) \
+    <(sed 's/\\-/-/g' man/man1/tickpool-scheduler.1 | grep -oP '^\.B.* --\K[a-z-]+' | sort) ||
+    die "the scheduler's options (<) are not those of its page (>)"
+
 mapfile -t pages < <(grep -L '^\.so ' man/man*/*)
 found=$(complaints "${pages[@]}")
 [[ -z $found ]] || die "$found"
