@@ -177,3 +177,14 @@ SERVICE_TEST(advance, counts_callbacks_that_ran_and_not_those_handed_out,
     first->script.context = START(service, .when = 10);
     CHECK_EQ(tick_advance(service, 10), 1);
 }
+
+/* In a 32-bit time_t this deadline would wrap round to now. */
+TEST(poll, a_deadline_136_years_away_leaves_the_descriptor_unreadable) {
+    if (driver_exists(TICK_DRIVER_POLL)) {
+        tick_service *service = SERVICE(.driver = TICK_DRIVER_POLL);
+        START(service, .when = TICK_S(INT64_C(1) << 32));
+        CHECK_EQ(tick_poll(service, 0), 0);
+        CHECK(!os_await_readable(tick_fd(service), (int)(A_WHILE / TICK_MS(1))));
+        service_close(service);
+    }
+}

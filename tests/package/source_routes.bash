@@ -97,8 +97,11 @@ vendor_with_cmake() {
 }
 
 cmake_adds_it_as_a_subdirectory() {
-    vendor_with_cmake "$scratch/added with spaces" -DSOURCE="$REPOSITORY" -DMAIN=host.cc
+    vendor_with_cmake "$scratch/added with spaces" -DSOURCE="$REPOSITORY" -DMAIN=host.cc \
+        -DTICKPOOL_PORTABLE=ON
     expect_only_the_api "$scratch/added with spaces/tickpool/libtickpool.a"
+    [[ $(nm --undefined-only "$scratch/added with spaces/tickpool/libtickpool.a") == \
+        *pthread_cond_wait* ]] || die "TICKPOOL_PORTABLE did not choose the portable platform"
 }
 
 cmake_fetches_it_from_git() {

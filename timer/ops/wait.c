@@ -6,7 +6,7 @@
 #include "timer/group/sweep.h"
 #include "timer/ops/timers.h"
 
-struct wait {
+struct wait_call {
     struct core *core;
     struct waiter waiter;
     int64_t timeout;
@@ -49,7 +49,7 @@ static void releases_run_under(struct core *core, uint64_t group) {
 }
 
 static void wait_run(void *context) {
-    struct wait *wait = context;
+    struct wait_call *wait = context;
     struct waiter *waiter = &wait->waiter;
     const int64_t limit = time_limit(wait->timeout);
     do {
@@ -64,7 +64,7 @@ static void wait_run(void *context) {
 
 /* A release may have ended the thread. It may also have forked, and the child touches no lock. */
 static void wait_end(void *context) {
-    struct wait *wait = context;
+    struct wait_call *wait = context;
     struct core *core = wait->core;
     wait->is_met = core_check(core) != 0 || waiters_remove(core, &wait->waiter);
     if (wait->is_met) {
@@ -101,7 +101,8 @@ int wait_for_goal(struct change *change, enum goal goal, bool ignores_resets, in
         change_retire(change);
         return wait_is_over(change, id);
     }
-    struct wait wait = {core, {.goal = goal, .ignores_resets = ignores_resets}, timeout, false};
+    struct wait_call wait = {
+        core, {.goal = goal, .ignores_resets = ignores_resets}, timeout, false};
     waiters_add(core, &wait.waiter, &change->locked);
     atomic_fetch_add_explicit(&core->active_calls, 1, memory_order_relaxed);
     change_unlock(change);

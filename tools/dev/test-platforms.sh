@@ -26,16 +26,16 @@ describe() {
     tests=(tests/contract/*_test.c tests/stress/*.c)
     case $1 in
     aarch64)
-        compiler=(aarch64-linux-gnu-gcc -static) runner=(qemu-aarch64) flags=(-DIS_SLOW)
+        compiler=(aarch64-linux-gnu-gcc -static) runner=(qemu-aarch64)
         packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
         tests=(tests/stress/{calls,streams,stress,stress_test,watchers}.c)
         ;;
     armhf*)
-        compiler=(arm-linux-gnueabihf-gcc -static) runner=(qemu-arm) flags=(-DIS_SLOW)
+        compiler=(arm-linux-gnueabihf-gcc -static) runner=(qemu-arm)
         packages=(gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user)
         ;;
     i686*)
-        compiler=(i686-linux-gnu-gcc -static) flags=(-DIS_SLOW)
+        compiler=(i686-linux-gnu-gcc -static)
         packages=(gcc-i686-linux-gnu libc6-dev-i386-cross)
         ;;
     portable*) flags=(-DTICKPOOL_PORTABLE) tests+=(tests/portable/*_test.c) ;;
@@ -70,8 +70,8 @@ build() (
     else
         quietly "${compile[@]}" -Wconversion -O1 -c ../tickpool.c
     fi
-    quietly "${compile[@]}" -std=c11 -D_GNU_SOURCE -DPLAIN_RUNNER -iquote "$CHECKOUT" \
-        -iquote .. "${sources[@]/#/$CHECKOUT/}" tickpool.o -o tests
+    quietly "${compile[@]}" -std=c11 -D_GNU_SOURCE -DPLAIN_RUNNER -DIS_SLOW -iquote .. \
+        -iquote "$CHECKOUT" "${sources[@]/#/$CHECKOUT/}" tickpool.o -o tests
 )
 
 # run NAME: prints one line, and on failure the end of the log too.
