@@ -1,7 +1,7 @@
 /* The database: what the scheduler asks of it, whether it is SQLite or PostgreSQL.
  *
- * Every call blocks, and only one thread may use a store at a time. DESIGN.md defines slot, token,
- * position, version and checkpoint. */
+ * Every call blocks, and only one thread may use a store at a time. docs/design.md defines slot,
+ * token, position, version and checkpoint. */
 #ifndef SCHEDULER_STORE_H
 #define SCHEDULER_STORE_H
 
@@ -77,8 +77,7 @@ enum statement {
     SQL_PAYLOAD, /* text: id -> a piece of the payload, the size of all pieces */
     SQL_MISSING, /* items -> the index of each that is not in `task` */
     SQL_IS_EMPTY,
-    SQL_PRUNE, /* number: where to start, rows -> how many it deleted from the log, where it ended
-                */
+    SQL_PRUNE, /* number: where to start, rows -> how many rows of the log went, where it ended */
 
     SQL_SAVE, /* token, slots, key.tie: the checkpoint's key, number: position, blob: its tasks */
     /* slots -> key, slots and tasks of each checkpoint. Among them, in order, come rows of a null

@@ -16,6 +16,14 @@ from .stores import PATIENCE_S, now_ms, scratch_folder, wait_until
 
 
 class Local(SchedulerTest):
+    def test_the_readmes_first_example_works(self) -> None:
+        example = (CHECKOUT / "scheduler/README.md").read_text().split("```")[1].removeprefix("sh")
+        command = ["sh", "-ec", example.replace("./dev scheduler", '"$SCHEDULER"')]
+        result = subprocess.run(
+            command, cwd=scratch_folder(), capture_output=True, timeout=PATIENCE_S
+        )
+        self.assertEqual((result.returncode, result.stderr), (0, b"sending hello\n"))
+
     def test_bad_arguments_get_the_usage(self) -> None:
         name = self.store.name
         cases: list[list[str]] = [[], ["run"], ["run", ""], ["walk", name], ["run", name, name]]
@@ -183,6 +191,25 @@ class Local(SchedulerTest):
                     self.wait_for_rows(0)
         self.assertLess(largest, 64_000_000)
         self.assertEqual(len(process.stop()), 200)
+
+    def test_it_never_checkpoints_the_log_beside_a_writer(self) -> None:
+        """SQLite's WAL-reset bug needs such a checkpoint. Any checkpoint makes the file grow."""
+        file, log = Path(self.store.name), Path(self.store.name + "-wal")
+        with contextlib.closing(sqlite3.connect(file, PATIENCE_S, isolation_level=None)) as writer:
+            writer.execute("PRAGMA wal_autocheckpoint = 0")
+            process = self.start()
+            self.wait_for_shares(1)
+            writer.execute("BEGIN IMMEDIATE")
+            process.pause()
+            writer.execute(f"INSERT INTO task VALUES ('a', {2**62}, hex(zeroblob(15000000)))")
+            writer.execute("COMMIT")
+            writer.execute("BEGIN IMMEDIATE")
+            size = file.stat().st_size
+            process.process.send_signal(signal.SIGCONT)
+            time.sleep(3)
+            self.assertEqual(file.stat().st_size, size)
+            writer.execute("COMMIT")
+            wait_until(lambda: log.stat().st_size < 1_000_000, "the log is truncated")
 
     def test_the_readmes_way_to_read_and_then_write_is_never_locked_out(self) -> None:
         self.assertIn("`BEGIN IMMEDIATE`", (CHECKOUT / "scheduler/README.md").read_text())

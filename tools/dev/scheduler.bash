@@ -21,6 +21,6 @@ install_scheduler() {
 
 # Builds the scheduler, and installs what the Python modules that drive it need.
 prepare_harness() {
-    need_packages python3 postgresql libfaketime logrotate openssl tzdata
+    need_packages python3 sqlite3 postgresql libfaketime logrotate openssl tzdata
     build_scheduler
 }

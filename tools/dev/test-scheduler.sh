@@ -8,8 +8,8 @@ if [[ ${1:-} == --config=* ]]; then
 fi
 prepare_harness
 
-# The tests mostly wait, so three files run at a time, each with a server of its own. Python 3.12
+# The tests mostly wait, so four files run at a time, each with a server of its own. Python 3.12
 # and later exit with 5 from a file in which -k selects nothing.
 # shellcheck disable=SC2016 # The inner shell expands it.
 printf '%s\n' scheduler/tests/test_*.py | sort -r |
-    xargs -n 1 -P 3 bash -c 'python3 -B -m unittest "$@" || (($? == 5))' - "$@"
+    xargs -n 1 -P 4 bash -c 'python3 -B -m unittest "$@" || (($? == 5))' - "$@"
