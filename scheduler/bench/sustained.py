@@ -124,6 +124,8 @@ class Application:
             while self.cancellations and self.cancellations[0][0] <= at_ms:
                 gone.append(heapq.heappop(self.cancellations))
             listed = ",".join(f"'{id}'" for _, _, id in gone) or "''"
+            if self.session.is_postgres:  # Waiting for a row that the poller has could deadlock.
+                listed = f"SELECT id FROM task WHERE id IN ({listed}) FOR UPDATE SKIP LOCKED"
             cancel = f"DELETE FROM task WHERE id IN ({listed})"
             self.session.run(self.session.begin, insert(rows), cancel, "COMMIT")
             too_soon_ms = now_ms() + NOTICE_S * 1000
@@ -171,15 +173,15 @@ def run_once(kind: type[Store], peer: str, rate: float, seconds: int) -> Result:
             time.sleep(random.uniform(0.25, 0.75))
             backlogs.append(int(watch.run(f"SELECT count(*) FROM task WHERE due_ms <= {now_ms()}")))
             wal_bytes = 0 if session.is_postgres else max(wal_bytes, wal.stat().st_size)
+            assert writer.is_alive(), "the application has failed"
+            assert process.poll() is None, f"the {peer} has exited"
             behind_s = max(application.lag_s, backlogs[-1] / rate)
             if behind_s > HOPELESS_S or wal_bytes > MAX_WAL_BYTES:
                 break
         cpu += sum(cpu_s(pid, left_out) for pid in pids)
         end_ms = now_ms()
-        assert writer.is_alive(), "the application has failed"
         application.stop.set()
         writer.join()
-        assert process.poll() is None, f"the {peer} has exited"
         process.terminate()
         process.wait()
         left = set(session.run(f"SELECT id FROM task WHERE due_ms <= {end_ms}").decode().split())
