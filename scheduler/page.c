@@ -49,15 +49,14 @@ static bool on_listed(void *context, const struct column *columns) {
     page->room -= bytes;
 
     const int64_t attempts = smaller(column_number(columns[ATTEMPTS]), MAX_STORED_ATTEMPTS);
-    struct task *task =
-        task_create(&(struct task){.key = page->end,
-                                   .slot = (uint8_t)column_number(columns[SLOT]),
-                                   .version = version,
-                                   .attempts = (uint32_t)attempts,
-                                   .id_size = (uint32_t)id.size,
-                                   .payload_size = (uint32_t)payload.size,
-                                   .has_payload = payload.text != NULL},
-                    id.text);
+    struct task *task = task_create(&(struct task){.key = page->end,
+                                                   .slot = (uint8_t)column_number(columns[SLOT]),
+                                                   .version = version,
+                                                   .attempts = (uint32_t)attempts,
+                                                   .id_size = (uint32_t)id.size,
+                                                   .payload_size = (uint32_t)payload.size,
+                                                   .has_payload = payload.text != NULL},
+                                    id.text);
     if (payload.text)
         memcpy(task_payload(task), payload.text, payload.size);
     if (columns[LEFT_OUT].text)

@@ -23,7 +23,7 @@ static struct batch batch;           /* The tasks whose lines are not yet all wr
 static struct line line;             /* Of the first of them. */
 static struct chain unread;
 static uint64_t bytes_written, bytes_read;
-static bool awaits_turn; /* Whether it waits for the lock. */
+static bool awaits_turn;  /* Whether it waits for the lock. */
 static bool awaits_empty; /* Whether the next line is long, and needs an empty pipe. */
 static int64_t next_turn_ms;
 
