@@ -5,7 +5,7 @@ readonly JOINED=$scratch/joined
 
 # expect_only_the_api NM_ARGS...: besides the hidden names that the probes need.
 expect_only_the_api() {
-    diff <(gcc -E -P include/tickpool.h | grep -oE '\btick_\w+\([^*]' | cut -d '(' -f 1 | sort -u) \
+    diff <(exported_functions) \
         <(nm --defined-only --extern-only "$@" |
             awk 'NF == 3 && $3 !~ /^(_.stapsdt.base|tickpool_.*_semaphore)$/ { print $3 }' | sort) ||
         die "the exports (>) of ${*: -1} are not the header's functions (<)"

@@ -33,6 +33,12 @@ library_version() {
     }' "$CHECKOUT/include/tickpool.h"
 }
 
+# Prints the functions that the library must export: those of the public header that are not inline.
+exported_functions() {
+    gcc -E -P "$CHECKOUT/include/tickpool.h" | grep -v '^static inline ' |
+        grep -oE '\btick_\w+\([^*]' | cut -d '(' -f 1 | sort -u
+}
+
 # Installs those of the named Debian packages that are missing. Other systems get their names.
 need_packages() {
     if ! command -v apt-get >/dev/null; then

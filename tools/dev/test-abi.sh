@@ -14,7 +14,7 @@ exports() {
         sort
 }
 
-declared=$(gcc -E -P include/tickpool.h | grep -oE '\btick_\w+\([^*]' | cut -d '(' -f 1 | sort)
+declared=$(exported_functions)
 diff <(echo "$declared") <(exports --dynamic "$scratch/lib/libtickpool.so") ||
     die "the shared library's exports (>) are not the header's functions (<)"
 diff <(echo "$declared") <(exports "$scratch/lib/libtickpool.a") ||

@@ -25,7 +25,7 @@ expect() {
     diff <(sort -u <<<"$2") <(sort -u <<<"$3") >&2 || die "these are not the $1"
 }
 
-api=$($MINGW-gcc-win32 -E -P include/tickpool.h | grep -v typedef | grep -oP '\btick_\w+(?=\()')
+api=$(exported_functions)
 dll=$($MINGW-objdump --private-headers $BUILT/tickpool.dll)
 expect "DLL's exports" "$api" "$(sed -n 's/^\t\[ *[0-9]*\] \([^ ]*\)$/\1/p' <<<"$dll")"
 expect "DLL's imports" $'KERNEL32.dll\nmsvcrt.dll\nntdll.dll\napi-ms-win-core-synch-l1-2-0.dll' \
