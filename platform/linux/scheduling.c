@@ -25,7 +25,8 @@ void scheduling_restore(const struct scheduling *wanted) {
         setpriority(PRIO_PROCESS, 0, wanted->nice);
     }
     if (own.policy != wanted->policy || own.priority != wanted->priority) {
-        sched_setscheduler(0, wanted->policy, &(struct sched_param){wanted->priority});
+        const struct sched_param parameters = {.sched_priority = wanted->priority};
+        sched_setscheduler(0, wanted->policy, &parameters);
     }
     if (memcmp(own.cpus, wanted->cpus, sizeof own.cpus) != 0) {
         cpu_set_t cpus;
