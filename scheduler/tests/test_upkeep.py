@@ -116,7 +116,8 @@ class Upkeep(SchedulerTest):
         self.assertLess(self.statistic(reads), 8 * count * waves)
 
     def test_it_reads_data_that_waits_inside_tls(self) -> None:
-        """The proxy packs what the server says into records of 16 KB."""
+        """The proxy packs what the server says into records of 16 KB. Five rows of 6 KB fill two,
+        and the second does not fit into libpq's 16 KB beside the part of a row that it holds."""
         key = scratch_folder() / "key"
         make = "openssl req -x509 -nodes -newkey ed25519 -subj /CN=test".split()
         subprocess.run([*make, "-keyout", key, "-out", key], check=True, capture_output=True)
@@ -150,9 +151,9 @@ class Upkeep(SchedulerTest):
             ports = f":{self.store.server.port}/", f":{listener.getsockname()[1]}/"
             process = Process("run", self.store.name.replace(*ports) + "?sslmode=require")
             self.addCleanup(process.close)
-            sizes = range(14_000, 50_000, 3000)
+            sizes = range(5800, 6500, 100)
             for done, size in enumerate(sizes):
-                self.store.add(1, "0", f"{size}-", self.store.repeat("x", size))
-                process.wait_for_firings(done + 1)
-            self.assertEqual(len(process.stop()), len(sizes))
+                self.store.add(5, "0", f"{size}-", self.store.repeat("x", size))
+                process.wait_for_firings(5 * (done + 1))
+            self.assertEqual(len(process.stop()), 5 * len(sizes))
         self.assertEqual(process.errors(), "")
