@@ -14,7 +14,8 @@ enum {
     /* The hash table of busy lanes has 2 to this power buckets, each a tree. */
     LANE_ROOT_BITS = 8,
     /* Once in so many jobs, a submitter empties the pool's MPSC queue into the run queue. */
-    ARRIVALS_MOST = 1024,
+    STALE_JOBS_PER_TURN = 128, /* Cancelled jobs that one turn of a lane may pass over. */
+    ARRIVALS_MOST = 128,
 
     /* ---- The slot table ---- */
     /* The table grows by a chunk of 2 to this power slots. */
@@ -24,6 +25,7 @@ enum {
     /* The slots that are given back to the system together. They fill one page. */
     BLOCK_SLOTS = 128,
     /* The width of the number by which a slot names its callback and release. */
+    SLOT_SPINS = 256, /* Pauses of a thread that finds a slot locked, before it looks again. */
     CALLBACK_BITS = 10,
 
     /* ---- The queues ---- */

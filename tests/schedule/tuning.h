@@ -8,11 +8,13 @@ enum {
     IDLE_SPINS = 1,
     COLLECTING_SPINS = 1,
     LANE_ROOT_BITS = 0,
+    STALE_JOBS_PER_TURN = 4,
     ARRIVALS_MOST = 4,
 
     CHUNK_BITS = 6,
     TABLE_CHUNKS = 2,
     BLOCK_SLOTS = 64,
+    SLOT_SPINS = 1,
     CALLBACK_BITS = 1,
 
     PAGE_BYTES = 512,

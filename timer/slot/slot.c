@@ -1,6 +1,15 @@
 /* The state machine's rarer steps: wiping a slot, and judging entries that are not exact. */
 #include "timer/slot/slot.h"
 
+/* The first round is long. Threads that share a slot, such as a common parent, then take it many
+ * times in a row each, instead of moving its cache line for every change. */
+COLD void slot_back_off(uint32_t round) {
+    for (uint32_t spin = 0; round == 0 && spin < SLOT_SPINS; spin++) {
+        cpu_relax();
+    }
+    park_backoff(round);
+}
+
 /* Only whoever meets its entry can lock such a slot, and only if the word says that it has one. */
 uint64_t slot_wipe(struct slot *slot) {
     struct locked_slot locked = {.slot = slot, .word = atomic_load(&slot->word)};

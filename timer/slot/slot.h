@@ -164,6 +164,9 @@ HOT struct entry slot_entry(const struct locked_slot *locked) {
 
 /* ---- Locking ---- */
 
+/* One round of waiting for a slot that another thread has locked. */
+void slot_back_off(uint32_t round);
+
 /* Locks the slot once `(word & mask) == wanted`, meanwhile flipping the bits `set` on and `clear`
  * off, or returns false as soon as that does not hold. Sequentially consistent: the holder then
  * loads the core's state and the queue's `dispatched_until`, whose writers then load this word. */
@@ -173,7 +176,7 @@ HOT bool slot_lock_if(struct locked_slot *locked, uint64_t mask, uint64_t wanted
     uint64_t word = atomic_load(shared);
     for (uint32_t round = 0; LIKELY((word & mask) == wanted); round++) {
         if (UNLIKELY(word & SLOT_LOCKED)) {
-            park_backoff(round);
+            slot_back_off(round);
             word = atomic_load(shared);
         } else if (LIKELY(atomic_compare_exchange_strong(shared, &word,
                                                          (word | set | SLOT_LOCKED) & ~clear))) {
