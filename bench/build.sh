@@ -6,15 +6,11 @@ packages=(gcc g++ libjemalloc-dev)
 options=(--config=release --show_result=0)
 targets=()
 for program in "$@"; do
-    if [[ $program == */* ]]; then
-        # A variant of the library. It is copied, because the next build takes bazel-bin over.
-        case $program in
-        system/*) variant=--define=malloc=system ;;
-        portable/*) variant=--copt=-DTICKPOOL_PORTABLE ;;
-        esac
-        run_bazel build "${options[@]}" "$variant" --platform_suffix="-${program%/*}" \
-            "//bench:${program#*/}"
-        install -D "bazel-bin/bench/${program#*/}" "bench/results/$program"
+    if [[ $program == system/* ]]; then
+        # On the system's allocator. It is copied, because the next build takes bazel-bin over.
+        run_bazel build "${options[@]}" --define=malloc=system --platform_suffix=-system \
+            "//bench:${program#system/}"
+        install -D "bazel-bin/bench/${program#system/}" "bench/results/$program"
         continue
     fi
     targets+=("//bench:$program")

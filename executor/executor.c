@@ -27,7 +27,7 @@ void executor_submit(struct executor *executor, struct job *job) {
         pool_dispose(pool, job);
         return;
     }
-    pool_count_backlog(pool, job->items.count);
+    pool_count_backlog(pool, job_size(job));
     if (executor_workers(executor) != 0) {
         workers_submit(&executor->workers, job);
     } else if (pool->config.host_submit != NULL) {
@@ -37,19 +37,11 @@ void executor_submit(struct executor *executor, struct job *job) {
     }
 }
 
-bool executor_extend(struct executor *executor, struct job *job, uint32_t item) {
-    const bool is_open = atomic_compare_exchange_strong(&job->open_count, &item, item + 1);
-    if (is_open) {
-        pool_count_backlog(&executor->pool, 1);
-    }
-    return is_open;
-}
-
 /* Returns how many items it has looked at. */
 static uint32_t job_purge_locked(struct pool *pool, struct job *job) {
     const struct pool_config *config = &pool->config;
     job_close(job);
-    const uint32_t count = job->items.count;
+    const uint32_t count = job_size(job);
     const bool is_stale = atomic_load_explicit(&pool->refusing, memory_order_relaxed) ||
                           config->is_stale(config->owner, job);
     struct job *copy = is_stale ? NULL : config->repack(config->owner, job);
@@ -59,7 +51,7 @@ static uint32_t job_purge_locked(struct pool *pool, struct job *job) {
         pool_dispose(pool, job);
     } else if (copy != NULL) {
         run_queue_replace_locked(&pool->queue, job, copy);
-        pool_count_backlog(pool, (int64_t)copy->items.count - count);
+        pool_count_backlog(pool, (int64_t)job_size(copy) - count);
         config->dispose(config->owner, job);
     }
     return count;
@@ -78,7 +70,7 @@ size_t executor_purge(struct executor *executor, size_t budget) {
         return 0;
     }
     struct run_queue *queue = &executor->pool.queue;
-    run_queue_lock(queue);
+    run_queue_lock_first(queue);
     size_t left = atomic_load_explicit(&executor->unpurged, memory_order_relaxed);
     size_t spent = 0;
     for (left = left < queue->count ? left : queue->count; left > 0 && spent < budget; left--) {

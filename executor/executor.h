@@ -39,10 +39,6 @@ static inline void executor_expect(struct executor *executor, bool expecting) {
 /* Takes over the job until `dispose`. The host's pool may run it inside this call. */
 void executor_submit(struct executor *executor, struct job *job);
 
-/* Adds the item numbered `item` to an open job of the fixed pool that has so many, and publishes
- * what the caller has written for it. False if the job has been closed. */
-bool executor_extend(struct executor *executor, struct job *job, uint32_t item);
-
 /* Begins a purge, unless one is in progress or no job waits. A purge visits each waiting job, and
  * drops it if it is stale or else repacks it. The host's own queue is out of reach. */
 void executor_begin_purge(struct executor *executor);
@@ -57,6 +53,12 @@ static inline bool executor_is_purging(const struct executor *executor) {
 /* Disposes of the jobs that wait, and of those that are submitted from now on, without running
  * them. A submit that is in progress may still leave one, which a further call disposes of. */
 void executor_refuse(struct executor *executor);
+
+/* For the child of a fork: a job that was running on this thread will be the last. */
+static inline void executor_mark_inherited(struct executor *executor) {
+    executor->pool.is_inherited = true;
+    executor_expect(executor, false);
+}
 
 static inline bool executor_is_idle(const struct executor *executor) {
     return atomic_load(&executor->pool.outstanding) < OUTSTANDING_ONE;

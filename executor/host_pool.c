@@ -11,6 +11,7 @@
 struct submitter {
     struct pool *pool;
     struct ring jobs; /* Taken from the run queue, and not yet submitted. */
+    uint32_t stale_jobs;
     struct submitter *outer;
 };
 
@@ -43,16 +44,23 @@ static void host_count(const struct job *job, int64_t change) {
                               memory_order_relaxed);
 }
 
-/* A stale job is dropped, so that its lane does not wait a round of the host's queue for it. */
+/* A stale job is dropped, so that its lane does not wait a round of the host's queue for it. Now
+ * and then one is submitted anyway, so that the host gets its thread back. */
+static bool submitter_drops(struct submitter *submitter, const struct job *job) {
+    const struct pool *pool = submitter->pool;
+    return atomic_load_explicit(&pool->refusing, memory_order_relaxed) ||
+           (job->kind.lane != 0 && pool->config.is_stale(pool->config.owner, job) &&
+            ++submitter->stale_jobs % STALE_JOBS_PER_TURN != 0);
+}
+
 static void submitter_loop(void *context) {
     struct submitter *submitter = context;
     struct pool *pool = submitter->pool;
-    while (!ring_is_empty(&submitter->jobs)) {
+    while (!ring_is_empty(&submitter->jobs) && !pool->is_inherited) {
         struct job *job = job_first(&submitter->jobs);
         ring_remove(&job->link);
-        if (atomic_load_explicit(&pool->refusing, memory_order_relaxed) ||
-            (job->kind.lane != 0 && pool->config.is_stale(pool->config.owner, job))) {
-            pool_count_backlog(pool, -(int64_t)job->items.count);
+        if (submitter_drops(submitter, job)) {
+            pool_count_backlog(pool, -(int64_t)job_size(job));
             submitter_finish(submitter, job);
         } else {
             host_count(job, 1);
@@ -82,31 +90,44 @@ static void submitter_run(struct submitter *submitter) {
     }
 }
 
+struct host_turn {
+    struct job *job;
+    struct submitter *submitter; /* The loop whose `submit` is running the job, or null. */
+};
+
+/* Jobs that the host runs inside the callback must not leave their successors to a loop that is
+ * waiting for that callback. */
 static void host_turn_take(void *context) {
-    struct job *job = context;
+    struct job *job = ((struct host_turn *)context)->job;
+    submitting = NULL;
     job->pool->config.run(job->pool->config.owner, job);
 }
 
 static void host_turn_end(void *context) {
-    struct job *job = context;
-    struct submitter own = {.pool = job->pool};
+    const struct host_turn *turn = context;
+    struct pool *pool = turn->job->pool;
+    struct submitter own = {.pool = pool};
     ring_init(&own.jobs);
-    submitter_finish(submitting != NULL && submitting->pool == job->pool ? submitting : &own, job);
-    submitter_run(&own);
+    submitting = turn->submitter;
+    if (!pool->is_inherited) {
+        submitter_finish(submitting != NULL && submitting->pool == pool ? submitting : &own,
+                         turn->job);
+        submitter_run(&own);
+    }
 }
 
 static void host_job_run(void *job) {
-    const struct job *taken = job;
-    host_count(taken, -1);
-    pool_count_backlog(taken->pool, -(int64_t)taken->items.count);
-    thread_guard(host_turn_take, host_turn_end, job);
-    host_turn_end(job);
+    struct host_turn turn = {job, submitting};
+    host_count(turn.job, -1);
+    pool_count_backlog(turn.job->pool, -(int64_t)job_size(turn.job));
+    thread_guard(host_turn_take, host_turn_end, &turn);
+    host_turn_end(&turn);
 }
 
 void host_pool_submit(struct pool *pool, struct job *job) {
     struct submitter submitter = {.pool = pool};
     ring_init(&submitter.jobs);
-    run_queue_lock(&pool->queue);
+    run_queue_lock_first(&pool->queue);
     run_queue_add_locked(&pool->queue, job);
     submitter_collect(&submitter);
     submitter_run(&submitter);

@@ -48,13 +48,16 @@ static void idlers_park(struct idlers *idlers, uint32_t seen) {
     atomic_store(&idlers->notified, false);
 }
 
-void idlers_wait(struct idlers *idlers, uint32_t seen) {
-    for (bool first = true; idlers_events(idlers) == seen; first = false) {
-        if ((first || atomic_load_explicit(&idlers->expecting, memory_order_relaxed)) &&
+/* A thread spins only if more work came while it was awake. Otherwise work is sparse, and a spin
+ * would add its cost to every job. */
+void idlers_wait(struct idlers *idlers, uint32_t seen, uint32_t *woken_at) {
+    for (bool spins = seen != *woken_at; idlers_events(idlers) == seen; spins = false) {
+        if ((spins || atomic_load_explicit(&idlers->expecting, memory_order_relaxed)) &&
             !atomic_exchange(&idlers->spinning, true)) {
             idlers_spin(idlers, seen);
         } else {
             idlers_park(idlers, seen);
+            *woken_at = idlers_events(idlers);
         }
     }
 }

@@ -23,8 +23,9 @@ static inline uint32_t idlers_events(const struct idlers *idlers) {
 }
 
 /* Blocks until the count of events is no longer `seen`. The caller must then look for work, and
- * signal if it leaves some. */
-void idlers_wait(struct idlers *idlers, uint32_t seen);
+ * signal if it leaves some. `woken_at` belongs to the calling thread, and keeps the count at which
+ * it last woke. */
+void idlers_wait(struct idlers *idlers, uint32_t seen, uint32_t *woken_at);
 
 /* Counts an event, and sees to it that an idle thread, if there is one, looks for work. Returns the
  * count of events before this one. */

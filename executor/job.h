@@ -10,18 +10,27 @@
 
 enum priority { PRIORITY_ORDINARY, PRIORITY_URGENT, PRIORITIES };
 
+/* Set in a count of items while the job is open, which means that its submitter may add more. */
+#define ITEMS_OPEN (UINT32_C(1) << 31)
+
 /* How far some threads have got through a series of items. */
 struct items {
-    uint32_t count;
+    _Atomic uint32_t count;
     _Atomic uint32_t next; /* Every item below this one has been taken. */
 };
+
+/* Relaxed: any thread but the submitter closes a job before it reads the items, and job_close
+ * acquires them. */
+static inline uint32_t items_count(const struct items *items) {
+    return atomic_load_explicit(&items->count, memory_order_relaxed) & ~ITEMS_OPEN;
+}
 
 /* Takes the next item, if there is one. Every item is taken, and by a lone thread in order, but two
  * threads may take the same one: running an item twice must be harmless. In return this needs no
  * atomic read-modify-write, and orders nothing. */
 static inline bool items_take(struct items *items, uint32_t *item) {
     *item = atomic_load_explicit(&items->next, memory_order_relaxed);
-    if (*item == items->count) {
+    if (*item >= items_count(items)) {
         return false;
     }
     atomic_store_explicit(&items->next, *item + 1, memory_order_relaxed);
@@ -29,7 +38,9 @@ static inline bool items_take(struct items *items, uint32_t *item) {
 }
 
 static inline uint32_t items_left(const struct items *items) {
-    return items->count - atomic_load_explicit(&items->next, memory_order_relaxed);
+    const uint32_t next = atomic_load_explicit(&items->next, memory_order_relaxed);
+    const uint32_t count = items_count(items);
+    return count > next ? count - next : 0;
 }
 
 /* What decides when a job may run. */
@@ -55,40 +66,52 @@ struct job {
     };
     struct job_kind kind;
     struct items items;
-    /* While the job is open, what its count of items is to be; otherwise 0. Its submitter may add
-     * items until a worker takes the job, which closes it. Loads are relaxed: the exchange in
-     * job_close acquires the items that executor_extend releases. */
-    _Atomic uint32_t open_count;
 
     /* The run queue's lock guards the rest. */
     enum job_state state;
-    struct ring link;   /* Its place in the list that its state calls for. */
-    struct ring in_all; /* Its place among all the jobs that have not been taken. */
+    bool is_shared; /* A worker has taken it, and others may join. */
     union {
         /* For the first job of a lane and priority, which stands for them in the table of lanes. */
         struct {
             struct job *children[2];
             struct ring behind;
         } first;
-        /* For a job with several items, once a worker has taken it. */
+        /* For a job with no lane. */
         struct {
-            uint32_t workers;    /* How many are running it. */
-            uint32_t first_turn; /* The pool's count of turns when it was taken. */
+            const struct worker *submitter; /* For an open job. Null for any other thread. */
+            uint32_t workers;               /* While it is shared, how many are running it. */
+            uint32_t first_turn;            /* The pool's count of turns when it was taken. */
         } shared;
     };
+    struct ring link;   /* Its place in the list that its state calls for. */
+    struct ring in_all; /* Its place among all the jobs that have not been taken. */
 };
 
 static inline void job_init(struct job *job, struct job_kind kind, uint32_t count) {
     job->kind = kind;
-    job->items.count = count;
+    job->is_shared = false;
+    atomic_init(&job->items.count, count);
     atomic_init(&job->items.next, 0);
-    atomic_init(&job->open_count, 0);
 }
 
-/* Ends the adding of items. For one thread at a time. */
+static inline uint32_t job_size(const struct job *job) {
+    return items_count(&job->items);
+}
+
+static inline bool job_is_open(const struct job *job) {
+    return (atomic_load_explicit(&job->items.count, memory_order_relaxed) & ITEMS_OPEN) != 0;
+}
+
+/* Adds the item numbered `item` to an open job that has so many, and publishes what the caller has
+ * written for it. False if the job has been closed. */
+static inline bool job_extend(struct job *job, uint32_t item) {
+    return atomic_compare_exchange_strong(&job->items.count, &(uint32_t){item | ITEMS_OPEN},
+                                          (item + 1) | ITEMS_OPEN);
+}
+
 static inline void job_close(struct job *job) {
-    if (atomic_load_explicit(&job->open_count, memory_order_relaxed) != 0) {
-        job->items.count = atomic_exchange(&job->open_count, 0);
+    if (job_is_open(job)) {
+        atomic_fetch_and(&job->items.count, ~ITEMS_OPEN);
     }
 }
 

@@ -46,6 +46,7 @@ bool lanes_join(struct lanes *lanes, struct job *job) {
     job->first.children[0] = job->first.children[1] = NULL;
     ring_init(&job->first.behind);
     *link = job;
+    lanes->lines[job->kind.priority]++;
     return true;
 }
 
@@ -61,6 +62,7 @@ struct job *lanes_leave(struct lanes *lanes, struct job *first) {
         struct job **link = line_find(lanes, &first->kind);
         ASSUME(*link == first);
         line_remove(link);
+        lanes->lines[first->kind.priority]--;
         return NULL;
     }
     struct job *next = job_first(&first->first.behind);
@@ -69,12 +71,18 @@ struct job *lanes_leave(struct lanes *lanes, struct job *first) {
     return next;
 }
 
-struct job *lanes_find(const struct lanes *lanes, uint64_t lane, enum job_state state) {
-    uint64_t hash = random_mix(lane);
-    struct job *job = lanes->roots[hash % LANE_ROOTS];
-    for (hash /= LANE_ROOTS; job != NULL && (job->kind.lane != lane || job->state != state);
-         hash >>= 1) {
-        job = job->first.children[hash & 1];
+struct job *lanes_find_rival(const struct lanes *lanes, const struct job *job,
+                             enum job_state state) {
+    const enum priority other =
+        job->kind.priority == PRIORITY_URGENT ? PRIORITY_ORDINARY : PRIORITY_URGENT;
+    uint64_t hash = random_mix(job->kind.lane);
+    struct job *rival = lanes->lines[other] != 0 ? lanes->roots[hash % LANE_ROOTS] : NULL;
+    for (hash /= LANE_ROOTS; rival != NULL; hash >>= 1) {
+        if (rival->kind.lane == job->kind.lane && rival->kind.priority == other &&
+            rival->state == state) {
+            break;
+        }
+        rival = rival->first.children[hash & 1];
     }
-    return job;
+    return rival;
 }

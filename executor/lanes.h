@@ -8,6 +8,7 @@
 
 /* Empty when zeroed. */
 struct lanes {
+    size_t lines[PRIORITIES]; /* How many it holds. */
     struct job *roots[1 << LANE_ROOT_BITS];
 };
 
@@ -20,7 +21,9 @@ struct job *lanes_leave(struct lanes *lanes, struct job *first);
 /* Makes `job`, which is in no line, the first of a line in place of `first`. */
 void lanes_replace(struct lanes *lanes, struct job *first, struct job *job);
 
-/* The first job of one of the lane's lines, if it is in that state; otherwise null. */
-struct job *lanes_find(const struct lanes *lanes, uint64_t lane, enum job_state state);
+/* The first job of the other priority in that job's lane, if it is in that state; otherwise null.
+ */
+struct job *lanes_find_rival(const struct lanes *lanes, const struct job *job,
+                             enum job_state state);
 
 #endif

@@ -6,7 +6,7 @@ struct job *pollers_take(struct pool *pool) {
     struct job *job = run_queue_take_any_locked(&pool->queue);
     run_queue_unlock(&pool->queue);
     if (job != NULL) {
-        pool_count_backlog(pool, -(int64_t)job->items.count);
+        pool_count_backlog(pool, -(int64_t)job_size(job));
     }
     return job;
 }

@@ -30,11 +30,12 @@ struct pool_config {
 struct pool {
     struct run_queue queue;
     struct pool_config config;
+    bool is_inherited; /* This is the child of a fork, where any lock may be held for ever. */
 
     /* Jobs not yet disposed of, and calls of host_submit in progress, above a bit for waiters. */
     alignas(CACHE_LINE) _Atomic uint32_t outstanding;
-    _Atomic bool
-        refusing; /* Only executor_submit must see it at once, so other loads are relaxed. */
+    /* Only executor_submit must see this at once, so other loads are relaxed. */
+    _Atomic bool refusing;
     /* Statistics, so relaxed. */
     _Atomic int64_t backlog;             /* Items of the jobs that no thread has begun. */
     _Atomic int64_t at_host[PRIORITIES]; /* Jobs in the host's own queue. */

@@ -29,18 +29,28 @@ void run_queue_add_locked(struct run_queue *queue, struct job *job) {
     }
 }
 
-void run_queue_lock(struct run_queue *queue) {
-    mutex_lock(&queue->lock);
+static void arrivals_admit_locked(struct run_queue *queue) {
     for (struct mpsc_node *node = NULL; (node = mpsc_pop(&queue->arrivals)) != NULL;) {
         run_queue_add_locked(queue, CONTAINER_OF(node, struct job, node));
     }
+}
+
+void run_queue_lock(struct run_queue *queue) {
+    ranked_mutex_lock_last(&queue->lock);
+    arrivals_admit_locked(queue);
+}
+
+void run_queue_lock_first(struct run_queue *queue) {
+    ranked_mutex_lock_first(&queue->lock);
+    arrivals_admit_locked(queue);
 }
 
 struct job *run_queue_take_locked(struct run_queue *queue, enum priority priority) {
     while (!ring_is_empty(&queue->ready[priority])) {
         struct job *job = job_first(&queue->ready[priority]);
         const uint64_t lane = job->kind.lane;
-        const bool is_excluded = lane != 0 && lanes_find(&queue->lanes, lane, JOB_TAKEN) != NULL;
+        const bool is_excluded =
+            lane != 0 && lanes_find_rival(&queue->lanes, job, JOB_TAKEN) != NULL;
         if (is_excluded && job->kind.keeps_order) {
             break;
         }
@@ -59,12 +69,13 @@ struct job *run_queue_take_locked(struct run_queue *queue, enum priority priorit
 }
 
 void run_queue_finish_locked(struct run_queue *queue, struct job *job, bool was_stale) {
+    const bool keeps_turn = was_stale && ++queue->stale_jobs % STALE_JOBS_PER_TURN != 0;
     struct job *next = lanes_leave(&queue->lanes, job);
     if (next != NULL) {
         struct ring *ready = &queue->ready[next->kind.priority];
-        job_make_ready_locked(next, was_stale ? ready->next : ready);
+        job_make_ready_locked(next, keeps_turn ? ready->next : ready);
     }
-    struct job *excluded = lanes_find(&queue->lanes, job->kind.lane, JOB_EXCLUDED);
+    struct job *excluded = lanes_find_rival(&queue->lanes, job, JOB_EXCLUDED);
     if (excluded != NULL) {
         job_make_ready_locked(excluded, queue->ready[excluded->kind.priority].next);
     }

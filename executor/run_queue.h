@@ -10,14 +10,16 @@
 #define EXECUTOR_RUN_QUEUE_H
 
 #include "executor/lanes.h"
-#include "platform/mutex.h"
+#include "platform/ranked_mutex.h"
 
 struct run_queue {
     struct mpsc arrivals;
-    alignas(CACHE_LINE) struct mutex lock; /* Guards the rest, and popping from `arrivals`. */
+    alignas(
+        CACHE_LINE) struct ranked_mutex lock; /* Guards the rest, and popping from `arrivals`. */
     struct ring ready[PRIORITIES];
-    struct ring all; /* Every job that has not been taken, in no order. */
-    size_t count;    /* Of those jobs. */
+    struct ring all;     /* Every job that has not been taken, in no order. */
+    size_t count;        /* Of those jobs. */
+    uint32_t stale_jobs; /* Counts those of lanes that were taken, and ran nothing. */
     struct lanes lanes;
 };
 
@@ -31,8 +33,12 @@ static inline void run_queue_push(struct run_queue *queue, struct job *job) {
 
 void run_queue_lock(struct run_queue *queue);
 
+/* The same, but ahead of those callers, so that busy workers cannot hold up the driver or the
+ * urgent thread. */
+void run_queue_lock_first(struct run_queue *queue);
+
 static inline void run_queue_unlock(struct run_queue *queue) {
-    mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock.mutex);
 }
 
 /* Adds a job without the MPSC queue. */
@@ -49,7 +55,8 @@ static inline struct job *run_queue_take_any_locked(struct run_queue *queue) {
 }
 
 /* Frees the lane of a job that was taken and has one. That may make up to two jobs ready. A
- * stale job has not used its lane's turn, so the next one goes to the head of the list. */
+ * stale job has not used its lane's turn, so the next one goes to the head of the list, but only
+ * STALE_JOBS_PER_TURN times in a row. */
 void run_queue_finish_locked(struct run_queue *queue, struct job *job, bool was_stale);
 
 /* Removes a job that has not been taken. Unless `copy` is null, that takes its place. */

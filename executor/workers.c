@@ -1,8 +1,12 @@
 /* A worker takes one job from the run queue, runs it, and comes back for the next.
  *
- * A job with several items stays open to other workers while it runs, so that a slow callback holds
- * up no other. They join it when they have nothing else to do, or when it has outlasted two turns
- * for each worker. Under load a job therefore stays on one core, and is overtaken only so far. */
+ * A job with several items is shared with other workers while it runs, so that a slow callback
+ * holds up no other. They join it when they have nothing else to do, or when it has outlasted two
+ * turns for each worker. Under load a job therefore stays on one core, and is overtaken only so
+ * far.
+ *
+ * A worker that takes a job of its own making, and leaves no other work behind, may go on adding to
+ * that job while it runs it, until other work arrives. So a chain of posts skips the run queue. */
 #include "executor/workers.h"
 
 #include <errno.h>
@@ -14,9 +18,15 @@ enum { OVERTAKING_TURNS = 2 };
 struct worker {
     alignas(CACHE_LINE) struct job *job; /* The one that it is running. */
     struct workers *workers;
+    struct job *growing; /* The same job if it is still open, and otherwise null. */
+    uint32_t events;     /* The pool's count of events, unless other work has arrived since. */
+    uint32_t woken_at;   /* For idlers_wait. */
     enum priority least; /* Of the jobs that it runs. */
     struct thread thread;
 };
+
+/* Null unless the calling thread is a worker, of any pool. */
+static THREAD_LOCAL struct worker *this_worker;
 
 /* Has an idle thread look for a job of that priority: the urgent thread if it can, or a worker. */
 static void workers_signal(struct workers *workers, enum priority priority) {
@@ -34,7 +44,7 @@ static void workers_signal(struct workers *workers, enum priority priority) {
 void workers_submit(struct workers *workers, struct job *job) {
     struct run_queue *queue = &workers->pool->queue;
     if (job->kind.priority == PRIORITY_URGENT) {
-        run_queue_lock(queue);
+        run_queue_lock_first(queue);
         run_queue_add_locked(queue, job);
         run_queue_unlock(queue);
         workers_signal(workers, PRIORITY_URGENT);
@@ -42,20 +52,64 @@ void workers_submit(struct workers *workers, struct job *job) {
     }
     run_queue_push(queue, job);
     if (idlers_signal(&workers->idle[PRIORITY_ORDINARY]) % ARRIVALS_MOST == ARRIVALS_MOST - 1) {
-        run_queue_lock(queue);
+        run_queue_lock_first(queue);
         run_queue_unlock(queue);
     }
 }
 
+void workers_open_job(struct job *job) {
+    job->shared.submitter = this_worker;
+    atomic_init(&job->items.count, job_size(job) | ITEMS_OPEN);
+}
+
+static bool job_is_own(const struct job *job) {
+    return job_is_open(job) && job->shared.submitter == this_worker;
+}
+
+/* The callback that adds to a running job may go on to block, so another worker is told. */
+bool workers_extend_job(struct workers *workers, struct job *job, uint32_t item) {
+    const bool is_running = this_worker != NULL && job == this_worker->growing;
+    if (!job_is_own(job) ||
+        (is_running && idlers_events(&workers->idle[PRIORITY_ORDINARY]) != this_worker->events) ||
+        !job_extend(job, item)) {
+        return false;
+    }
+    if (is_running) {
+        this_worker->events++;
+        workers_signal(workers, PRIORITY_ORDINARY);
+    } else {
+        pool_count_backlog(workers->pool, 1);
+    }
+    return true;
+}
+
 /* ---- Turns ---- */
+
+static void queue_lock_for(const struct worker *worker) {
+    struct run_queue *queue = &worker->workers->pool->queue;
+    if (worker->least == PRIORITY_URGENT) {
+        run_queue_lock_first(queue);
+    } else {
+        run_queue_lock(queue);
+    }
+}
 
 /* The oldest running job that has items left, or null. */
 static struct job *begun_first_locked(struct workers *workers, enum priority priority) {
-    struct ring *begun = &workers->begun[priority];
-    while (!ring_is_empty(begun) && items_left(&job_first(begun)->items) == 0) {
-        ring_remove(begun->next);
+    const struct ring *begun = &workers->begun[priority];
+    for (const struct ring *link = begun; link->next != begun; link = link->next) {
+        if (items_left(&job_first(link)->items) > 0) {
+            return job_first(link);
+        }
     }
-    return ring_is_empty(begun) ? NULL : job_first(begun);
+    return NULL;
+}
+
+static void job_share_locked(struct workers *workers, struct job *job) {
+    job->is_shared = true;
+    job->shared.workers = 1;
+    job->shared.first_turn = workers->turns;
+    ring_append(&workers->begun[job->kind.priority], &job->link);
 }
 
 /* A stale job runs nothing, so a lone worker need not wait for its lane. */
@@ -77,15 +131,16 @@ static struct job *turn_begin_locked(struct workers *workers, enum priority prio
                                                    OVERTAKING_TURNS * pool->config.workers;
     struct job *job = may_overtake ? ready_take_locked(pool, priority) : NULL;
     if (job != NULL) {
-        job_close(job);
-        pool_count_backlog(pool, -(int64_t)job->items.count);
-        if (job->items.count > 1) {
-            job->shared.workers = 1;
-            job->shared.first_turn = workers->turns;
-            ring_append(&workers->begun[priority], &job->link);
+        if (!job_is_own(job)) {
+            job_close(job);
+        }
+        pool_count_backlog(pool, -(int64_t)job_size(job));
+        if (job_size(job) > 1) {
+            job_share_locked(workers, job);
         }
     } else if (begun != NULL) {
         job = begun;
+        job_close(job);
         job->shared.workers++;
     }
     workers->turns += job != NULL;
@@ -98,10 +153,11 @@ static bool has_work_locked(struct workers *workers, enum priority priority) {
 }
 
 /* Returns a job to run, or null, and passes on to other threads the work that it leaves. A worker
- * that finds no job leaves none that another could run. */
-static struct job *turn_begin(const struct worker *worker) {
+ * that finds no job leaves none that another could run. `seen` is the count of events from before
+ * this call. */
+static struct job *turn_begin(struct worker *worker, uint32_t seen) {
     struct workers *workers = worker->workers;
-    run_queue_lock(&workers->pool->queue);
+    queue_lock_for(worker);
     struct job *job = turn_begin_locked(workers, PRIORITY_URGENT);
     if (job == NULL && worker->least == PRIORITY_ORDINARY) {
         job = turn_begin_locked(workers, PRIORITY_ORDINARY);
@@ -109,6 +165,14 @@ static struct job *turn_begin(const struct worker *worker) {
     const bool leaves_urgent = has_work_locked(workers, PRIORITY_URGENT);
     const bool leaves_ordinary = has_work_locked(workers, PRIORITY_ORDINARY) &&
                                  (job != NULL || worker->least == PRIORITY_URGENT);
+    worker->growing =
+        job != NULL && job_is_open(job) && !leaves_urgent && !leaves_ordinary ? job : NULL;
+    worker->events = seen;
+    if (worker->growing != NULL) {
+        job_share_locked(workers, job);
+    } else if (job != NULL) {
+        job_close(job);
+    }
     run_queue_unlock(&workers->pool->queue);
     if (leaves_urgent) {
         workers_signal(workers, PRIORITY_URGENT);
@@ -120,13 +184,17 @@ static struct job *turn_begin(const struct worker *worker) {
 }
 
 /* The jobs that this makes ready need no signal, since the thread goes on to turn_begin. */
-static void turn_end(struct pool *pool, struct job *job, bool was_stale) {
+static void turn_end(struct worker *worker, bool was_stale) {
+    struct pool *pool = worker->workers->pool;
+    struct job *job = worker->job;
     bool is_last = true;
-    if (job->kind.lane != 0 || job->items.count > 1) {
-        run_queue_lock(&pool->queue);
+    worker->growing = NULL;
+    if (job->kind.lane != 0 || job->is_shared) {
+        queue_lock_for(worker);
         if (job->kind.lane != 0) {
             run_queue_finish_locked(&pool->queue, job, was_stale);
         } else {
+            job_close(job);
             ring_remove(&job->link);
             is_last = --job->shared.workers == 0;
         }
@@ -138,7 +206,7 @@ static void turn_end(struct pool *pool, struct job *job, bool was_stale) {
 }
 
 /* Blocks for a job to run. Returns null once the pool is closed. */
-static struct job *turn_await(const struct worker *worker) {
+static struct job *turn_await(struct worker *worker) {
     struct idlers *idlers = &worker->workers->idle[worker->least];
     for (;;) {
         const uint32_t seen = idlers_events(idlers);
@@ -146,11 +214,11 @@ static struct job *turn_await(const struct worker *worker) {
             idlers_signal(idlers);
             return NULL;
         }
-        struct job *job = turn_begin(worker);
+        struct job *job = turn_begin(worker, seen);
         if (job != NULL) {
             return job;
         }
-        idlers_wait(idlers, seen);
+        idlers_wait(idlers, seen, &worker->woken_at);
     }
 }
 
@@ -170,18 +238,18 @@ uint64_t workers_items_left(struct workers *workers) {
 
 static void worker_main(void *context) {
     struct worker *worker = context;
-    struct pool *pool = worker->workers->pool;
-    const struct pool_config *config = &pool->config;
+    const struct pool_config *config = &worker->workers->pool->config;
     config->thread_started(config->owner, worker->least,
                            (uint32_t)(worker - worker->workers->threads) % config->workers);
+    this_worker = worker;
     if (worker->job != NULL) { /* This thread replaces one that ended inside that job. */
         if (items_left(&worker->job->items) > 0) {
             config->run(config->owner, worker->job);
         }
-        turn_end(pool, worker->job, false);
+        turn_end(worker, false);
     }
     while ((worker->job = turn_await(worker)) != NULL) {
-        turn_end(pool, worker->job, !config->run(config->owner, worker->job));
+        turn_end(worker, !config->run(config->owner, worker->job));
     }
 }
 

@@ -33,6 +33,13 @@ void workers_join(struct workers *workers);
 
 void workers_submit(struct workers *workers, struct job *job);
 
+/* Lets the calling thread add items to a job that has no lane, and that it has yet to submit. */
+void workers_open_job(struct job *job);
+
+/* Like job_extend, but also false if the job is not the caller's, or if it is running and other
+ * work has arrived since it began. */
+bool workers_extend_job(struct workers *workers, struct job *job, uint32_t item);
+
 /* Items that no thread has reached in the jobs that are running. */
 uint64_t workers_items_left(struct workers *workers);
 

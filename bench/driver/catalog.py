@@ -36,9 +36,7 @@ class Subject:
     name: str
     # Only a peer can be the best peer.
     role: Literal["ours", "earlier", "peer", "per-thread", "floor"]
-    # A target of //bench. After "system/" it is built on the system's allocator, and after
-    # "portable/" on the portable platform.
-    program: str
+    program: str  # A target of //bench; after "system/", built on the system's allocator.
     variant: str = "default"
     usual: Optional[tuple[str, ...]] = None  # The kinds of step that it runs unasked; None for all.
     only: Optional[tuple[str, ...]] = None  # The kinds of step that it can run; None for all.
@@ -69,7 +67,6 @@ def _peer(name: str, program: str = "", lacks: tuple[str, ...] = ()) -> Subject:
 SUBJECTS = (
     Subject(OURS, "ours", "tickpool", suites=_ALL_SUITES),
     Subject("tickpool-shared", "ours", "tickpool-shared", usual=("churn", "churn-at", "reset")),
-    Subject("tickpool-portable", "ours", "portable/tickpool", usual=()),
     Subject("tickpool-heap", "ours", "tickpool", "heap", usual=_QUEUES),
     Subject("tickpool-hashed", "ours", "tickpool", "hashed", usual=_QUEUES),
     Subject("tickpool-direct", "ours", "tickpool", "direct", usual=("lateness",)),
@@ -190,7 +187,7 @@ class Run:
         return "-".join(filter(None, (self.subject.program, self.steps[0].suite)))
 
     def command(self) -> list[str]:
-        folder = "bench/results" if "/" in self.program else "bazel-bin/bench"
+        folder = "bench/results" if self.program.startswith("system/") else "bazel-bin/bench"
         path = f"{folder}/{self.program}"
         if not path.endswith(".jar"):
             return [path, self.subject.variant]

@@ -41,6 +41,80 @@ TEST(fairness, on_an_executor_a_timer_waits_for_one_turn_of_each_busy_lane) {
     }
 }
 
+static void run_the_hosts_jobs(struct probe *probe) {
+    host_pool_run_all(probe->script.context);
+}
+
+static void submit_or_run_lane_1(void *pool, void (*run)(void *job), void *job) {
+    if (tick_job_lane(job) == 1) {
+        run(job);
+    } else {
+        host_pool_hooks(pool).submit(pool, run, job);
+    }
+}
+
+TEST(fairness, a_lane_goes_on_while_the_host_runs_it_inside_another_callback) {
+    struct host_alarm alarm = {0};
+    struct host_pool pool = {0};
+    tick_service *service = ALARM_SERVICE(&alarm, .executor = {submit_or_run_lane_1, &pool});
+    START(service, .lane = 2);
+    const struct probe *second = START(service, .lane = 2);
+    START(service, .lane = 1, .arg = SCRIPT(.on_fire = run_the_hosts_jobs, .context = &pool));
+    CHECK_EQ(tick_poll(service, 0), 3);
+    CHECK(second->finished);
+    service_close(service);
+}
+
+TEST(fairness, a_hosts_thread_is_not_kept_by_a_lane_of_cancelled_timers) {
+    struct host_alarm alarm = {0};
+    struct host_pool pool = {0};
+    tick_service *service = ALARM_SERVICE(&alarm, .executor = host_pool_hooks(&pool));
+    start_many(service, BACKLOG, (tick_spec){never_fires, .when = HOUR}, 0);
+    const tick_timer *timers = start_many(service, BACKLOG, (tick_spec){never_fires, .lane = 1}, 0);
+    CHECK_EQ(tick_poll(service, 0), BACKLOG);
+    for (int i = 0; i < BACKLOG; i++) {
+        CHECK(tick_cancel(service, timers[i]));
+    }
+    CHECK(host_pool_run_one(&pool));
+    CHECK_BETWEEN(service_stats(service).backlog, BACKLOG - 130, BACKLOG - 1);
+    host_pool_run_all(&pool);
+    service_close(service);
+}
+
+/* The chain's worker adds each post to the job that it is running, until other work arrives. */
+static void chain_on(void *arg, const tick_event *event) {
+    struct tally *tally = arg;
+    if (++tally->events == BACKLOG / 10) {
+        start_noting(event->service, tally, (tick_spec){.lane = 1, .flags = TICK_POSTED});
+    }
+    if (tally->events < BACKLOG) {
+        CHECK_OK(tick_post(event->service, 0, chain_on, tally, NULL));
+    }
+}
+
+SERVICE_TEST(fairness, a_chain_of_posts_gives_way_to_work_that_arrives, .workers = 1) {
+    struct tally tally = {0};
+    CHECK_OK(tick_post(service, 0, chain_on, &tally, NULL));
+    AWAIT(tally.events == BACKLOG);
+    CHECK_EQ(tally.ahead, BACKLOG / 10);
+}
+
+static void post_and_block(void *arg, const tick_event *event) {
+    atomic_int *links = arg;
+    const int place = ++*links;
+    if (place < BACKLOG) {
+        CHECK_OK(tick_post(event->service, 0, post_and_block, links, NULL));
+        AWAIT(place % 7 != 0 || *links > place);
+    }
+}
+
+SERVICE_TEST(fairness, a_post_does_not_wait_for_the_blocked_callback_that_made_it, .workers = 2) {
+    atomic_int links = 0;
+    CHECK_OK(tick_post(service, 0, post_and_block, &links, NULL));
+    CHECK_OK(tick_service_drain(service, 0, PATIENCE));
+    CHECK_EQ(links, BACKLOG);
+}
+
 /* Only one worker is let go, so the turns are counted exactly. */
 TEST(fairness, on_workers_a_callback_waits_for_one_turn_of_each_busy_lane) {
     for (int i = 0; i < 3; i++) {

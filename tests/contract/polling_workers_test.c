@@ -86,6 +86,29 @@ static void poll_from_inside(struct probe *probe) {
     probe_rearm(probe);
 }
 
+static void run_a_nested_loop(struct probe *probe) {
+    struct host_alarm *alarm = probe->script.context;
+    alarm->now = alarm->setting;
+    alarm->setting = TICK_NEVER;
+    CHECK_EQ(poll_all(probe->service), -EBUSY);
+}
+
+POLLING_TEST(an_alarm_that_goes_off_in_a_nested_loop_is_set_again) {
+    START(service, .arg = SCRIPT(.on_fire = run_a_nested_loop, .context = alarm));
+    START(service, .when = 5);
+    CHECK_EQ(poll_all(service), 1);
+    CHECK_EQ(alarm->setting, 5);
+}
+
+POLLING_TEST(a_direct_timer_does_not_use_up_every_limit) {
+    START(service, .period = 1, .flags = TICK_DIRECT);
+    const struct probe *other = START(service, .when = 2);
+    for (alarm->now = 0; alarm->now < 5; alarm->now++) {
+        CHECK_EQ(tick_poll(service, 1), 1);
+    }
+    CHECK(other->finished);
+}
+
 POLLING_TEST(a_poll_inside_a_callback_is_refused_and_a_rearming_waits_for_the_next) {
     START(service, .arg = SCRIPT(.on_fire = poll_from_inside));
     CHECK_EQ(poll_all(service), 1);

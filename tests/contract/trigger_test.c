@@ -122,3 +122,25 @@ SERVICE_TEST(trigger, and_disarm_in_turn_behind_a_blocked_pool_keep_memory_level
     latch_open(&gate);
     CHECK_OK(tick_service_finish(service, PATIENCE));
 }
+
+static void await_the_next_trigger(struct probe *probe) {
+    AWAIT(tick_is_pending(probe->service, probe->timer, NULL) ||
+          tick_service_is_stopped(probe->service));
+}
+
+static int trigger_until_stopped(void *arg) {
+    const struct probe *probe = arg;
+    AWAIT(tick_trigger(probe->service, probe->timer) != 0);
+    return 0;
+}
+
+SERVICE_TEST(trigger, by_another_thread_does_not_prolong_a_drain, .workers = 2) {
+    struct probe *busy =
+        START(service, .flags = TICK_DISARMED, .arg = SCRIPT(.on_fire = await_the_next_trigger));
+    struct task other;
+    task_start(&other, trigger_until_stopped, busy);
+    AWAIT(busy->started);
+    CHECK_OK(tick_service_drain(service, TICK_NEVER, PATIENCE));
+    CHECK_OK(tick_service_stop(service, PATIENCE));
+    task_join(&other);
+}

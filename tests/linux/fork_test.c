@@ -181,3 +181,24 @@ TEST(fork, inside_a_release_inside_destroy_the_child_does_not_wait_for_threads_t
     }
     child_join(child);
 }
+
+static void fork_into_context(struct probe *probe) {
+    *(pid_t *)probe->script.context = child_fork();
+}
+
+TEST(fork, a_child_that_returns_from_a_hosts_job_submits_no_other) {
+    struct host_pool pool = {0};
+    pid_t child = -1;
+    tick_service *service = SERVICE(.driver = TICK_DRIVER_POLL, .executor = host_pool_hooks(&pool));
+    START(service, .lane = 1, .arg = SCRIPT(.on_fire = fork_into_context, .context = &child));
+    START(service, .lane = 1);
+    CHECK_EQ(tick_poll(service, 0), 2);
+    CHECK(host_pool_run_one(&pool));
+    if (child == 0) {
+        _exit(pool.submitted != 1);
+    }
+    child_join(child);
+    host_pool_run_all(&pool);
+    CHECK_EQ(pool.submitted, 2);
+    service_close(service);
+}

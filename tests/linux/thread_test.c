@@ -128,3 +128,10 @@ RIG_TEST(threads, that_exit_in_a_callback_are_replaced_one_for_one, TICK_THREADS
     CHECK_OK(tick_cancel_wait(service, probe->timer, PATIENCE, NULL));
     AWAIT(proc_threads("tick-worker", NULL) == RIG_THREADS);
 }
+
+SERVICE_TEST(threads, a_repeat_does_not_wake_the_tick_thread_a_second_time, .workers = 1) {
+    const struct probe *probe = START(service, .period = TICK_MS(5));
+    AWAIT(probe->finished >= 40);
+    const tick_stats stats = service_stats(service);
+    CHECK_BETWEEN(stats.wakeups, 1, stats.fired + stats.missed + stats.fired / 2);
+}

@@ -36,7 +36,8 @@ static void note_start(void *arg, const tick_event *event) {
 }
 
 /* A direct timer, which the driver reaches just after it has handed the watched one out. It may
- * overtake a burst, so it first takes turns with as many batches as a load can fill. */
+ * overtake a burst, so it first takes turns with as many batches as a load can fill. Polling
+ * workers give direct timers no precedence, so there it is urgent instead. */
 enum { WITNESS_TURNS = 12 };
 
 struct witness {
@@ -67,7 +68,8 @@ void watch_one(struct load *load, uint64_t lane, uint64_t flags) {
     if (skips_driver || !(POOLS & ONLY(rig->venue))) {
         watch->ready = witness.number;
     } else {
-        const tick_spec direct = {note_handed_out, &witness, .flags = TICK_DIRECT};
+        const tick_spec direct = {note_handed_out, &witness,
+                                  .flags = rig->venue == VENUE_POLLERS ? TICK_URGENT : TICK_DIRECT};
         CHECK_OK(tick_schedule(rig->service, &direct, NULL));
     }
     AWAIT((load_stir(load), watch->ready == witness.number && watch->started == witness.number));

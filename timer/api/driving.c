@@ -12,7 +12,7 @@ PUBLIC int tick_poll(tick_service *service, size_t limit) {
         return error;
     }
     struct driver *driver = &service->driver;
-    if (driver->has_polling_workers) {
+    if (service->core.driver.has_polling_workers) {
         return driver_poll_as_worker(driver, limit);
     }
     return driver->kind->has_tick_thread ? -ENOTSUP : driver_poll(driver, limit);

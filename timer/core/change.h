@@ -130,15 +130,14 @@ HOT void change_arm_exactly(struct change *change, int64_t deadline) {
                       local_next_sequence(&change->core->locals, change->local));
 }
 
-/* Follows an arming that a caller asked for. `was_idle` says that the timer is new, or was neither
- * pending nor running. */
-HOT void change_note_arming(const struct change *change, int64_t deadline, bool was_idle) {
+/* Follows an arming that a caller asked for, and tells any drain or sanitizer of it. */
+HOT void change_note_arming(const struct change *change, int64_t deadline, bool was_pending) {
     if (LIKELY(!core_is(change->core, CORE_DRAINING | CORE_SANITIZED))) {
         return;
     }
     handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
     if (core_is(change->core, CORE_DRAINING)) {
-        drains_note_arming(change->core, change->locked, deadline, was_idle);
+        drains_note_arming(change->core, change->locked, deadline, was_pending);
     }
 }
 

@@ -31,6 +31,7 @@ struct driver_hooks {
     int64_t patience;      /* How late maintenance may start before it is worth a call of `wake`. */
     bool only_armers_wake; /* No thread that only cancels may call it. */
     bool has_tick_thread;
+    bool has_polling_workers;
     bool is_manual; /* The clock moves only when told to. */
 };
 

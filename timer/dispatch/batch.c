@@ -29,24 +29,25 @@ void batch_submit_sweep(struct core *core, struct arena *arena) {
     executor_submit(&core->executor, job);
 }
 
-/* The post joins the thread's previous ones, if no worker has taken those yet. */
+/* The post joins the thread's previous ones, if their job is still open. */
 static void batch_post(struct core *core, struct arena *arena, const struct entry *entry,
                        uint64_t lane) {
     const struct job_kind kind = {.lane = lane, .priority = queue_priority(entry_queue(entry))};
     const bool may_share = lane == 0 && kind.priority == PRIORITY_ORDINARY;
     struct batch *batch = arena->last;
-    const uint32_t count = may_share && batch != NULL
-                               ? atomic_load_explicit(&batch->job.open_count, memory_order_relaxed)
-                               : 0;
+    const bool joins = may_share && batch != NULL && job_is_open(&batch->job);
+    const uint32_t count = joins ? job_size(&batch->job) : 0;
     /* Room for a new batch stays, in case this one is closed meanwhile. */
-    if (count != 0 && arena_extend(arena, batch_size(count + 1), batch_size(1))) {
+    if (joins && arena_extend(arena, batch_size(count + 1), batch_size(1))) {
         batch->entries[count] = *entry;
-        if (executor_extend(&core->executor, &batch->job, count)) {
+        if (workers_extend_job(&core->executor.workers, &batch->job, count)) {
             return;
         }
     }
     batch = batch_create(arena, kind, entry, 1);
-    atomic_init(&batch->job.open_count, may_share);
+    if (may_share) {
+        workers_open_job(&batch->job);
+    }
     executor_submit(&core->executor, &batch->job);
 }
 

@@ -4,11 +4,15 @@
 
 #include "timer/core/change.h"
 
-/* A batch with no entry stands for a slice of sweeping. */
 struct batch {
     struct job job;
     struct entry entries[];
 };
+
+/* A batch with no entry stands for a slice of sweeping. */
+static inline bool batch_is_sweep(const struct job *job) {
+    return job_size(job) == 0;
+}
 
 static inline enum priority queue_priority(enum queue_id queue) {
     return queue_traits(queue).is_urgent ? PRIORITY_URGENT : PRIORITY_ORDINARY;

@@ -25,8 +25,10 @@ static void due_set_next(struct core *core, const struct queue *queue, uint32_t 
     atomic_store_explicit(&core->dispatcher.progress[queue->id].next, next, memory_order_relaxed);
 }
 
+/* Polling workers run every callback as a turn, or direct timers could use up each poll's limit. */
 static enum route due_route(const struct core *core, const struct entry *entry) {
-    return core->has_executor ? entry_route(entry) : ROUTE_DIRECT;
+    const enum route route = core->has_executor ? entry_route(entry) : ROUTE_DIRECT;
+    return route == ROUTE_DIRECT && core->driver.has_polling_workers ? ROUTE_POOL : route;
 }
 
 /* How many of `most` entries can travel together. */
@@ -60,8 +62,20 @@ static bool due_submit(struct core *core, const struct queue *queue, uint32_t co
     return true;
 }
 
+/* When the entry's timer will be due again if it repeats, or else never. */
+static int64_t entry_next_period(const struct core *core, const struct entry *entry) {
+    const uint32_t index = entry_index(entry);
+    const int64_t period = slot_has(table_slot(&core->table, index), SLOT_OPTIONS)
+                               ? options_period(table_options(&core->table, index))
+                               : 0;
+    return period != 0 ? time_add(entry->deadline, period) : TIME_NEVER;
+}
+
 static void due_hand_out(struct core *core, const struct queue *queue, struct pass *pass) {
     struct items *progress = &core->dispatcher.progress[queue->id];
+    if (!pass->found_work && due_has_leftovers(core, queue) && queue->base == BASE_SERVICE) {
+        pass->repeats_at = entry_next_period(core, &queue->due[due_next(core, queue)]);
+    }
     while (pass->count < pass->limit && due_has_leftovers(core, queue) && core_is_firing(core)) {
         const uint32_t first = due_next(core, queue);
         const size_t room = pass->limit - pass->count;
@@ -69,10 +83,10 @@ static void due_hand_out(struct core *core, const struct queue *queue, struct pa
         const uint32_t count =
             due_span(core, &queue->due[first], room < left ? (uint32_t)room : left);
         if (due_route(core, &queue->due[first]) == ROUTE_DIRECT) {
-            progress->count = first + count;
+            atomic_store_explicit(&progress->count, first + count, memory_order_relaxed);
             pass->count += fire_turn(core, queue->due, progress, 0);
         } else if (due_submit(core, queue, count)) {
-            pass->count += pass->counts_only_callbacks ? 0 : count;
+            pass->count += count;
         } else {
             core->dispatcher.stalled |= 1U << queue->id;
             return;

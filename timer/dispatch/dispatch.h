@@ -7,14 +7,15 @@
 
 enum { STALLED_SWEEPS = 1 << QUEUE_COUNT };
 
-/* The caller fills in the first four fields and zeroes the rest. */
+/* The caller fills in the first three fields and zeroes the rest. */
 struct pass {
     struct instant at;
-    size_t limit;               /* Of timers to hand out. */
-    int64_t budget;             /* Of entries to touch. What is left of it. */
-    bool counts_only_callbacks; /* Timers that go to a pool are left out of `count`. */
-    size_t count;               /* Of timers that ran or went to a pool. */
+    size_t limit;   /* Of timers to hand out. */
+    int64_t budget; /* Of entries to touch. What is left of it. */
+    size_t count;   /* Of timers that ran or went to a pool. */
     bool found_work;
+    /* If the first timer that the pass handed out repeats, when it is likely to be due again. */
+    int64_t repeats_at;
 };
 
 /* Reads the clocks for a pass. */

@@ -59,6 +59,9 @@ static COLD void observe_return(struct firing *firing, uint64_t id) {
 HOT void run_begin(struct firing *firing, struct core *core, struct local *local,
                    struct locked_slot *locked, const struct entry *entry) {
     firing->frame.due = slot_is(locked, SLOT_POSTED) ? TIME_MIN : entry->deadline;
+    if (core_is(core, CORE_DRAINING)) {
+        drains_note_run(core, locked->index);
+    }
     slot_begin_run(locked);
     local_count(local, COUNT_FIRED, 1);
     firing->frame.id = firing->event.timer.id = slot_locked_id(locked);
@@ -163,7 +166,7 @@ static NOINLINE void finish_any(struct firing *firing, uint64_t id) {
             sweep_queue_add(core, change.locked.index);
         }
     } else if (firing->waits_after && change_is(&change, SLOT_CURRENT)) {
-        change_arm(&change, time_add(now, change_options(&change)->period));
+        change_arm(&change, time_add(now, options_period(change_options(&change))));
     } else if (change_is(&change, SLOT_POSTED) && core->posts_skip_queue) {
         change_post(&change);
         change_leave(&change);
@@ -204,9 +207,9 @@ static void fire_each(void *context) {
     struct local *local = firing->is_observed ? NULL : local_known(&core->locals);
     const struct entry *entries = firing->entries;
     struct items *items = firing->items;
-    const uint32_t count = items->count;
     for (uint32_t item = 0; items_take(items, &item) && core_is_firing(core);) {
         const struct entry *entry = &entries[item];
+        const uint32_t count = items_count(items);
         table_prefetch(&core->table, entries, item, count);
         if (UNLIKELY(firing->lateness.left == 0)) {
             lateness_sample(&firing->lateness, entry->deadline, entry_now(core, entry), count);

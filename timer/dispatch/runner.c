@@ -11,7 +11,7 @@ static const struct entry *job_entries(const struct job *job) {
 }
 
 static bool batch_run(void *core, struct job *job) {
-    if (job->items.count == 0) {
+    if (batch_is_sweep(job)) {
         sweep_slice(core);
         return true;
     }
@@ -27,12 +27,12 @@ static bool entry_is_stale(const struct core *core, const struct entry *entry) {
 }
 
 static bool batch_is_stale(void *core, const struct job *job) {
-    for (uint32_t item = 0; item < job->items.count; item++) {
+    for (uint32_t item = 0; item < job_size(job); item++) {
         if (!entry_is_stale(core, &job_entries(job)[item])) {
             return false;
         }
     }
-    return job->items.count > 0;
+    return !batch_is_sweep(job);
 }
 
 /* If every entry has just gone stale, the copy keeps one, so that it does not pass for a sweep. */
@@ -40,11 +40,11 @@ static struct job *batch_repack(void *owner, const struct job *job) {
     struct core *core = owner;
     struct entry live[ARENA_MOST / sizeof(struct entry)];
     uint32_t count = 0;
-    for (uint32_t item = 0; item < job->items.count; item++) {
+    for (uint32_t item = 0; item < job_size(job); item++) {
         live[count] = job_entries(job)[item];
         count += !entry_is_stale(core, &live[count]);
     }
-    count += count == 0 && job->items.count > 0;
+    count += count == 0 && !batch_is_sweep(job);
     struct arena *arena = &core->dispatcher.repacked;
     return arena_reserve(arena, &core->queues.pages, batch_size(count))
                ? &batch_create(arena, job->kind, live, count)->job

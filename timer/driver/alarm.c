@@ -58,18 +58,19 @@ static void alarm_poll_end(struct driver *driver, int64_t budget) {
     const int64_t next = core_is_running(core) ? alarm_setting(core, at, budget) : TIME_NEVER;
     atomic_store_explicit(&core->wake_at, next, memory_order_relaxed);
     poll_finish(driver); /* First, since the alarm may go off at once. */
-    if (!driver->has_polling_workers) {
+    if (!core->driver.has_polling_workers) {
         alarm->set(alarm->context, next);
     }
     mutex_unlock(&alarm->lock);
 }
 
-void alarm_follow_jobs(struct driver *driver) {
+void alarm_follow_jobs(struct driver *driver, bool has_gone_off) {
     struct core *core = driver->core;
     struct alarm *alarm = &driver->alarm;
     mutex_lock(&alarm->lock);
     const int64_t wake_at = atomic_load_explicit(&core->wake_at, memory_order_relaxed);
     const bool has_jobs = pollers_have_work(&core->executor.pool);
+    alarm->is_spent = alarm->is_spent || has_gone_off;
     if (wake_at != TIME_MIN && (alarm->is_spent || has_jobs != alarm->has_jobs)) {
         alarm->is_spent = false;
         alarm->has_jobs = has_jobs;
@@ -80,7 +81,7 @@ void alarm_follow_jobs(struct driver *driver) {
 
 static int64_t alarm_next_deadline(struct driver *driver) {
     struct core *core = driver->core;
-    return driver->has_polling_workers && pollers_have_work(&core->executor.pool)
+    return core->driver.has_polling_workers && pollers_have_work(&core->executor.pool)
                ? core_now(core)
                : wake_at_read(core, &driver->alarm.lock);
 }
@@ -100,7 +101,7 @@ static void alarm_attach(struct driver *driver, const tick_config *config) {
     core->driver.wake = alarm_wake;
     core->driver.patience = 16 * TIME_MS;
     atomic_init(&core->wake_at, TIME_NEVER);
-    driver->has_polling_workers = config->workers == TICK_POLLING_WORKERS;
+    core->driver.has_polling_workers = config->workers == TICK_POLLING_WORKERS;
     driver->alarm = (struct alarm){.set = descriptor_alarm_set, .context = driver};
     if (config->driver == TICK_DRIVER_ALARM) {
         core->driver.only_armers_wake = true;

@@ -54,7 +54,6 @@ struct manual {
 struct driver {
     const struct driver_kind *kind;
     struct core *core;
-    bool has_polling_workers;
     _Atomic bool polling; /* A thread is making a pass for tick_poll, tick_advance or tick_jump. */
     struct tick_thread tick_thread;
     struct alarm alarm;
@@ -71,9 +70,9 @@ static inline struct driver_hooks driver_hooks_for(struct driver *driver, tick_c
 }
 
 /* For polling workers: sets the alarm for now if jobs wait for a thread, and else for the next
- * pass. It does nothing if that is so already, or if a pass is in progress, whose thread will call
- * it. */
-void alarm_follow_jobs(struct driver *driver);
+ * pass. It does nothing if the alarm is set so already, unless it `has_gone_off`. Nor does it
+ * during a pass, whose thread will call it afterwards. */
+void alarm_follow_jobs(struct driver *driver, bool has_gone_off);
 
 /* These have the contracts of their namesakes in tickpool.h, for the drivers that those allow. */
 int driver_poll(struct driver *driver, size_t limit);

@@ -1,6 +1,7 @@
 /* tick_poll under TICK_POLLING_WORKERS. The caller makes a pass, unless another thread is making
  * one, and then takes turns from the run queue as a worker would. */
 #include "executor/pollers.h"
+#include "timer/dispatch/batch.h"
 #include "timer/driver/poll.h"
 #include "timer/thread/frame.h"
 
@@ -15,15 +16,9 @@ struct poller {
     uint32_t turns_since_pass;
 };
 
-/* Only direct timers run inside the pass. The rest go to the run queue, whatever the limit, so that
- * lanes take turns there. */
+/* The limit does not apply here. All that is due goes to the run queue, where lanes take turns. */
 static void poller_pass(struct poller *poller) {
-    struct pass *allowance = &poller->allowance;
-    const int count =
-        poll_once(poller->driver, (struct pass){.limit = allowance->limit - allowance->count,
-                                                .budget = allowance->budget,
-                                                .counts_only_callbacks = true});
-    allowance->count += count > 0 ? (size_t)count : 0;
+    poll_once(poller->driver, (struct pass){.limit = SIZE_MAX, .budget = poller->allowance.budget});
     poller->passed_at = core_now(poller->driver->core);
     poller->turns_since_pass = 0;
 }
@@ -50,8 +45,8 @@ static bool poller_take_turn(struct poller *poller) {
     if (job == NULL) {
         return false;
     }
-    alarm_follow_jobs(poller->driver);
-    const bool is_sweep = job->items.count == 0;
+    alarm_follow_jobs(poller->driver, false);
+    const bool is_sweep = batch_is_sweep(job);
     const bool ran = pool->config.run(core, job);
     poller->allowance.count += ran && !is_sweep;
     poller->allowance.budget -= is_sweep ? SWEEP_SLICE : 1;
@@ -72,6 +67,7 @@ static void poller_work(void *context) {
     while (turns-- > 0 && poller_may_go_on(poller) && poller_take_turn(poller)) {
         if (turns > 0 && poller_may_go_on(poller) && poller_owes_pass(poller)) {
             poller_pass(poller);
+            poller->allowance.budget -= PASS_BUDGET;
         }
     }
 }
@@ -90,12 +86,13 @@ static void poller_leave(void *context) {
     if (!core_is_running(core)) {
         executor_refuse(&core->executor);
     }
-    alarm_follow_jobs(poller->driver);
+    alarm_follow_jobs(poller->driver, false);
     atomic_fetch_sub(&core->active_calls, 1);
 }
 
 int driver_poll_as_worker(struct driver *driver, size_t limit) {
     if (frame_is_within(driver->core)) {
+        alarm_follow_jobs(driver, true); /* A nested event loop may have used the alarm up. */
         return -EBUSY;
     }
     struct poller poller = {driver, poll_pass_for(limit), NULL, 0, 0};

@@ -27,7 +27,10 @@ static int64_t publish_locked(struct core *core, int64_t next, struct instant at
 /* Spends the rest of the pass's budget on maintenance, and returns when to come back.
  *
  * A dead entry at the head is pruned only if the thread woke by itself. Otherwise a caller who arms
- * and cancels in turn would find no earlier entry, and have to wake the thread, every time. */
+ * and cancels in turn would find no earlier entry, and have to wake the thread, every time.
+ *
+ * A repeating timer has no entry while its callback runs. The thread plans to be back for its next
+ * period, so that the worker need not wake it to say so. */
 static int64_t tick_thread_pass_end(struct core *core, const struct pass *pass,
                                     bool woke_by_itself) {
     struct queues *queues = &core->queues;
@@ -35,6 +38,9 @@ static int64_t tick_thread_pass_end(struct core *core, const struct pass *pass,
     queues_lock(queues, maintenance_run(core, at, pass->budget));
     int64_t next =
         next_pass_locked(core, at, woke_by_itself ? PRECISION_PRUNED : PRECISION_AS_QUEUED);
+    if (pass->repeats_at > at.now) {
+        next = time_min(next, pass->repeats_at);
+    }
     if (next > at.now) {
         next = publish_locked(core, next, at);
     }
@@ -116,7 +122,7 @@ static void tick_thread_main(void *context) {
 }
 
 static int64_t tick_thread_next_deadline(struct driver *driver) {
-    return wake_at_read(driver->core, &driver->core->queues.lock);
+    return wake_at_read(driver->core, &driver->core->queues.lock.mutex);
 }
 
 static void tick_thread_attach(struct driver *driver, const tick_config *config) {

@@ -82,13 +82,17 @@ uint64_t sweep_queue_next(struct core *core) {
     return id;
 }
 
-/* A group in the queue has not been freed, and so neither have its ancestors. */
+/* A group in the queue has not been freed, and so neither have its ancestors. Those that do not
+ * match go to the back, so that a series of calls looks at each of them at most twice. */
 uint64_t sweep_queue_find_under(struct core *core, uint64_t ancestor) {
     const struct table *table = &core->table;
     mutex_lock(&core->sweeps.lock);
-    uint32_t index = core->sweeps.first;
+    const uint32_t newest = core->sweeps.first;
+    uint32_t index = newest != NO_INDEX ? core->sweeps.last : NO_INDEX;
     while (index != NO_INDEX && !ancestry_includes(table, index, ancestor)) {
-        index = neighbours_of(table, LIST_SWEEPS, index)->next;
+        sweeps_remove_locked(core, index);
+        sweeps_append_locked(core, index);
+        index = index != newest ? core->sweeps.last : NO_INDEX;
     }
     const uint64_t id = index != NO_INDEX ? table_id(table, index) : 0;
     mutex_unlock(&core->sweeps.lock);

@@ -39,8 +39,9 @@ static bool timer_holds_up(const struct drainer *drainer, uint64_t id, struct wa
     if (!slot_lock(&locked, table_slot(&core->table, id_index(id)), id, LOCK_TO_KEEP)) {
         return false;
     }
-    const bool is_exempt = drains_exempt(core, locked.index);
-    const bool counts = !is_exempt && firing_counts(drainer, &locked);
+    const bool is_exempt = drains_exempt(core, locked.index, MARK_RUN);
+    const bool counts =
+        !drains_exempt(core, locked.index, MARK_PENDING) && firing_counts(drainer, &locked);
     if (counts) {
         waiters_remove(core, run);
         atomic_store_explicit(&run->state, WAITER_NEW, memory_order_relaxed);
@@ -49,9 +50,10 @@ static bool timer_holds_up(const struct drainer *drainer, uint64_t id, struct wa
                slot_is(&locked, SLOT_RUNNING)) {
         waiters_add(core, run, &locked);
     }
-    const bool holds_up = counts || slot_is(&locked, SLOT_ENDED) || waiter_is_listed(run);
+    const bool holds_up =
+        counts || (!is_exempt && (slot_is(&locked, SLOT_ENDED) || waiter_is_listed(run)));
     slot_unlock(&locked);
-    return holds_up && !is_exempt;
+    return holds_up;
 }
 
 /* A pending timer may be reset to a time that does not count, which wakes nobody, so this polls. */

@@ -65,7 +65,7 @@ bool timer_is_current(const struct core *core, uint64_t id) {
 
 static void options_describe(const struct options *options, tick_spec *spec) {
     spec->when = spec->flags & TICK_ABSOLUTE ? options->nominal : 0;
-    spec->period = options->repeats ? options->period : 0;
+    spec->period = options->repeats ? options_period(options) : 0;
     spec->jitter = options->jitter;
     spec->leeway = options->leeway;
     spec->lane = atomic_load_explicit(&options->lane, memory_order_relaxed);

@@ -20,9 +20,10 @@ static struct registry {
 static void registry_after_fork(void) {
     for (uint32_t number = 0; number < directory_size(&registry.cores); number++) {
         struct listing *listing = directory_at(&registry.cores, number);
-        if (listing->item != NULL) {
-            atomic_fetch_or_explicit(&((struct core *)listing->item)->state, CORE_INHERITED,
-                                     memory_order_relaxed);
+        struct core *core = listing->item;
+        if (core != NULL) {
+            atomic_fetch_or_explicit(&core->state, CORE_INHERITED, memory_order_relaxed);
+            executor_mark_inherited(&core->executor);
         }
         *listing = (struct listing){0};
     }

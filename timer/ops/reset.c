@@ -76,11 +76,11 @@ HOT int reset_to(struct core *core, uint64_t id, int64_t deadline, int64_t delay
         if (conditions != 0) {
             slot_begin_move(&change.locked);
         }
-        const bool was_idle = !change_is(&change, SLOT_PENDING | SLOT_RUNNING);
+        const bool was_pending = change_is(&change, SLOT_PENDING);
         PROBE(arm, id, deadline);
         slot_supersede(&change.locked);
         change_arm(&change, deadline);
-        change_note_arming(&change, deadline, was_idle);
+        change_note_arming(&change, deadline, was_pending);
     }
     change_unlock(&change);
     change_leave(&change);
@@ -101,15 +101,15 @@ int timer_reset_at(struct core *core, uint64_t id, int64_t deadline, uint32_t co
 
 /* Arms the locked timer as a post would be, and unlocks it. */
 static void trigger_arm(struct change *change, int64_t now) {
-    const bool was_idle = !change_is(change, SLOT_PENDING | SLOT_RUNNING);
-    if (!change_is(change, SLOT_PENDING)) {
+    const bool was_pending = change_is(change, SLOT_PENDING);
+    if (!was_pending) {
         local_count(change->local, COUNT_ARMED, 1);
     }
     PROBE(arm, slot_locked_id(&change->locked), now);
     slot_supersede(&change->locked);
     slot_mark(&change->locked, SLOT_POSTED);
     change_arm_exactly(change, now);
-    change_note_arming(change, now, was_idle);
+    change_note_arming(change, now, was_pending);
     if (change->core->posts_skip_queue) {
         change_post(change);
     } else {
@@ -136,7 +136,7 @@ int timer_trigger(struct core *core, uint64_t id) {
         trigger_arm(&change, now);
     } else {
         if (error == 0) {
-            change_note_arming(&change, now, false);
+            change_note_arming(&change, now, true);
         }
         change_unlock(&change);
     }

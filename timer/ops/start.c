@@ -139,7 +139,7 @@ HOT void start_commit(struct change *change, const struct start *start, tick_tim
     }
     if (start->skips_queue) {
         change_arm_exactly(change, start->deadline);
-        change_note_arming(change, start->deadline, true);
+        change_note_arming(change, start->deadline, false);
         change_post(change);
         return;
     }
@@ -148,7 +148,7 @@ HOT void start_commit(struct change *change, const struct start *start, tick_tim
         handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
     } else {
         change_set_deadline(change, start->deadline);
-        change_note_arming(change, start->deadline, true);
+        change_note_arming(change, start->deadline, false);
     }
     change_unlock(change);
 }

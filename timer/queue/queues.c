@@ -88,23 +88,18 @@ void queues_destroy(struct queues *queues) {
     pages_destroy(&queues->pages);
 }
 
-static void queues_acquire(struct queues *queues, int64_t budget) {
-    mutex_lock(&queues->lock);
+static void budget_grant_locked(struct queues *queues, int64_t budget) {
     queues->budget.limit = queues->budget.spent + (uint64_t)time_max(budget, 0);
 }
 
 void queues_lock(struct queues *queues, int64_t budget) {
-    atomic_fetch_add_explicit(&queues->waiting, 1, memory_order_relaxed);
-    queues_acquire(queues, budget);
-    atomic_fetch_sub_explicit(&queues->waiting, 1, memory_order_relaxed);
+    ranked_mutex_lock_first(&queues->lock);
+    budget_grant_locked(queues, budget);
 }
 
 void queues_lock_last(struct queues *queues, int64_t budget) {
-    for (uint32_t round = 0; atomic_load_explicit(&queues->waiting, memory_order_relaxed) != 0;
-         round++) {
-        park_backoff(round);
-    }
-    queues_acquire(queues, budget);
+    ranked_mutex_lock_last(&queues->lock);
+    budget_grant_locked(queues, budget);
 }
 
 size_t queues_count_locked(const struct queues *queues) {
@@ -118,7 +113,7 @@ size_t queues_count_locked(const struct queues *queues) {
 int64_t queues_unlock(struct queues *queues) {
     const int64_t left = (int64_t)(queues->budget.limit - queues->budget.spent);
     atomic_store_explicit(&queues->count, queues_count_locked(queues), memory_order_relaxed);
-    mutex_unlock(&queues->lock);
+    mutex_unlock(&queues->lock.mutex);
     return left;
 }
 

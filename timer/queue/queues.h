@@ -3,6 +3,7 @@
 #ifndef TIMER_QUEUE_QUEUES_H
 #define TIMER_QUEUE_QUEUES_H
 
+#include "platform/ranked_mutex.h"
 #include "timer/queue/compaction.h"
 #include "timer/queue/inbox.h"
 
@@ -24,8 +25,7 @@ struct queues {
 
     alignas(CACHE_LINE) struct pages pages;
 
-    alignas(CACHE_LINE) _Atomic uint32_t waiting; /* Threads in queues_lock. A hint, so relaxed. */
-    struct mutex lock;                            /* Guards the rest. */
+    alignas(CACHE_LINE) struct ranked_mutex lock; /* Guards the rest. */
     struct budget budget;
     uint32_t gathering; /* A bit for each queue whose gathering is not complete. */
     enum queue_id compacting;
@@ -67,9 +67,7 @@ static inline size_t queues_count(const struct queues *queues) {
 void queues_lock(struct queues *queues, int64_t budget);
 int64_t queues_unlock(struct queues *queues);
 
-/* The same lock for everyone else, who lets the driver go first. With more threads than processors,
- * helpers would otherwise keep the lock from the driver for many time slices. Several threads that
- * took turns in queues_lock would keep it from these callers for ever. */
+/* The same lock for every other thread, which lets the driver go first. */
 void queues_lock_last(struct queues *queues, int64_t budget);
 
 size_t queues_count_locked(const struct queues *queues);

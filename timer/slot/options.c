@@ -8,7 +8,7 @@
 void options_init(struct options *options, const tick_spec *spec, uint64_t random) {
     options->callback = spec->callback;
     options->release = spec->release;
-    options->period = spec->period;
+    atomic_store_explicit(&options->period, spec->period, memory_order_relaxed);
     options->jitter = spec->jitter;
     options->leeway = spec->leeway;
     atomic_store_explicit(&options->lane, spec->lane, memory_order_relaxed);
@@ -21,7 +21,9 @@ void options_init(struct options *options, const tick_spec *spec, uint64_t rando
 
 void options_set_period(struct options *options, int64_t period) {
     options->repeats = period != 0;
-    options->period = period != 0 ? period : options->period;
+    if (period != 0) {
+        atomic_store_explicit(&options->period, period, memory_order_relaxed);
+    }
 }
 
 /* Rounds up to the coarsest power of two within the leeway. These grids nest, so timers with
@@ -53,8 +55,8 @@ int64_t options_next(const struct options *options, int64_t now, uint64_t *misse
     if (options->fixed_delay) {
         return TIME_NEVER; /* Until the callback returns. */
     }
-    const uint64_t period = (uint64_t)options->period;
+    const uint64_t period = (uint64_t)options_period(options);
     *missed = options->catch_up ? 0 : time_between(options->nominal, now) / period;
     /* Unsigned: the periods together may exceed INT64_MAX, but their end is not after `now`. */
-    return time_add((int64_t)((uint64_t)options->nominal + *missed * period), options->period);
+    return time_add((int64_t)((uint64_t)options->nominal + *missed * period), (int64_t)period);
 }

@@ -12,7 +12,7 @@ struct options {
     /* With 32-bit pointers too the struct takes 64 bytes, so a block's options fill whole pages. */
     alignas(16) tick_callback callback;
     void (*release)(void *arg, tick_end why);
-    int64_t period; /* The latest that was not 0. */
+    _Atomic int64_t period; /* The latest that was not 0. The driver also reads it, as a hint. */
     int64_t jitter;
     int64_t leeway;
     _Atomic uint64_t lane; /* Also read for an entry, which is dead if this has changed. */
@@ -26,6 +26,10 @@ struct options {
 static inline bool options_needed(const tick_spec *spec) {
     const uint64_t repeat_flags = spec->flags & (TICK_FIXED_DELAY | TICK_CATCH_UP);
     return (spec->period | spec->jitter | spec->leeway) != 0 || (spec->lane | repeat_flags) != 0;
+}
+
+static inline int64_t options_period(const struct options *options) {
+    return atomic_load_explicit(&options->period, memory_order_relaxed);
 }
 
 void options_init(struct options *options, const tick_spec *spec, uint64_t random);

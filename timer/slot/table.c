@@ -10,6 +10,7 @@ enum {
     BLOCK_WORDS = BLOCK_SLOTS / WORD_BITS,
     HUGE_PAGE_CHUNKS = HUGE_PAGE / SLOTS_SIZE,
     SMALL_TABLE_CHUNKS = HUGE_PAGE_CHUNKS,
+    DIRECTORY_HEAD = TABLE_CHUNKS / 64 + 1, /* Chunks that are enough for two million timers. */
 };
 
 static const size_t extra_sizes[EXTRAS] = {sizeof(struct options), sizeof(struct links)};
@@ -35,6 +36,21 @@ static uint32_t chunk_first_locked(const struct table *table, const uint64_t *ma
     return count;
 }
 
+static int64_t blocks_slots(uint64_t blocks) {
+    return (int64_t)__builtin_popcountll(blocks) * BLOCK_SLOTS;
+}
+
+static void discarded_set_locked(struct table *table, struct chunk *chunk, uint64_t blocks) {
+    size_t slot_bytes = sizeof(struct slot);
+    for (uint32_t extra = 0; extra < EXTRAS; extra++) {
+        const void *all = atomic_load_explicit(&chunk->extras[extra], memory_order_relaxed);
+        slot_bytes += all != NULL ? extra_sizes[extra] : 0;
+    }
+    const int64_t slots = blocks_slots(blocks) - blocks_slots(chunk->discarded_blocks);
+    figure_add_locked(&table->discarded_bytes, slots * (int64_t)slot_bytes);
+    chunk->discarded_blocks = blocks;
+}
+
 /* ---- Growing ---- */
 
 /* Once the table is large, several chunks share a huge page: a random slot then costs one cache
@@ -53,6 +69,20 @@ static struct slot *slots_allocate_locked(const struct table *table, uint32_t nu
         memset(slots, 0, SLOTS_SIZE);
     }
     return slots;
+}
+
+/* A small service uses few of its first slots, and only the start of the two directories. So it
+ * gives the rest back to the system until it is needed. */
+static void table_shrink_to_fit_locked(struct table *table) {
+    if (memory_discard(table->slots[0], SLOTS_SIZE)) {
+        discarded_set_locked(table, table->chunks[0], UINT64_MAX >> (WORD_BITS - CHUNK_BLOCKS));
+    }
+    const size_t tail = DIRECTORY_SIZE - DIRECTORY_HEAD * sizeof(void *);
+    if (memory_discard(table->chunks + DIRECTORY_HEAD, tail) &&
+        memory_discard(table->slots + DIRECTORY_HEAD, tail)) {
+        table->discarded_tails = 2 * (tail - SYSTEM_PAGE); /* Their ends share pages. */
+        figure_add_locked(&table->discarded_bytes, (int64_t)table->discarded_tails);
+    }
 }
 
 static bool table_grow_locked(struct table *table) {
@@ -79,6 +109,11 @@ static bool table_grow_locked(struct table *table) {
     }
     table->chunks[number] = chunk;
     chunk_mark(table->with_room, number, true);
+    if (number == 0 && !table->memory->is_hosts) {
+        table_shrink_to_fit_locked(table);
+    } else if (number == DIRECTORY_HEAD) {
+        figure_add_locked(&table->discarded_bytes, -(int64_t)table->discarded_tails);
+    }
     atomic_store(&table->size, (number + 1) << CHUNK_BITS);
     return true;
 }
@@ -105,26 +140,11 @@ void table_destroy(struct table *table) {
 
 /* ---- Blocks ---- */
 
-static int64_t blocks_slots(uint64_t blocks) {
-    return (int64_t)__builtin_popcountll(blocks) * BLOCK_SLOTS;
-}
-
 static void idle_set_locked(struct table *table, uint32_t number, uint64_t blocks) {
     struct chunk *chunk = table->chunks[number];
     figure_add_locked(&table->idle, blocks_slots(blocks) - blocks_slots(chunk->idle_blocks));
     chunk->idle_blocks = blocks;
     chunk_mark(table->with_idle, number, blocks != 0);
-}
-
-static void discarded_set_locked(struct table *table, struct chunk *chunk, uint64_t blocks) {
-    size_t slot_bytes = sizeof(struct slot);
-    for (uint32_t extra = 0; extra < EXTRAS; extra++) {
-        const void *all = atomic_load_explicit(&chunk->extras[extra], memory_order_relaxed);
-        slot_bytes += all != NULL ? extra_sizes[extra] : 0;
-    }
-    const int64_t slots = blocks_slots(blocks) - blocks_slots(chunk->discarded_blocks);
-    figure_add_locked(&table->discarded_bytes, slots * (int64_t)slot_bytes);
-    chunk->discarded_blocks = blocks;
 }
 
 static void block_use_locked(struct table *table, uint32_t number, uint32_t block) {

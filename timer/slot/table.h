@@ -33,9 +33,9 @@ struct chunk {
     uint64_t free_map[CHUNK_SLOTS / WORD_BITS];
     uint64_t restart[CHUNK_BLOCKS]; /* For a closed block, the id that its slots go on from. */
 
-    /* These start at 0, and only drains use them. */
+    /* These start at 0, and only drains use them: see drains.h. */
     _Atomic uint64_t stamp;
-    _Atomic uint64_t marks[CHUNK_SLOTS / WORD_BITS];
+    _Atomic uint64_t marks[2][CHUNK_SLOTS / WORD_BITS];
 };
 
 struct table {
@@ -49,8 +49,9 @@ struct table {
     _Atomic size_t used;            /* Slots that timers have, or that threads keep for some. */
     _Atomic size_t idle;            /* Slots in idle blocks. */
     _Atomic size_t discarded_bytes; /* Still allocated, but not resident. */
-    /* Guarded by `lock`. A bit for each chunk. */
-    uint64_t with_room[TABLE_WORDS], with_idle[TABLE_WORDS];
+    /* Guarded by `lock`. */
+    size_t discarded_tails; /* The bytes of `chunks` and `slots` that were given back at first. */
+    uint64_t with_room[TABLE_WORDS], with_idle[TABLE_WORDS]; /* A bit for each chunk. */
 
     alignas(CACHE_LINE) struct slot *slots[TABLE_CHUNKS];
 };

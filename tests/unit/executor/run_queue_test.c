@@ -73,6 +73,19 @@ TEST(run_queue, a_stale_job_does_not_use_up_the_turn_of_its_lane) {
     check_runs(other);
 }
 
+TEST(run_queue, a_lane_full_of_stale_jobs_does_not_keep_the_thread) {
+    run_queue_init(&queue);
+    for (int i = 0; i < 4 * STALE_JOBS_PER_TURN; i++) {
+        add_ordinary(1);
+    }
+    const struct job *other = add_ordinary(0);
+    int ahead = 0;
+    for (struct job *job = NULL; (job = take()) != other; ahead++) {
+        run_queue_finish_locked(&queue, job, true);
+    }
+    CHECK_EQ(ahead, STALE_JOBS_PER_TURN);
+}
+
 TEST(run_queue, nothing_overtakes_a_job_that_keeps_order_and_waits_for_its_lane) {
     run_queue_init(&queue);
     struct job *urgent = add(1, PRIORITY_URGENT, false);
