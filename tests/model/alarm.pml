@@ -37,7 +37,7 @@ end:
         :: else
         fi;
         d_step { arming--; deadline = 0 }
-        maintenance_help(own)
+        maintenance_assist(own)
     od
 }
 

@@ -13,12 +13,12 @@
  * check: -DBUG=0
  * check: -DRIVAL -DBUG=0
  * plant: -DBUG=JOINS_ENDED
- * plant: -DBUG=RETIRES_EARLY
+ * plant: -DBUG=COMPLETES_EARLY
  * plant: -DBUG=LAST_CHILD_STAYS
  * plant: -DBUG=SWEEP_FORGOTTEN
  * plant: -DRIVAL -DBUG=PASSES_ENDING */
 #define JOINS_ENDED 1      /* family_join does not look whether the parent has ended. */
-#define RETIRES_EARLY 2    /* release_retire takes an empty list for no children. */
+#define COMPLETES_EARLY 2    /* release_and_free takes an empty list for no children. */
 #define LAST_CHILD_STAYS 3 /* free_and_ascend does not go on to the parent. */
 #define SWEEP_FORGOTTEN 4  /* finish_any does not call sweep_queue_add. */
 #define PASSES_ENDING 5    /* slot_has_ended does not wait for the holder. */
@@ -122,11 +122,11 @@ inline cancel_locked() {
     fi
 }
 
-/* ---- Retiring and sweeping ---- The parent's lock is held for one step. */
+/* ---- Completing and sweeping ---- The parent's lock is held for one step. */
 
-#define has_children (BUG == RETIRES_EARLY -> first_child(self) != NONE : children[self] > 0)
+#define has_children (BUG == COMPLETES_EARLY -> first_child(self) != NONE : children[self] > 0)
 
-inline change_retire() {
+inline change_complete() {
     do
     :: locked == 0 -> break
     :: locked != 0 && (!is(ENDED) || is(RUNNING) || has_children) -> change_unlock()
@@ -158,7 +158,7 @@ inline change_retire() {
     od
 }
 
-/* sweep_and_retire, with sweep_step inside it. */
+/* sweep_and_complete, with sweep_step inside it. */
 inline sweep_run(group) {
     do
     :: d_step {
@@ -186,10 +186,10 @@ inline sweep_run(group) {
             d_step { !(word[parent_of(self)] & LOCKED) -> listed = listed & ~(1 << self) }
         :: else
         fi;
-        change_retire();
+        change_complete();
         change_lock(group)
     od;
-    change_retire()
+    change_complete()
 }
 
 /* ---- The threads ---- */
@@ -231,7 +231,7 @@ inline stop() {
     for (timer : ROOT .. LAST) {
         change_lock(LAST - timer); /* Descendants first, which leaves them most to the ancestry. */
         if
-        :: locked != 0 -> change_end_doomed(); change_retire()
+        :: locked != 0 -> change_end_doomed(); change_complete()
         :: else
         fi
     }
@@ -279,7 +279,7 @@ active proctype worker() {
             awaits_sweep = awaits_sweep | (children[self] > 0 && BUG != SWEEP_FORGOTTEN) << self
         :: else -> change_end_doomed()
         fi;
-        change_retire();
+        change_complete();
         if
         :: has(awaits_sweep, timer) && !stopped -> change_lock(timer); sweep_run(timer)
         :: else

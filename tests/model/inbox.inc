@@ -1,8 +1,8 @@
-/* Pushing, draining and gathering, as timer/queue/inbox.c and queues.c do them, for the two models
+/* Pushing, emptying and gathering, as timer/queue/inbox.c and queues.c do them, for the two models
  * of waking. Armer 0 pushes three entries through a ring of two, and armer 1 pushes one and exits.
  * Deadlines are 1 and 2. The lists of inboxes are sets, and a mutex is one guarded step. */
-#define UNLISTED_LATE 11     /* inboxes_next_locked clears `listed` after the drain. */
-#define OWNER_STANDS_BY 12   /* maintenance_help leaves a full inbox to the driver. */
+#define UNLISTED_LATE 11     /* inboxes_next_locked clears `listed` after emptying. */
+#define OWNER_STANDS_BY 12   /* maintenance_assist leaves a full inbox to the driver. */
 #define CLOSED_BUT_LISTED 13 /* inbox_close_locked does not collect the announced inboxes. */
 
 #define ARMERS 2
@@ -13,11 +13,11 @@
 
 typedef inbox {
     byte entries[INBOX_ENTRIES];
-    byte pushed, drained;
+    byte pushed, taken;
     bool listed, freed
 }
 inbox inboxes[ARMERS];
-byte announced, later, draining; /* A bit for each inbox. */
+byte announced, later, emptying; /* A bit for each inbox. */
 bool queues_locked, gathering;
 
 byte wake_at;
@@ -28,7 +28,7 @@ byte queued;
 #define unfired (queued | in_inbox(0) | in_inbox(1))
 
 #define may_push(own) (inboxes[own].pushed < (own == 0 -> 3 : 1))
-#define inbox_count(i) (inboxes[i].pushed - inboxes[i].drained)
+#define inbox_count(i) (inboxes[i].pushed - inboxes[i].taken)
 #define first_of(deadlines) ((deadlines) & 2 -> 1 : ((deadlines) & 4 -> 2 : NEVER))
 #define dispatch_next (gathering -> AT_ONCE : first_of(queued))
 
@@ -50,19 +50,19 @@ inline inbox_push(own) {
     :: inboxes[own].listed
     :: d_step { !inboxes[own].listed -> inboxes[own].listed = true }
         d_step {
-            assert(!((announced | later | draining) >> own & 1));
+            assert(!((announced | later | emptying) >> own & 1));
             announced = announced | 1 << own
         }
     fi
 }
 
-inline inbox_drain_locked(i) {
+inline inbox_empty_locked(i) {
     d_step {
         assert(!inboxes[i].freed);
         queued = (queued | in_inbox(i)) & ~1;
         inboxes[i].entries[0] = 0;
         inboxes[i].entries[1] = 0;
-        inboxes[i].drained = inboxes[i].pushed
+        inboxes[i].taken = inboxes[i].pushed
     }
 }
 
@@ -71,13 +71,13 @@ inline announced_collect_locked() {
     announced = 0
 }
 
-/* maintenance_help, which follows each push and its wake, or maintenance_help_last. */
-inline maintenance_help(own) {
+/* maintenance_assist, which follows each push and its wake, or maintenance_assist_last. */
+inline maintenance_assist(own) {
     if
     :: own == 1 || (inbox_count(own) == INBOX_ENTRIES && BUG != OWNER_STANDS_BY) ->
         queues_lock();
         d_step {
-            inbox_drain_locked(own);
+            inbox_empty_locked(own);
             if
             :: own == 1 && inboxes[own].listed && BUG != CLOSED_BUT_LISTED ->
                 announced_collect_locked()
@@ -85,7 +85,7 @@ inline maintenance_help(own) {
             fi;
             inboxes[own].freed = own == 1;
             later = later & ~(inboxes[own].freed << own);
-            draining = draining & ~(inboxes[own].freed << own);
+            emptying = emptying & ~(inboxes[own].freed << own);
             queues_locked = false
         }
     :: else
@@ -99,25 +99,25 @@ inline queues_gather_locked(any_queue) {
         :: !gathering ->
             gathering = any_queue;
             announced_collect_locked();
-            draining = draining | later;
+            emptying = emptying | later;
             later = 0
         :: else /* It completes the last one instead. */
         fi
     }
     do
-    :: d_step { draining == 0 -> gathering = false; gathered = true }
+    :: d_step { emptying == 0 -> gathering = false; gathered = true }
         break
-    :: d_step { draining != 0 -> gathered = false }
+    :: d_step { emptying != 0 -> gathered = false }
         break
     :: atomic {
             if
-            :: draining & 1 -> next_inbox = 0
-            :: draining & 2 -> next_inbox = 1
+            :: emptying & 1 -> next_inbox = 0
+            :: emptying & 2 -> next_inbox = 1
             fi;
-            draining = draining & ~(1 << next_inbox);
+            emptying = emptying & ~(1 << next_inbox);
             inboxes[next_inbox].listed = BUG == UNLISTED_LATE
         }
-        inbox_drain_locked(next_inbox);
+        inbox_empty_locked(next_inbox);
 #if BUG == UNLISTED_LATE
         inboxes[next_inbox].listed = false;
 #endif

@@ -199,7 +199,7 @@ inline change_free() {
     d_step { parked = (is(AWAITED) -> 0 : parked); locked = 0; slot_is_free = true }
 }
 
-inline change_retire() {
+inline change_complete() {
     if
     :: (locked & (ENDED | RUNNING)) == ENDED ->
 #ifdef RELEASES
@@ -305,7 +305,7 @@ inline cancel(waits) {
         }
         if
         :: waits && is(RUNNING) -> slot_unlock(); slot_await_free()
-        :: else -> change_retire()
+        :: else -> change_complete()
         fi
     fi;
     assert(!waits || releases > timer)
@@ -320,7 +320,7 @@ inline disarm() {
         :: stopped || !is(REUSABLE | RUNNING) -> change_end()
         :: else -> change_disarm()
         fi;
-        change_retire()
+        change_complete()
     fi
 }
 
@@ -336,7 +336,7 @@ inline stop() {
         change_end();
         if
         :: is(RUNNING) -> slot_unlock(); timer = word / ONE_GENERATION; slot_await_free()
-        :: else -> change_retire()
+        :: else -> change_complete()
         fi
     fi;
     stop_returned = true
@@ -482,7 +482,7 @@ inline finish_any() {
     :: !is(PENDING | REUSABLE) || stopped -> change_end()
     :: else -> d_step { slot_requeue() }
     fi;
-    change_retire()
+    change_complete()
 }
 
 active [WORKERS] proctype worker() {

@@ -5,13 +5,13 @@
  *
  * check: -DBUG=0
  * plant: -DBUG=NO_SECOND_GATHERING
- * plant: -DBUG=SLEEPS_UNDRAINED
+ * plant: -DBUG=SLEEPS_UNGATHERED
  * plant: -DBUG=CLOSE_TRUSTS_WAKE_AT
  * plant: -DBUG=UNLISTED_LATE
  * plant: -DBUG=OWNER_STANDS_BY
  * plant: -DBUG=CLOSED_BUT_LISTED */
 #define NO_SECOND_GATHERING 1  /* publish_locked does not gather. */
-#define SLEEPS_UNDRAINED 2     /* It does not mind that its budget ran out. */
+#define SLEEPS_UNGATHERED 2     /* It does not mind that its budget ran out. */
 #define CLOSE_TRUSTS_WAKE_AT 3 /* tick_thread_close wakes it only if `wake_at` is not TIME_MIN. */
 
 #include "inbox.inc"
@@ -52,7 +52,7 @@ end:
         :: else
         fi;
         d_step { arming--; deadline = 0; old = 0 }
-        maintenance_help(own)
+        maintenance_assist(own)
     od
 }
 
@@ -64,7 +64,7 @@ inline publish_locked() {
     queues_gather_locked(false);
 #endif
     atomic {
-        sooner = (gathered || BUG == SLEEPS_UNDRAINED -> dispatch_next : AT_ONCE);
+        sooner = (gathered || BUG == SLEEPS_UNGATHERED -> dispatch_next : AT_ONCE);
         wake_at = (wake_at == next -> sooner : wake_at);
         next = sooner;
         sooner = 0;

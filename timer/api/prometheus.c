@@ -25,7 +25,8 @@ static const struct metric {
     {"refused_total", "counter", "Timers refused at max_timers or max_posts.",
      offsetof(tick_stats, refused)},
     {"wakeups_total", "counter", "Wake-ups of the tick thread.", offsetof(tick_stats, wakeups)},
-    {"compactions_total", "counter", "Sweeps of the queue.", offsetof(tick_stats, compactions)},
+    {"compactions_total", "counter", "Compactions of the queue.",
+     offsetof(tick_stats, compactions)},
 };
 
 static const struct metric LATENESS = {

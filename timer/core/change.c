@@ -6,8 +6,8 @@
 #include "timer/core/maintenance.h"
 
 void change_count_entry(struct core *core, struct local *local) {
-    if (++local->entries_made == ENTRIES_PER_HELP) {
-        maintenance_help(core, local);
+    if (++local->entries_made == ENTRIES_PER_ASSIST) {
+        maintenance_assist(core, local);
     }
 }
 
@@ -26,7 +26,7 @@ void change_spill(struct core *core, struct local *local) {
     table_give(&core->table, local->slots, LOCAL_SLOT_BATCH);
     local->slot_count -= LOCAL_SLOT_BATCH;
     memmove(local->slots, local->slots + LOCAL_SLOT_BATCH, local->slot_count * sizeof(uint32_t));
-    maintenance_help(core, local);
+    maintenance_assist(core, local);
 }
 
 void change_end_doomed(struct change *change) {

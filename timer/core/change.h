@@ -2,7 +2,7 @@
  * that they call for. Every operation on a timer is made of these.
  *
  * Between change_begin and change_leave, a thread may lock one slot after another. Each lock ends
- * with change_unlock or, if the timer may have ended, with release.h's change_retire. */
+ * with change_unlock or, if the timer may have ended, with release.h's change_complete. */
 #ifndef TIMER_CORE_CHANGE_H
 #define TIMER_CORE_CHANGE_H
 

@@ -12,7 +12,7 @@
 
 enum {
     TOLERATED_BYTES_PER_TIMER = 8,
-    HELPERS_TRIM_FACTOR = 8,
+    ASSIST_TRIM_FACTOR = 8,
     SLAB_WORK = PASS_BUDGET / 4, /* Returning a slab, in entries' worth. */
 };
 /* The driver's slices start this far apart, which leaves the processor to a waiting worker. */
@@ -24,7 +24,7 @@ void maintenance_init(struct maintenance *maintenance) {
 
 /* ---- Measures ---- */
 
-static size_t helpers_entry_limit(const struct core *core) {
+static size_t assist_entry_limit(const struct core *core) {
     return maintenance_entry_limit(core) * 3 / 2;
 }
 
@@ -163,17 +163,17 @@ int64_t maintenance_next_locked(const struct core *core) {
 /* ---- Helpers ---- */
 
 /* Draining may leave a bucket so big that the driver must open it sooner than it had planned. */
-static void queues_help(struct core *core, struct local *local, bool is_last) {
+static void assist_with_queues(struct core *core, struct local *local, bool is_last) {
     struct queues *queues = &core->queues;
     const struct instant at = core_instant(core);
     queues_lock_last(queues, PASS_BUDGET);
-    queues_drain_locked(queues, &local->inbox, at);
+    queues_empty_inbox_locked(queues, &local->inbox, at);
     if (is_last) {
         inbox_close_locked(&local->inbox, &queues->inboxes);
     }
     maintenance_plan_locked(core, at.now);
     if (atomic_load_explicit(&core->maintenance.compacting, memory_order_relaxed) &&
-        queues_count_locked(queues) > helpers_entry_limit(core)) {
+        queues_count_locked(queues) > assist_entry_limit(core)) {
         compaction_slice_locked(core);
     }
     int64_t next = maintenance_next_locked(core);
@@ -191,34 +191,34 @@ static void queues_help(struct core *core, struct local *local, bool is_last) {
 }
 
 /* Inside a callback the driver is evidently at work, and can give memory back at its leisure. */
-static void others_help(struct core *core) {
+static void assist_with_pool_and_memory(struct core *core) {
     if (jobs_waste_pages(core)) {
         executor_begin_purge(&core->executor);
     }
     executor_purge(&core->executor, PASS_BUDGET);
     const struct frame *frame = frame_find(frame_innermost, core);
-    if (free_bytes(core) > HELPERS_TRIM_FACTOR * tolerated_bytes(core) &&
+    if (free_bytes(core) > ASSIST_TRIM_FACTOR * tolerated_bytes(core) &&
         (frame == NULL || !frame->is_firing)) {
         trim_slice(core, PASS_BUDGET);
     }
 }
 
-void maintenance_help(struct core *core, struct local *local) {
+void maintenance_assist(struct core *core, struct local *local) {
     local->entries_made = 0;
     const size_t entries = queues_count(&core->queues);
     const bool compacting =
         atomic_load_explicit(&core->maintenance.compacting, memory_order_relaxed);
-    if (inbox_count(&local->inbox) > INBOX_ENTRIES - ENTRIES_PER_HELP ||
-        entries > (compacting ? helpers_entry_limit(core) : maintenance_entry_limit(core)) ||
+    if (inbox_count(&local->inbox) > INBOX_ENTRIES - ENTRIES_PER_ASSIST ||
+        entries > (compacting ? assist_entry_limit(core) : maintenance_entry_limit(core)) ||
         trim_is_unplanned(core, entries)) {
-        queues_help(core, local, false);
+        assist_with_queues(core, local, false);
     }
-    others_help(core);
+    assist_with_pool_and_memory(core);
 }
 
-void maintenance_help_last(struct core *core, struct local *local) {
-    queues_help(core, local, true);
-    others_help(core);
+void maintenance_assist_last(struct core *core, struct local *local) {
+    assist_with_queues(core, local, true);
+    assist_with_pool_and_memory(core);
 }
 
 void maintenance_notice(struct core *core) {

@@ -6,7 +6,7 @@
 #include "timer/core/core.h"
 
 /* A thread helps after making this many entries, so its inbox always has room. */
-enum { ENTRIES_PER_HELP = INBOX_ENTRIES / 2 };
+enum { ENTRIES_PER_ASSIST = INBOX_ENTRIES / 2 };
 
 /* With more entries than this, the queues are compacted. */
 static inline size_t maintenance_entry_limit(const struct core *core) {
@@ -17,10 +17,10 @@ void maintenance_init(struct maintenance *maintenance);
 
 /* Does a slice of whatever is over its bound. For a thread that has made entries or given slots
  * back, and has no slot locked. */
-void maintenance_help(struct core *core, struct local *local);
+void maintenance_assist(struct core *core, struct local *local);
 
 /* The same for a thread that is exiting. Afterwards the queues do not refer to its inbox. */
-void maintenance_help_last(struct core *core, struct local *local);
+void maintenance_assist_last(struct core *core, struct local *local);
 
 /* For a thread that has freed pages but no slot: sees to it that the driver knows of the waste. */
 void maintenance_notice(struct core *core);

@@ -174,7 +174,7 @@ static NOINLINE void finish_any(struct firing *firing, uint64_t id) {
     } else {
         change_requeue(&change);
     }
-    change_retire(&change);
+    change_complete(&change);
     if (defers) {
         sweep_request(core);
     }

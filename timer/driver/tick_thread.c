@@ -14,8 +14,8 @@ static void tick_thread_wake(void *context, int64_t deadline) {
 /* Says when the thread will be back, then takes in what was pushed by those who had not heard. */
 static int64_t publish_locked(struct core *core, int64_t next, struct instant at) {
     atomic_store(&core->wake_at, next);
-    const bool drained = queues_gather_locked(&core->queues, 0, at);
-    const int64_t sooner = drained ? next_pass_locked(core, at, PRECISION_AS_QUEUED) : at.now;
+    const bool gathered = queues_gather_locked(&core->queues, 0, at);
+    const int64_t sooner = gathered ? next_pass_locked(core, at, PRECISION_AS_QUEUED) : at.now;
     if (sooner < next) {
         atomic_compare_exchange_strong_explicit(&core->wake_at, &next, sooner, memory_order_relaxed,
                                                 memory_order_relaxed);

@@ -39,7 +39,7 @@ static bool free_and_ascend(struct change *change) {
     return parent != 0 && change_lock(change, parent, LOCK_TO_DROP);
 }
 
-struct local *release_retire(struct core *core, struct local *local, struct locked_slot locked) {
+struct local *release_and_free(struct core *core, struct local *local, struct locked_slot locked) {
     struct change change = {core, local, locked, TIME_NEVER};
     do {
         if (change_is(&change, SLOT_RUNNING) || change_has_children(&change)) {
@@ -69,7 +69,7 @@ void release_finish(struct core *core, uint64_t id) {
     if (core_check(core) == 0) {
         struct change change = change_begin(core);
         if (change_lock(&change, id, LOCK_TO_DROP) && free_and_ascend(&change)) {
-            change_retire(&change);
+            change_complete(&change);
         }
         change_leave(&change);
     }

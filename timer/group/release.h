@@ -35,16 +35,16 @@ HOT void release_call(struct core *core, uint64_t id, release_hook function, voi
     frame_leave(&release.frame);
 }
 
-/* change_retire's work for a timer with a release or links. Returns the change's new `local`. */
-struct local *release_retire(struct core *core, struct local *local, struct locked_slot locked);
+/* change_complete's work for a timer with a release or links. Returns the change's new `local`. */
+struct local *release_and_free(struct core *core, struct local *local, struct locked_slot locked);
 
 /* Unlocks. If the timer has ended, is not running and has no children, also runs its release and
  * frees its slot, and likewise for its parent. */
-HOT void change_retire(struct change *change) {
+HOT void change_complete(struct change *change) {
     if (UNLIKELY(!change_is(change, SLOT_ENDED) || change_is(change, SLOT_RUNNING))) {
         change_unlock(change);
     } else if (change_is(change, SLOT_RELEASE | SLOT_LINKED)) {
-        change->local = release_retire(change->core, change->local, change->locked);
+        change->local = release_and_free(change->core, change->local, change->locked);
     } else {
         change_free(change);
     }

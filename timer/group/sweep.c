@@ -48,7 +48,7 @@ static void sweep_step(struct change *change) {
     if (change_is(change, SLOT_RUNNING) || change_has_children(change)) {
         family_unlist(&change->core->table, change->locked.index);
     }
-    change_retire(change);
+    change_complete(change);
 }
 
 static void sweep_run(struct sweep *sweep) {
@@ -69,14 +69,14 @@ static void sweep_run(struct sweep *sweep) {
         }
     }
     sweep_queue_remove(change->core, change->locked.index);
-    change_retire(change);
+    change_complete(change);
 }
 
-void sweep_and_retire(struct change *change) {
+void sweep_and_complete(struct change *change) {
     if (change_is(change, SLOT_ENDED) && change_is_group(change)) {
         sweep_run(&(struct sweep){change, slot_locked_id(&change->locked), WORK_UNLIMITED});
     } else {
-        change_retire(change);
+        change_complete(change);
     }
 }
 

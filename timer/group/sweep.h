@@ -6,8 +6,8 @@
 #include "timer/core/change.h"
 #include "timer/group/sweep_queue.h"
 
-/* change_retire for an ended timer that may have children: sweeps them all first. */
-void sweep_and_retire(struct change *change);
+/* change_complete for an ended timer that may have children: sweeps them all first. */
+void sweep_and_complete(struct change *change);
 
 /* Runs a slice that was handed out: sweeps up to SWEEP_SLICE of the descendants that were left for
  * later. The caller is outside any change. */

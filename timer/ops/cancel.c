@@ -83,7 +83,7 @@ static NOINLINE bool cancel_or_disarm(struct core *core, uint64_t id, bool disar
         } else {
             prevented =
                 cancel_locked(&change, disarms) && (disarms || !change_is(&change, SLOT_RUNNING));
-            sweep_and_retire(&change);
+            sweep_and_complete(&change);
             prevented = prevented && (disarms || !had_children || slot_state(slot, id) == 0);
         }
     }
@@ -124,7 +124,7 @@ static NOINLINE int cancel_and_wait(struct core *core, uint64_t id, int64_t time
         return wait_is_over(&change, id);
     }
     if (was_live && !lives_on && wait_is_for_itself(core, id)) {
-        sweep_and_retire(&change);
+        sweep_and_complete(&change);
         change_leave(&change);
         return change.local != NULL ? -EDEADLK : 0;
     }

@@ -32,11 +32,11 @@ static void registry_after_fork(void) {
 }
 
 /* Hands back all that the calling thread's record holds, and does its share of maintenance. */
-static void record_retire(struct core *core, struct local *local) {
+static void record_close(struct core *core, struct local *local) {
     struct queues *queues = &core->queues;
     table_give(&core->table, local->slots, local->slot_count);
     arena_close(&local->arena, &queues->pages);
-    maintenance_help_last(core, local);
+    maintenance_assist_last(core, local);
     local_destroy(&core->locals, local);
 }
 
@@ -56,7 +56,7 @@ static void registry_thread_exit(void *unused) {
         }
         mutex_unlock(&registry.lock);
         if (core != NULL) {
-            record_retire(core, own.item);
+            record_close(core, own.item);
             atomic_fetch_sub(&core->active_calls, 1);
         }
     }

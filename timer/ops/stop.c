@@ -21,7 +21,7 @@ static uint32_t timers_end_all(struct core *core) {
             if (change_is(&change, SLOT_PENDING | SLOT_RUNNING) || change_has_children(&change)) {
                 remaining_below = index + 1;
             }
-            change_retire(&change);
+            change_complete(&change);
         }
         change_leave(&change);
     }

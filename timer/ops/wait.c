@@ -33,7 +33,7 @@ static void releases_run(struct core *core, uint64_t id) {
         if (change_is_doomed(&change)) {
             change_end_doomed(&change);
         }
-        sweep_and_retire(&change);
+        sweep_and_complete(&change);
     }
     change_leave(&change);
 }
@@ -79,7 +79,7 @@ int wait_is_over(const struct change *change, uint64_t id) {
     return 0;
 }
 
-/* Whether the locked timer meets the goal, or will once change_retire has run its release. */
+/* Whether the locked timer meets the goal, or will once change_complete has run its release. */
 static bool goal_is_at_hand(const struct change *change, enum goal goal) {
     if (goal == GOAL_CHILDLESS) {
         return !change_has_children(change);
@@ -98,7 +98,7 @@ int wait_for_goal(struct change *change, enum goal goal, bool ignores_resets, in
         return -EDEADLK;
     }
     if (goal_is_at_hand(change, goal)) {
-        change_retire(change);
+        change_complete(change);
         return wait_is_over(change, id);
     }
     struct wait_call wait = {

@@ -21,7 +21,7 @@ static size_t segment_filter_locked(struct queue *queue, struct segment *segment
         table_prefetch(queue->table, segment->entries, i, segment->end);
         struct entry *entry = &segment->entries[i];
         const enum entry_status status = queue_inspect_locked(queue, entry, keep_early);
-        if (status != ENTRY_DEAD) {
+        if (status != ENTRY_STALE) {
             (status == ENTRY_REQUEUED ? keep_moved : keep)(queue, entry);
         }
     }
@@ -53,7 +53,7 @@ static void heap_step_locked(struct compaction *compaction, struct queue *queue)
     }
     struct entry entry = *heap_at(heap, position);
     const enum entry_status status = queue_inspect_locked(queue, &entry, !compaction->thorough);
-    if (status == ENTRY_DEAD) {
+    if (status == ENTRY_STALE) {
         heap_remove(heap, queue->pages, position);
     } else if (status == ENTRY_REQUEUED) {
         heap_replace(heap, position, entry);

@@ -4,7 +4,7 @@
 enum { WRITE_AHEAD = 8 }; /* Entries. The drainer has their lines, since it read them last. */
 
 void inboxes_init(struct inboxes *inboxes) {
-    ring_init(&inboxes->draining);
+    ring_init(&inboxes->emptying);
     ring_init(&inboxes->later);
 }
 
@@ -17,7 +17,7 @@ void inbox_push(struct inbox *inbox, struct inboxes *inboxes, const struct entry
     const uint32_t pushed = atomic_load_explicit(&inbox->pushed, memory_order_relaxed);
     inbox->entries[pushed % INBOX_ENTRIES] = *entry;
     prefetch_to_write(&inbox->entries[(pushed + WRITE_AHEAD) % INBOX_ENTRIES]);
-    /* Release: publishes the entry to the acquire load in inbox_drain_locked. */
+    /* Release: publishes the entry to the acquire load in inbox_empty_locked. */
     atomic_store_explicit(&inbox->pushed, pushed + 1, memory_order_release);
     if (!atomic_exchange(&inbox->listed, true)) {
         struct inbox *top = atomic_load_explicit(&inboxes->announced, memory_order_relaxed);
@@ -39,30 +39,30 @@ static void announced_collect_locked(struct inboxes *inboxes) {
 void inboxes_begin_locked(struct inboxes *inboxes) {
     announced_collect_locked(inboxes);
     while (!ring_is_empty(&inboxes->later)) {
-        ring_move(&inboxes->draining, inboxes->later.next);
+        ring_move(&inboxes->emptying, inboxes->later.next);
     }
 }
 
 struct inbox *inboxes_next_locked(struct inboxes *inboxes) {
-    struct inbox *inbox = CONTAINER_OF(inboxes->draining.next, struct inbox, link);
+    struct inbox *inbox = CONTAINER_OF(inboxes->emptying.next, struct inbox, link);
     ring_remove(&inbox->link);
     atomic_exchange(&inbox->listed, false);
     return inbox;
 }
 
-void inbox_drain_locked(struct inbox *inbox,
+void inbox_empty_locked(struct inbox *inbox,
                         void (*accept)(void *context, const struct entry *entries, uint32_t count),
                         void *context) {
     const uint32_t pushed = atomic_load_explicit(&inbox->pushed, memory_order_acquire);
-    uint32_t drained = atomic_load_explicit(&inbox->drained, memory_order_relaxed);
-    while (drained != pushed) {
-        const uint32_t to_end = INBOX_ENTRIES - drained % INBOX_ENTRIES;
-        const uint32_t count = pushed - drained < to_end ? pushed - drained : to_end;
-        accept(context, &inbox->entries[drained % INBOX_ENTRIES], count);
-        drained += count;
+    uint32_t taken = atomic_load_explicit(&inbox->taken, memory_order_relaxed);
+    while (taken != pushed) {
+        const uint32_t to_end = INBOX_ENTRIES - taken % INBOX_ENTRIES;
+        const uint32_t count = pushed - taken < to_end ? pushed - taken : to_end;
+        accept(context, &inbox->entries[taken % INBOX_ENTRIES], count);
+        taken += count;
     }
     /* Release: for inbox_count. */
-    atomic_store_explicit(&inbox->drained, drained, memory_order_release);
+    atomic_store_explicit(&inbox->taken, taken, memory_order_release);
 }
 
 /* Relaxed: only this thread sets `listed`, and it is cleared under the lock. */

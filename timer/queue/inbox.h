@@ -17,7 +17,7 @@ struct inbox {
     struct inbox *next_announced;
 
     /* Written under the queues' lock. */
-    alignas(CACHE_LINE) _Atomic uint32_t drained;
+    alignas(CACHE_LINE) _Atomic uint32_t taken;
     struct ring link;
 
     alignas(CACHE_LINE) struct entry entries[INBOX_ENTRIES];
@@ -28,7 +28,7 @@ struct inboxes {
     alignas(CACHE_LINE) struct inbox *_Atomic announced; /* A stack, which owners push onto. */
     /* Taken from that stack, and guarded by the queues' lock: those that the drain in progress has
      * yet to reach, and those for the next one. */
-    alignas(CACHE_LINE) struct ring draining, later;
+    alignas(CACHE_LINE) struct ring emptying, later;
 };
 
 void inboxes_init(struct inboxes *inboxes);
@@ -37,10 +37,10 @@ void inboxes_init(struct inboxes *inboxes);
  * the entry. */
 void inbox_push(struct inbox *inbox, struct inboxes *inboxes, const struct entry *entry);
 
-/* For the owner. Acquire: it may write over what inbox_drain_locked has read. */
+/* For the owner. Acquire: it may write over what inbox_empty_locked has read. */
 static inline uint32_t inbox_count(const struct inbox *inbox) {
     return atomic_load_explicit(&inbox->pushed, memory_order_relaxed) -
-           atomic_load_explicit(&inbox->drained, memory_order_acquire);
+           atomic_load_explicit(&inbox->taken, memory_order_acquire);
 }
 
 /* Begins a drain of all that has been pushed. */
@@ -50,7 +50,7 @@ void inboxes_begin_locked(struct inboxes *inboxes);
 struct inbox *inboxes_next_locked(struct inboxes *inboxes);
 
 /* Passes each of its entries to `accept`. */
-void inbox_drain_locked(struct inbox *inbox,
+void inbox_empty_locked(struct inbox *inbox,
                         void (*accept)(void *context, const struct entry *entries, uint32_t count),
                         void *context);
 

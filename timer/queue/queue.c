@@ -115,7 +115,7 @@ static void cascade_step_locked(struct queue *queue) {
         }
         const bool sorts =
             status == ENTRY_LIVE && list_push(&queue->sorter.input, queue->pages, entry);
-        if (!sorts && status != ENTRY_DEAD) {
+        if (!sorts && status != ENTRY_STALE) {
             queue_add_locked(queue, entry);
         }
     }
@@ -239,7 +239,7 @@ static enum entry_status head_inspect_locked(struct queue *queue, const struct e
         park_backoff(round);
         status = slot_inspect(table_slot(queue->table, entry_index(&entry)), &entry, false);
     }
-    if (status == ENTRY_DEAD || status == ENTRY_REQUEUED) {
+    if (status == ENTRY_STALE || status == ENTRY_REQUEUED) {
         head_remove_locked(queue, head);
     }
     if (status == ENTRY_REQUEUED) {
@@ -298,7 +298,7 @@ void queue_prune_locked(struct queue *queue) {
     for (const struct entry *head = NULL;
          budget_remains(queue->budget) && (head = queue_head_locked(queue)) != NULL;) {
         const enum entry_status status = head_inspect_locked(queue, head, false);
-        if (status != ENTRY_DEAD && status != ENTRY_REQUEUED) {
+        if (status != ENTRY_STALE && status != ENTRY_REQUEUED) {
             return;
         }
     }

@@ -131,20 +131,20 @@ static void entries_accept_locked(void *context, const struct entry *entries, ui
     queues->budget.spent += count;
 }
 
-void queues_drain_locked(struct queues *queues, struct inbox *inbox, struct instant at) {
+void queues_empty_inbox_locked(struct queues *queues, struct inbox *inbox, struct instant at) {
     FOR_EACH_QUEUE(queue, queues) {
         queue_follow_locked(queue, at.on[queue->base]);
     }
-    inbox_drain_locked(inbox, entries_accept_locked, queues);
+    inbox_empty_locked(inbox, entries_accept_locked, queues);
     heaps_expect_locked(queues);
 }
 
-static bool inboxes_drain_locked(struct queues *queues) {
-    for (; !ring_is_empty(&queues->inboxes.draining); queues->budget.spent++) {
+static bool inboxes_empty_locked(struct queues *queues) {
+    for (; !ring_is_empty(&queues->inboxes.emptying); queues->budget.spent++) {
         if (!budget_remains(&queues->budget)) {
             return false;
         }
-        inbox_drain_locked(inboxes_next_locked(&queues->inboxes), entries_accept_locked, queues);
+        inbox_empty_locked(inboxes_next_locked(&queues->inboxes), entries_accept_locked, queues);
     }
     return true;
 }
@@ -155,7 +155,7 @@ static bool gathering_complete_locked(struct queues *queues) {
             return false;
         }
     }
-    if (!inboxes_drain_locked(queues)) {
+    if (!inboxes_empty_locked(queues)) {
         return false;
     }
     for (uint32_t id = 0; id < QUEUE_COUNT; id++) {
@@ -163,7 +163,7 @@ static bool gathering_complete_locked(struct queues *queues) {
             inboxes_begin_locked(&queues->inboxes);
         }
     }
-    if (!inboxes_drain_locked(queues)) {
+    if (!inboxes_empty_locked(queues)) {
         return false;
     }
     heaps_expect_locked(queues);

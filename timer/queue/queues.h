@@ -73,7 +73,7 @@ void queues_lock_last(struct queues *queues, int64_t budget);
 size_t queues_count_locked(const struct queues *queues);
 
 /* Takes in one inbox, whatever the budget. */
-void queues_drain_locked(struct queues *queues, struct inbox *inbox, struct instant at);
+void queues_empty_inbox_locked(struct queues *queues, struct inbox *inbox, struct instant at);
 
 /* Gets the queues that `which` has a bit for ready to hand out what is due: takes in all that was
  * armed before the call, and defers what is armed afterwards and already due. Returns false if the

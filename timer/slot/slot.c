@@ -31,13 +31,13 @@ static bool may_be_the_early_entry(const struct locked_slot *locked, const struc
 static enum entry_status slot_inspect_locked(struct locked_slot *locked, struct entry *entry,
                                              bool keep_early) {
     if (!may_be_the_early_entry(locked, entry)) {
-        return ENTRY_DEAD;
+        return ENTRY_STALE;
     }
     if (keep_early && slot_is(locked, SLOT_PENDING)) {
         return ENTRY_LIVE;
     }
     if (!slot_requeue(locked)) {
-        return ENTRY_DEAD;
+        return ENTRY_STALE;
     }
     *entry = slot_entry(locked);
     return ENTRY_REQUEUED;
@@ -54,7 +54,7 @@ enum entry_status slot_inspect_slowly(struct slot *slot, struct entry *entry, bo
             return word & SLOT_KEEPING ? ENTRY_HELD : ENTRY_BUSY;
         }
         if (!(word & SLOT_QUEUED)) {
-            return ENTRY_DEAD;
+            return ENTRY_STALE;
         }
     } while (!atomic_compare_exchange_strong(&slot->word, &word, word | SLOT_LOCKED));
     struct locked_slot locked = {slot, word, entry_index(entry)};

@@ -458,7 +458,7 @@ uint64_t slot_wipe(struct slot *slot);
 /* ---- For whoever holds the queues ---- */
 
 enum entry_status {
-    ENTRY_DEAD,     /* Drop it. */
+    ENTRY_STALE,    /* Drop it. */
     ENTRY_LIVE,     /* Keep it. */
     ENTRY_REQUEUED, /* It was early, and has been rewritten as exact: put it in its new place. */
     ENTRY_HELD,     /* The slot is under LOCK_TO_KEEP: keep it, and ask again before passing on. */
@@ -472,7 +472,7 @@ HOT enum entry_status slot_peek(const struct slot *slot, const struct entry *ent
     const uint64_t sequence = slot_sequence(slot, memory_order_acquire);
     *word = atomic_load(&slot->word);
     if ((*word & SLOT_EXACT) && sequence != entry->sequence) {
-        return ENTRY_DEAD;
+        return ENTRY_STALE;
     }
     return (*word & SLOT_EXACT) && (*word & SLOT_PENDING) ? ENTRY_LIVE : ENTRY_BUSY;
 }

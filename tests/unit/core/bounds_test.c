@@ -177,7 +177,7 @@ static int fill_inbox(void *arg) {
 
 /* A timer is armed after each number of polls, so at every stage of a gathering that takes several.
  */
-TEST(bounds, full_inboxes_are_drained_over_several_polls_and_hide_no_timer) {
+TEST(bounds, full_inboxes_are_emptied_over_several_polls_and_hide_no_timer) {
     for (int i = 0; i < 32; i++) {
         const int threads = 3 + i / 4;
         test_case("%d threads, %d polls", threads, i % 4);

@@ -83,9 +83,9 @@ MANUAL_TEST(maintenance, helpers_stand_back_for_nobody_but_the_driver) {
         queues_lock(queues, 0);
         task_start(&caller, calls[i], service);
         AWAIT(queues->lock.mutex.state == MUTEX_WANTED);
-        const uint32_t ahead_of_helpers = queues->lock.waiting;
+        const uint32_t ahead_of_assists = queues->lock.waiting;
         queues_unlock(queues);
         CHECK_OK(task_join(&caller));
-        CHECK_EQ(ahead_of_helpers, 0);
+        CHECK_EQ(ahead_of_assists, 0);
     }
 }

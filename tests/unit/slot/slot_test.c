@@ -68,7 +68,7 @@ TEST(slot, one_arming_is_claimed_once) {
     CHECK(begin_run(pushed));
     CHECK_EQ(state(), SLOT_LIVE | SLOT_RUNNING | SLOT_CURRENT);
     CHECK(!begin_run(pushed));
-    CHECK_EQ(status_on(pushed), ENTRY_DEAD);
+    CHECK_EQ(status_on(pushed), ENTRY_STALE);
 }
 
 TEST(slot, a_freed_timers_id_and_entry_miss_its_successor) {
@@ -82,7 +82,7 @@ TEST(slot, a_freed_timers_id_and_entry_miss_its_successor) {
     CHECK(id != old_id);
     CHECK(!slot_lock(&(struct locked_slot){0}, &slot, old_id, LOCK_TO_KEEP));
     CHECK(!begin_run(old_entry));
-    CHECK_EQ(status_on(old_entry), ENTRY_DEAD);
+    CHECK_EQ(status_on(old_entry), ENTRY_STALE);
     CHECK(begin_run(pushed));
 }
 
