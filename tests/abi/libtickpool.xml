@@ -7,12 +7,14 @@
     <elf-symbol name='tick_cancel_wait' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_deadline' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_disarm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_disarm_wait' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_every' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_fd' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_for_each' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_format_prometheus' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_get_stats' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_group' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_group_wait' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_inspect' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_is_current' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_is_pending' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -30,10 +32,14 @@
     <elf-symbol name='tick_service_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_service_destroy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_service_drain' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_service_finish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_service_is_stopped' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_service_stop' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_set_period' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_set_wall_clock' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_trigger' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_version' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tick_wait' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tick_wall_now' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
   <abi-instr address-size='64' path='timer/api/calls.c' language='LANG_C11'>
@@ -207,6 +213,13 @@
       <parameter type-id='088882cb'/>
       <return type-id='c894953d'/>
     </function-decl>
+    <function-decl name='tick_disarm_wait' mangled-name='tick_disarm_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_disarm_wait'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='088882cb'/>
+      <parameter type-id='ddac4a7d'/>
+      <parameter type-id='d8e6b335'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
     <function-decl name='tick_reset' mangled-name='tick_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_reset'>
       <parameter type-id='c0d644ce'/>
       <parameter type-id='088882cb'/>
@@ -218,6 +231,11 @@
       <parameter type-id='088882cb'/>
       <parameter type-id='ddac4a7d'/>
       <parameter type-id='f0981eec'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_trigger' mangled-name='tick_trigger' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_trigger'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='088882cb'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='tick_set_period' mangled-name='tick_set_period' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_set_period'>
@@ -235,6 +253,18 @@
     <function-decl name='tick_is_current' mangled-name='tick_is_current' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_is_current'>
       <parameter type-id='032d6d24'/>
       <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='tick_wait' mangled-name='tick_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_wait'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='088882cb'/>
+      <parameter type-id='ddac4a7d'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_group_wait' mangled-name='tick_group_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_group_wait'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='088882cb'/>
+      <parameter type-id='ddac4a7d'/>
+      <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='tick_group' mangled-name='tick_group' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_group'>
       <parameter type-id='c0d644ce'/>
@@ -484,7 +514,10 @@
         <var-decl name='slack' type-id='ddac4a7d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='1280'>
-        <var-decl name='reserved' type-id='81ce959f' visibility='default'/>
+        <var-decl name='max_posts' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1344'>
+        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tick_executor' size-in-bits='128' is-struct='yes' visibility='default' id='53ca3d48'>
@@ -524,8 +557,8 @@
     <typedef-decl name='tick_role' type-id='18b20bae' id='5c8e91da'/>
     <typedef-decl name='tick_thread_hook' type-id='e3431ea1' id='1935733c'/>
     <typedef-decl name='tick_watchdog' type-id='0372d8ae' id='70847275'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='576' id='81ce959f'>
-      <subrange length='9' type-id='f0981eeb' id='12e4273c'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
     </array-type-def>
     <qualified-type-def type-id='f35cd4d4' const='yes' id='00723204'/>
     <pointer-type-def type-id='00723204' size-in-bits='64' id='e1c4fe6a'/>
@@ -557,6 +590,15 @@
       <parameter type-id='c0d644ce'/>
       <parameter type-id='ddac4a7d'/>
       <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_service_finish' mangled-name='tick_service_finish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_service_finish'>
+      <parameter type-id='c0d644ce'/>
+      <parameter type-id='ddac4a7d'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tick_service_is_stopped' mangled-name='tick_service_is_stopped' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_service_is_stopped'>
+      <parameter type-id='619e1921'/>
+      <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='tick_service_destroy' mangled-name='tick_service_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tick_service_destroy'>
       <parameter type-id='c0d644ce'/>
