@@ -166,7 +166,7 @@ void load_join_fan_out(struct load *load) {
     tick_service *service = load->rig.service;
     atomic_int parts = 0;
     tick_spec part = {count_part, &parts, .flags = TICK_POSTED};
-    tick_timer last;
+    tick_timer last = {0};
     CHECK_OK(tick_group(service, (tick_timer){0}, NULL, NULL, &part.parent));
     for (int i = 0; i < load->children; i++) {
         part.lane = (uint64_t)random_below(&load->random, load->lanes + 1);

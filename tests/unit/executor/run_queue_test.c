@@ -1,6 +1,8 @@
 /* The order in which the run queue gives jobs their turns. */
 #include "executor/run_queue.h"
 
+#include <string.h>
+
 #include "tests/unit/parts.h"
 
 static struct run_queue queue;
@@ -103,7 +105,7 @@ TEST(run_queue, nothing_overtakes_a_job_that_keeps_order_and_waits_for_its_lane)
 TEST(run_queue, a_job_in_any_state_can_be_dropped_or_moved) {
     for (int i = 0; i < 8; i++) {
         test_case("case %d", i);
-        queue = (struct run_queue){0};
+        memset(&queue, 0, sizeof queue);
         run_queue_init(&queue);
         struct job *urgent = add(1, PRIORITY_URGENT, false);
         struct job *jobs[] = {add_ordinary(1), add_ordinary(1), add_ordinary(1)};
@@ -115,7 +117,7 @@ TEST(run_queue, a_job_in_any_state_can_be_dropped_or_moved) {
             job_init(copy, jobs[victim]->kind, 1);
         }
         run_queue_replace_locked(&queue, jobs[victim], copy);
-        *jobs[victim] = (struct job){0};
+        memset(jobs[victim], 0, sizeof(struct job));
         jobs[victim] = copy;
         run_queue_finish_locked(&queue, urgent, false);
         for (size_t k = 0; k < COUNT(jobs); k++) {
