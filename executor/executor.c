@@ -18,11 +18,13 @@ void executor_destroy(struct executor *executor) {
 
 /*  submitter                   stopper
  *  raise `outstanding`         store `refusing`
- *  load `refusing`             load `outstanding`      At least one side sees the other. */
+ *  load `refusing`             mark `outstanding` as awaited
+ *
+ * If the mark comes first, it publishes `refusing` to the submitter. If not, it finds the job. */
 void executor_submit(struct executor *executor, struct job *job) {
     struct pool *pool = &executor->pool;
     pool_hold(pool);
-    if (atomic_load(&pool->refusing)) {
+    if (atomic_load_explicit(&pool->refusing, memory_order_relaxed)) {
         job_close(job);
         pool_dispose(pool, job);
         return;
@@ -84,7 +86,7 @@ size_t executor_purge(struct executor *executor, size_t budget) {
 
 void executor_refuse(struct executor *executor) {
     struct run_queue *queue = &executor->pool.queue;
-    atomic_store(&executor->pool.refusing, true);
+    atomic_store_explicit(&executor->pool.refusing, true, memory_order_relaxed);
     run_queue_lock(queue);
     while (queue->count > 0) {
         job_purge_locked(&executor->pool, run_queue_visit_locked(queue));

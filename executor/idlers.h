@@ -9,7 +9,7 @@
 
 #include "platform/compiler.h"
 
-/* Ready when zeroed. The atomics are sequentially consistent, but `expecting` is only a hint. */
+/* Ready when zeroed. Waking is sequentially consistent; `expecting` is only a hint. */
 struct idlers {
     alignas(CACHE_LINE) _Atomic uint32_t events;
     _Atomic uint32_t parked;   /* Threads that park, or are about to. */
@@ -31,9 +31,11 @@ void idlers_wait(struct idlers *idlers, uint32_t seen, uint32_t *woken_at);
  * count of events before this one. */
 uint32_t idlers_signal(struct idlers *idlers);
 
-/* After a signal: whether a thread was idle, and so will look for work. */
+/* After a signal: whether a thread was idle, and so will look for work. Relaxed: the caller added
+ * the work under the run queue's lock, so a thread that still seems idle has yet to take that. */
 static inline bool idlers_exist(const struct idlers *idlers) {
-    return atomic_load(&idlers->parked) > 0 || atomic_load(&idlers->spinning);
+    return atomic_load_explicit(&idlers->parked, memory_order_relaxed) > 0 ||
+           atomic_load_explicit(&idlers->spinning, memory_order_relaxed);
 }
 
 /* Says whether a signal is about to come, so that a thread should be awake for it. */

@@ -34,8 +34,7 @@ struct pool {
 
     /* Jobs not yet disposed of, and calls of host_submit in progress, above a bit for waiters. */
     alignas(CACHE_LINE) _Atomic uint32_t outstanding;
-    /* Only executor_submit must see this at once, so other loads are relaxed. */
-    _Atomic bool refusing;
+    _Atomic bool refusing; /* Relaxed: see executor_submit. */
     /* Statistics, so relaxed. */
     _Atomic int64_t backlog;             /* Items of the jobs that no thread has begun. */
     _Atomic int64_t at_host[PRIORITIES]; /* Jobs in the host's own queue. */

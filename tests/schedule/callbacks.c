@@ -116,6 +116,7 @@ static void on_release(void *arg, tick_end why) {
     history_end(history_begin((struct event){.kind = EVENT_RELEASE, .timers = timer->bit}), why);
     step(CALLER);
     REQUIRE(timer->releases++ == 0, "timer %#x was released twice", timer->bit);
+    touch(&run.letters->from_release[timer_number(timer)]);
     data_use_ancestors(timer);
     expect_gone(timer);
     drains_note_release(timer);

@@ -170,7 +170,7 @@ static void drains_note_change(enum event_kind kind, const struct timer *timer, 
                                const struct inside *inside) {
     if (kind == EVENT_CANCEL || kind == EVENT_CANCEL_WAIT) {
         drains_note_cancel(timer);
-    } else if (kind != EVENT_IS_PENDING && kind != EVENT_IS_CURRENT) {
+    } else {
         drains_forget(timer);
     }
     if (kind == EVENT_RESET && inside != NULL && timer->calls_begun == timer->calls_ended) {
@@ -190,8 +190,14 @@ static void change(enum event_kind kind, const struct line *line, const struct i
     if (!own) {
         knowledge_acquire(&timer->started); /* As passing the handle would. */
     }
-    if (kind == EVENT_WAIT || kind == EVENT_GROUP_WAIT) {
-        struct event *event = history_begin((struct event){.kind = kind, .timers = timer->bit});
+    const struct event planned = {kind,
+                                  timer->bit,
+                                  line->spec.when,
+                                  .period = line->spec.period,
+                                  .flags = line->conditions,
+                                  .by_own_callback = inside != NULL && inside->timer == timer};
+    if (line->action & (IS_PENDING | IS_CURRENT | VAIN_RESET | WAIT | GROUP_WAIT)) {
+        struct event *event = history_begin(planned); /* These leave the timer undisturbed. */
         history_end(event, call(timer, line, inside, event));
         return;
     }
@@ -199,9 +205,7 @@ static void change(enum event_kind kind, const struct line *line, const struct i
     const int calls_before = timer->calls_ended;
     timer->calls_begun++;
     timer->undisturbed = false;
-    struct event *event = history_begin((struct event){
-        kind, timer->bit, line->spec.when, .period = line->spec.period, .flags = line->conditions,
-        .by_own_callback = inside != NULL && inside->timer == timer});
+    struct event *event = history_begin(planned);
     history_end(event, call(timer, line, inside, event));
     timer->calls_ended++;
     if (kind == EVENT_RESET && event->result == 0) {
@@ -222,7 +226,7 @@ void calls_act(const struct line *line, const struct inside *inside) {
         uint32_t actions;
         enum event_kind kind;
     } changes[] = {{CANCEL | REPLACE, EVENT_CANCEL}, {CANCEL_WAIT, EVENT_CANCEL_WAIT},
-                   {DISARM, EVENT_DISARM},           {RESET | RESET_IF, EVENT_RESET},
+                   {DISARM, EVENT_DISARM},           {RESET | RESET_IF | VAIN_RESET, EVENT_RESET},
                    {SET_PERIOD, EVENT_SET_PERIOD},   {IS_PENDING, EVENT_IS_PENDING},
                    {IS_CURRENT, EVENT_IS_CURRENT},   {TRIGGER, EVENT_TRIGGER},
                    {DISARM_WAIT, EVENT_DISARM_WAIT}, {WAIT, EVENT_WAIT},

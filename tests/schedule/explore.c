@@ -1,9 +1,9 @@
 /* Plays one scenario under many seeds and counts the interleavings, or traces one seed.
  *
- *   explore scenarios                   lists the scenarios
- *   explore sites                       lists the orderings that can be weakened
- *   explore SCENARIO FIRST COUNT [SITE] plays COUNT seeds from FIRST on; traces if COUNT is 1
- *   explore all FIRST COUNT SITE        plays those of each scenario that reaches the site
+ *   explore scenarios                    lists the scenarios
+ *   explore sites                        lists the orderings that can be weakened
+ *   explore SCENARIO FIRST COUNT [SITE]  plays COUNT seeds from FIRST on; traces if COUNT is 1
+ *   explore all FIRST COUNT [SITE]       plays those of each scenario that reaches the site
  *
  * A site that is named is weakened to relaxed. */
 #include <inttypes.h>
@@ -19,8 +19,8 @@
 
 enum {
     SEEDS_PER_SCRIPT = 8,
-    SCENARIOS_MOST = 64,
-    SEEDS_TO_REACH = 256, /* A scenario that has not run a site by then is given up. */
+    SCENARIOS_MOST = 128,
+    ROUNDS_TO_REACH = 128, /* A scenario that runs the site less often than this is given up. */
 };
 
 static const struct scenario *scenario;
@@ -68,9 +68,10 @@ static uint64_t play_seed(void) {
 }
 
 static void explore(uint64_t first, size_t count) {
+    tracing = count == 1;
+    count <<= tracing ? 0 : scenario->rarity;
     uint64_t *hashes = calloc(count, sizeof *hashes);
     REQUIRE(hashes != NULL, "no memory for so many seeds");
-    tracing = count == 1;
     for (size_t i = 0; i < count; i++) {
         seed = first + i;
         hashes[i] = play_seed();
@@ -79,24 +80,33 @@ static void explore(uint64_t first, size_t count) {
     free(hashes);
 }
 
+/* Returns how many of this round's seeds have run the weakened site, if there is one. */
+static size_t play_round(uint64_t round) {
+    size_t reached = 0;
+    for (seed = round << scenario->rarity; seed < (round + 1) << scenario->rarity; seed++) {
+        play_seed();
+        reached += sites_take_reached() || *weakened == '\0';
+    }
+    return reached;
+}
+
 /* The scenarios take turns, since one failure is enough. */
 static void explore_all(uint64_t first, size_t count) {
-    bool reaches[SCENARIOS_MOST] = {false};
-    size_t runs = 0;
-    for (seed = first; seed < first + count; seed++) {
+    size_t reached[SCENARIOS_MOST] = {0};
+    size_t total = 0;
+    for (uint64_t round = first; round < first + count; round++) {
         for (scenario = scenarios; scenario->name != NULL; scenario++) {
-            REQUIRE(scenario - scenarios < SCENARIOS_MOST, "too many scenarios");
-            bool *has_reached = &reaches[scenario - scenarios];
+            const ptrdiff_t number = scenario - scenarios;
+            REQUIRE(number < SCENARIOS_MOST, "too many scenarios");
             if (scenario->mistake == NO_MISTAKE &&
-                (*has_reached || seed < first + SEEDS_TO_REACH)) {
-                play_seed();
-                const bool reached = sites_take_reached();
-                *has_reached |= reached;
-                runs += reached;
+                reached[number] >= (round - first) / ROUNDS_TO_REACH) {
+                const size_t runs = play_round(round);
+                reached[number] += runs;
+                total += runs;
             }
         }
     }
-    printf("%zu runs reached it\n", runs);
+    printf("%zu runs reached it\n", total);
 }
 
 static int refuse(const char *complaint) {
@@ -127,7 +137,7 @@ int main(int argc, char **argv) {
     signal(SIGFPE, on_crash);
     const uint64_t first = strtoull(argv[2], NULL, 10);
     const size_t count = strtoull(argv[3], NULL, 10);
-    if (argc == 5 && strcmp(argv[1], "all") == 0) {
+    if (strcmp(argv[1], "all") == 0) {
         explore_all(first, count);
         return EXIT_SUCCESS;
     }

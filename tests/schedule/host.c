@@ -172,8 +172,9 @@ int host_capacity(void) {
         return 3;
     case TWO_WORKERS:
     case HOST_THREADS:
-    case POLLERS:
         return 2;
+    case POLLERS: /* A second one could enter a service that is being destroyed. */
+        return host.script->scenario->ending == AFTER_CALLBACK ? 1 : 2;
     default:
         return 1;
     }
@@ -218,7 +219,7 @@ tick_service *host_open(const struct script *script) {
     if (script->driver & (ON_POLL | ON_ALARM | ON_MANUAL)) {
         host.loops[0] = spawn("loop", script->driver == ON_MANUAL ? advance_loop : poll_loop, NULL);
     }
-    if (script->pool == POLLERS) {
+    if (script->pool == POLLERS && host_capacity() > 1) {
         host.loops[1] = spawn("loop", poll_loop, NULL);
     }
     for (int i = 0; i < POOL_THREADS && script->pool == HOST_THREADS; i++) {

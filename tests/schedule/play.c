@@ -104,7 +104,8 @@ static void main_thread(void *unused) {
         await_ending(script);
         stage.is_driven = false;
         /* A poll may outlast the call to destroy only if the timer fired inside it. */
-        if (script->scenario->ending != AFTER_CALLBACK || script->pool != NO_WORKERS) {
+        if (script->scenario->ending != AFTER_CALLBACK ||
+            !(script->pool & (NO_WORKERS | POLLERS))) {
             host_join_loop();
         }
     }

@@ -40,6 +40,9 @@ void expect_gone(struct timer *timer) {
         if (member == timer || (member->accepted && (member->ancestors & timer->bit))) {
             REQUIRE(!member->running && member->releases == (member->spec.release != NULL),
                     "timer %#x is running or unreleased after a wait for it", member->bit);
+            expect_returned(member, member->firings);
+            races_check(&run.letters->from_release[timer_number(member)], sizeof(int), ACCESS_READ,
+                        CALLER);
             data_free(member);
         }
     }

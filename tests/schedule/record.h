@@ -27,6 +27,7 @@ struct letters {
     int in_lane[LANES]; /* What each lane's callbacks share with no lock. */
     int from_trigger[TIMERS_MOST][THREADS_MOST]; /* By each thread's first trigger. */
     int from_firing[TIMERS_MOST][FIRINGS_MOST];
+    int from_release[TIMERS_MOST];
 };
 
 struct arming {

@@ -60,10 +60,11 @@ enum action {
     GROUP_WAIT = 1 << 17,
     FINISH = 1 << 18,
     FOR_EACH = 1 << 19,
-    POLL = 1 << 20, /* Beside the host's loop. */
+    POLL = 1 << 20,       /* Beside the host's loop. */
+    VAIN_RESET = 1 << 21, /* Its conditions are sure to refuse it. */
     /* For callbacks only. */
-    IS_CURRENT = 1 << 21,
-    BLOCK = 1 << 22,
+    IS_CURRENT = 1 << 22,
+    BLOCK = 1 << 23,
 };
 
 /* When the service is destroyed. */
@@ -91,10 +92,12 @@ struct scenario {
     int actors;              /* Threads that call the service. */
     uint32_t actions, callback_actions;
     bool crowded; /* The timers share two lanes and the first few deadlines. */
+    bool tied;    /* Every deadline is the first beat or just after it. */
     bool capped;  /* The service has max_timers, max_posts or both. */
     enum ending ending;
     enum { NEVER_REFUSED, REFUSED_ONCE_CREATED, REFUSED_FROM_START } resources;
     enum mistake mistake;
+    int rarity; /* Its races are seldom met, so it plays 2 to this power times as many seeds. */
 };
 
 /* Ends with one that has no name. */

@@ -47,6 +47,7 @@ static tick_spec spec_draw(uint64_t *random, const struct scenario *scenario, ui
                       .period = traits & REPEATING ? BEAT : 0};
     if (!(traits & POSTED)) {
         spec.when = scenario->crowded ? DRAW(random, crowded) : DRAW(random, deadlines);
+        spec.when = scenario->tied ? BEAT + random_below(random, 2) : spec.when;
         spec.flags = TICK_ABSOLUTE;
     }
     if (traits & IN_LANE) {
@@ -71,6 +72,12 @@ static struct line line_draw(uint64_t *random, const struct scenario *scenario, 
     line.spec = spec_draw(random, scenario, 0);
     line.has_parent = (scenario->traits & GROUP) && random_below(random, 4) != 0;
     line.conditions = line.action == RESET_IF ? DRAW(random, conditions) : 0;
+    if (line.action == VAIN_RESET) {
+        line.conditions = TICK_IF_PENDING | TICK_IF_EARLIER;
+        line.spec.when = TICK_NEVER;
+        line.not_before = BEAT;
+        line.awaits_callback = false;
+    }
     line.timeout = DRAW(random, timeouts);
     line.until = random_below(random, 4) * BEAT;
     line.asks_if_prevented = random_below(random, 4) != 0;

@@ -46,8 +46,10 @@ static int timers_await_all(struct core *core, uint32_t below, int64_t limit) {
     return error;
 }
 
+/* Relaxed: a stop has set the bit already, and a finish has no post left that could race with it.
+ */
 static void core_halt(struct core *core) {
-    atomic_fetch_or(&core->state, CORE_HALTED);
+    atomic_fetch_or_explicit(&core->state, CORE_HALTED, memory_order_relaxed);
     if (core->has_executor) {
         executor_refuse(&core->executor);
     }
