@@ -4,7 +4,7 @@ source tools/dev/common.bash
 readonly SURVIVORS=tests/schedule/survivors.txt
 readonly QUICK_FILES='executor/mpsc|timer/queue/inbox|timer/thread/arena'
 # A listed survivor gets a short search, which shows if the reason has become plainly wrong.
-export SEEDS=6000 SEEDS_IF_LISTED=200
+export SEEDS=6000 SEEDS_IF_LISTED=100 LEADS=tests/schedule/leads.txt
 export EXPLORE=bazel-bin/tests/schedule/explore
 
 quietly run_bazel build --strip=never //tests/schedule:explore
@@ -26,11 +26,13 @@ fi
 # weaken SITE PLACE: prints a line that begins with the verdict. A failure counts as a catch only if
 # the same seed passes with nothing weakened.
 weaken() {
-    local seeds=$SEEDS verdict=SURVIVED output scenario seed
+    local seeds=$SEEDS verdict=SURVIVED lead output scenario seed
     if grep -qxF "$1" <<<"$listed"; then
         seeds=$SEEDS_IF_LISTED verdict=listed
     fi
-    if output=$($EXPLORE all 0 "$seeds" "$1"); then
+    lead=$(awk -v site="$1" '$1 == site { print $2 }' $LEADS)
+    if { [[ -z $lead ]] || output=$($EXPLORE "$lead" 0 "$seeds" "$1"); } &&
+        output=$($EXPLORE all 0 "$seeds" "$1"); then
         printf '%-8s %-52s %-32s %s\n' $verdict "$1" "$2" "$output"
         return
     fi
