@@ -1,4 +1,5 @@
-/* A parent's slot is freed after its children's, so these walks need no lock. */
+/* Walks from a timer up through its parents. A parent's slot is freed after its children's, so
+ * these walks need no lock on the parents. */
 #include "timer/slot/ancestry.h"
 
 enum ancestry ancestry_of(const struct table *table, uint32_t index) {

@@ -1,5 +1,5 @@
-/* Following a timer's parents. Each function is for a SLOT_LINKED timer that the caller has locked,
- * or is running. */
+/* Follows a timer's parents. Unless its comment says otherwise, each function takes a SLOT_LINKED
+ * timer that the caller has locked, or whose callback or release the caller is running. */
 #ifndef TIMER_SLOT_ANCESTRY_H
 #define TIMER_SLOT_ANCESTRY_H
 
@@ -13,14 +13,14 @@ enum ancestry { ANCESTORS_LIVE, ANCESTOR_STOPPED, ANCESTOR_CANCELLED };
 enum ancestry ancestry_of(const struct table *table, uint32_t index);
 bool ancestry_includes(const struct table *table, uint32_t index, uint64_t ancestor);
 
-/* A copy of the indices of a timer and its ancestors, which may be read after the timer is freed.
- */
+/* A lineage is a copy of the indices of a timer and its ancestors. The copy may still be read after
+ * the timer is freed. */
 struct lineage {
     uint32_t count;
     uint32_t indices[1 + ANCESTORS_MOST];
 };
 
-/* This takes any locked timer. One that is not linked gets an empty lineage. */
+/* Reads the lineage of any locked timer. A timer that is not SLOT_LINKED gets an empty lineage. */
 void lineage_read(struct lineage *lineage, const struct table *table,
                   const struct locked_slot *locked);
 bool lineage_has(const struct lineage *lineage, uint32_t index);

@@ -1,5 +1,6 @@
-/* Numbers for callbacks. A program has few pairs of a callback and a release, so a slot holds a
- * short number instead of two pointers, and two slots fit a cache line. Any thread may call. */
+/* Gives a number to each pair of a callback and a release. A program has few such pairs, so a slot
+ * holds the short number instead of two pointers, and two slots fit a cache line. Any thread may
+ * call these functions. */
 #ifndef TIMER_SLOT_CALLBACKS_H
 #define TIMER_SLOT_CALLBACKS_H
 
@@ -18,8 +19,9 @@ enum {
 
 typedef void (*release_hook)(void *arg, tick_end why);
 
-/* A hash table that only fills. Empty when zeroed. Relaxed: a number travels through its slot.
- * A timer with no release may have any number with its callback. */
+/* A hash table from which nothing is ever removed. A zeroed table is empty. Accesses are relaxed,
+ * because a number reaches other threads through a slot, whose word orders them. A timer with no
+ * release may use any number that has the timer's callback. */
 struct callbacks {
     _Atomic tick_callback by_number[CALLBACK_NUMBERS];
     _Atomic release_hook releases[CALLBACK_NUMBERS];
@@ -33,7 +35,7 @@ HOT release_hook release_numbered(const struct callbacks *callbacks, uint32_t nu
     return atomic_load_explicit(&callbacks->releases[number], memory_order_relaxed);
 }
 
-/* The number that a pair has unless another had it first. */
+/* Returns the number that the pair gets, unless another pair took that number first. */
 HOT uint32_t callback_hash(tick_callback callback, release_hook release) {
     const uint64_t hash = ((uintptr_t)callback + (uintptr_t)release) * GOLDEN_RATIO;
     return (uint32_t)(hash >> (WORD_BITS - CALLBACK_BITS));
@@ -45,7 +47,8 @@ HOT bool callback_has_number(const struct callbacks *callbacks, uint32_t number,
            (release == NULL || release_numbered(callbacks, number) == release);
 }
 
-/* The pair's number, or NO_CALLBACK_NUMBER if others have taken all that it could have. */
+/* Finds or assigns the pair's number. Returns NO_CALLBACK_NUMBER if other pairs have taken all
+ * CALLBACK_PROBES numbers that this pair could have. */
 static inline uint32_t callback_number(struct callbacks *callbacks, tick_callback callback,
                                        release_hook release) {
     const uint32_t first = callback_hash(callback, release);

@@ -8,23 +8,25 @@
 
 #include "platform/clock.h"
 
-/* Where a timer's callback runs. */
+/* A route says where a timer's callback runs. */
 enum route { ROUTE_POOL, ROUTE_LANE, ROUTE_DIRECT };
 
-/* Which of a service's queues a timer waits in. */
+/* A queue id says which of a service's queues a timer waits in. */
 enum queue_id { QUEUE_ORDINARY, QUEUE_DIRECT, QUEUE_URGENT, QUEUE_WALL, QUEUE_COUNT };
 
-/* An address is a slot's index, under its timer's route and queue. */
+/* An address packs a slot's index into its low bits, and the timer's route and queue above them. */
 enum { ROUTE_SHIFT = 28, QUEUE_SHIFT = 30 };
 #define ADDRESS_INDEX ((UINT32_C(1) << ROUTE_SHIFT) - 1)
 #define ADDRESS_ROUTE (UINT32_C(3) << ROUTE_SHIFT)
 #define ADDRESS_QUEUE (UINT32_C(3) << QUEUE_SHIFT)
 
-/* 20 bytes: with a slot's 32, the whole cost of a plain timer. */
+/* An entry is packed into 20 bytes. With the slot's 32 bytes, that is a plain timer's whole
+ * cost. */
 #pragma pack(push, 4)
 struct entry {
     int64_t deadline;
-    uint64_t sequence; /* Names the arming: unique, never 0, and rising within a thread. */
+    /* The sequence names one arming. It is unique, is never 0, and rises within a thread. */
+    uint64_t sequence;
     uint32_t address;
 };
 #pragma pack(pop)
@@ -45,13 +47,15 @@ static inline enum queue_id entry_queue(const struct entry *entry) {
     return (enum queue_id)(entry->address >> QUEUE_SHIFT);
 }
 
-/* The firing order. Without branches, which would be unpredictable. */
+/* Returns whether `a` fires before `b`. The comparison has no branches, because the processor could
+ * not predict them. */
 static inline bool entry_before(const struct entry *a, const struct entry *b) {
     return (a->deadline < b->deadline) |
            ((a->deadline == b->deadline) & (a->sequence < b->sequence));
 }
 
-/* Arithmetic, since a compiler turns a conditional into such a branch. */
+/* Returns `b` if `takes_b`, and otherwise `a`. The choice is made by arithmetic, because a compiler
+ * would turn a conditional into a branch that the processor cannot predict. */
 static inline const struct entry *entry_either(const struct entry *a, const struct entry *b,
                                                bool takes_b) {
     return (const struct entry *)((uintptr_t)a ^

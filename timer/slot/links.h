@@ -1,4 +1,4 @@
-/* What ties a group and its children together, kept beside their slots. */
+/* Links tie a group and its children together. They are kept in an array beside the slots. */
 #ifndef TIMER_SLOT_LINKS_H
 #define TIMER_SLOT_LINKS_H
 
@@ -9,28 +9,32 @@
 
 /* The lists that a timer can be in. */
 enum link_list {
-    LIST_SIBLINGS, /* Its parent's children. Guarded by the parent's slot. */
-    LIST_SWEEPS,   /* Ended groups whose descendants are left for later. Guarded by sweeps.lock. */
+    LIST_SIBLINGS, /* The children of one parent. Guarded by the parent's slot lock. */
+    /* The sweep queue, of ended groups that await a sweep. Guarded by the core's sweeps.lock. */
+    LIST_SWEEPS,
     LINK_LISTS,
 };
 
 struct neighbours {
-    uint32_t previous, next; /* `next` is the timer's own index while it is not in the list. */
+    /* link_remove sets `next` to the timer's own index, to show that the timer has left the
+     * list. */
+    uint32_t previous, next;
 };
 
-/* Meaningful while its slot has SLOT_LINKED. A parent's slot is freed after its children's, so
- * whoever has a timer locked or running may follow `parent` to the top. */
+/* A timer's links are meaningful while its slot has SLOT_LINKED. A parent's slot is freed after its
+ * children's, so a thread that has locked a timer, or is running it, may follow `parent` to the
+ * top. */
 struct links {
-    /* Fixed when the timer starts. */
-    uint32_t parent; /* Or NO_INDEX. */
+    /* The next three fields are fixed when the timer starts. */
+    uint32_t parent; /* The parent's index, or NO_INDEX if the timer has no parent. */
     uint8_t ancestors;
     bool is_group;
 
-    /* Guarded by its own slot. */
-    bool ended_by_stop;   /* Fixed once the slot shows as ended. */
-    bool awaits_sweep;    /* It is in LIST_SWEEPS. */
-    uint32_t children;    /* That have not been freed. */
-    uint32_t first_child; /* Of those that no sweep has finished with. */
+    /* The next four fields are guarded by the timer's own slot lock. */
+    bool ended_by_stop;   /* This flag is fixed once the slot shows that the timer has ended. */
+    bool awaits_sweep;    /* The timer is in LIST_SWEEPS. */
+    uint32_t children;    /* The number of children that have not been freed. */
+    uint32_t first_child; /* The head of the list of children that no sweep has finished with. */
 
     struct neighbours in[LINK_LISTS];
 };

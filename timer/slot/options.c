@@ -1,4 +1,4 @@
-/* Periods, jitter and leeway. */
+/* Works out deadlines from a timer's period, jitter and leeway. */
 #include "timer/slot/options.h"
 
 #include "platform/clock.h"
@@ -26,8 +26,8 @@ void options_set_period(struct options *options, int64_t period) {
     }
 }
 
-/* Rounds up to the coarsest power of two within the leeway. These grids nest, so timers with
- * different leeways meet too. */
+/* Rounds the deadline up to a multiple of the largest power of two that fits in the leeway. The
+ * multiples of different powers coincide, so timers with different leeways share deadlines too. */
 static int64_t leeway_apply(int64_t deadline, int64_t leeway) {
     const int64_t grid = INT64_C(1) << bit_highest((uint64_t)leeway);
     const int64_t beyond = time_add(deadline, grid - 1);
@@ -53,10 +53,11 @@ int64_t options_set_deadline(struct options *options, int64_t nominal, uint64_t 
 
 int64_t options_next(const struct options *options, int64_t now, uint64_t *missed) {
     if (options->fixed_delay) {
-        return TIME_NEVER; /* Until the callback returns. */
+        return TIME_NEVER; /* The next deadline is not known until the callback returns. */
     }
     const uint64_t period = (uint64_t)options_period(options);
     *missed = options->catch_up ? 0 : time_between(options->nominal, now) / period;
-    /* Unsigned: the periods together may exceed INT64_MAX, but their end is not after `now`. */
+    /* The sum is unsigned, because the missed periods together may exceed INT64_MAX. The result
+     * fits, since the last missed period does not end after `now`. */
     return time_add((int64_t)((uint64_t)options->nominal + *missed * period), (int64_t)period);
 }

@@ -1,4 +1,5 @@
-/* What only some timers need, kept beside their slots, and the arithmetic of their deadlines. */
+/* Options are the fields that only some timers need, and are kept in an array beside the slots.
+ * This file also declares the arithmetic of those timers' deadlines. */
 #ifndef TIMER_SLOT_OPTIONS_H
 #define TIMER_SLOT_OPTIONS_H
 
@@ -7,22 +8,29 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-/* Guarded by its slot's lock, and meaningful while that has SLOT_OPTIONS. */
+/* A timer's options are guarded by its slot's lock, and are meaningful while the slot has
+ * SLOT_OPTIONS. */
 struct options {
-    /* With 32-bit pointers too the struct takes 64 bytes, so a block's options fill whole pages. */
+    /* The alignment makes the struct take 64 bytes with 32-bit pointers too, so that the options of
+     * a block of slots (see table.h) fill whole pages. */
     alignas(16) tick_callback callback;
     void (*release)(void *arg, tick_end why);
-    _Atomic int64_t period; /* The latest that was not 0. The driver also reads it, as a hint. */
+    /* The latest period that was not 0. The driver also reads it without the lock, as a hint. */
+    _Atomic int64_t period;
     int64_t jitter;
     int64_t leeway;
-    _Atomic uint64_t lane; /* Also read for an entry, which is dead if this has changed. */
-    int64_t nominal;       /* The deadline before jitter. */
-    uint32_t random;       /* Each timer draws its own series, whichever thread repeats it. */
+    /* The driver also reads the lane without the lock, when it hands out an entry. If the lane has
+     * changed by then, the slot has a new timer and the entry is stale. */
+    _Atomic uint64_t lane;
+    int64_t nominal; /* The deadline before jitter and leeway are applied. */
+    /* The state from which jitter is drawn. Each timer has its own, so that its series of draws
+     * does not depend on which thread repeats it. */
+    uint32_t random;
     bool repeats : 1, fixed_delay : 1, catch_up : 1, ignores_leeway : 1;
-    bool is_exact : 1; /* Jitter does not apply to this deadline. */
+    bool is_exact : 1; /* Jitter does not apply to the current deadline. */
 };
 
-/* Whether a plain slot would not do for this timer. */
+/* Returns whether the spec asks for anything that only `struct options` can hold. */
 static inline bool options_needed(const tick_spec *spec) {
     const uint64_t repeat_flags = spec->flags & (TICK_FIXED_DELAY | TICK_CATCH_UP);
     return (spec->period | spec->jitter | spec->leeway) != 0 || (spec->lane | repeat_flags) != 0;
@@ -36,19 +44,22 @@ void options_init(struct options *options, const tick_spec *spec, uint64_t rando
 
 void options_set_period(struct options *options, int64_t period);
 
-/* Takes a new deadline, and returns when to fire once jitter and leeway are applied. */
+/* Stores `nominal` as the new deadline, and returns when to fire once jitter and leeway are
+ * applied. */
 int64_t options_set_deadline(struct options *options, int64_t nominal, uint64_t seed);
 
-/* Takes a new deadline to which neither applies. */
+/* Stores a new deadline to which neither jitter nor leeway applies. */
 static inline void options_set_exact(struct options *options, int64_t deadline) {
     options->nominal = deadline;
     options->is_exact = true;
 }
 
-/* The deadline that users see: with jitter, before leeway. */
+/* Returns the deadline that users see, which includes jitter but not leeway. */
 int64_t options_due(const struct options *options, uint64_t seed);
 
-/* For a repeating timer that fires at `now`: the next deadline, and the periods merged. */
+/* Returns the next deadline of a repeating timer that fires at `now`, and sets *missed to the
+ * number of periods that were merged into this firing. For a fixed delay it returns TIME_NEVER, and
+ * leaves *missed alone. */
 int64_t options_next(const struct options *options, int64_t now, uint64_t *missed);
 
 #endif

@@ -1,8 +1,8 @@
 /* The state machine's rarer steps: wiping a slot, and judging entries that are not exact. */
 #include "timer/slot/slot.h"
 
-/* The first round is long. Threads that share a slot, such as a common parent, then take it many
- * times in a row each, instead of moving its cache line for every change. */
+/* The first round of waiting is long. Threads that share a slot, such as a common parent, then each
+ * take the slot many times in a row, instead of moving its cache line for every change. */
 COLD void slot_back_off(uint32_t round) {
     for (uint32_t spin = 0; round == 0 && spin < SLOT_SPINS; spin++) {
         cpu_relax();
@@ -10,7 +10,8 @@ COLD void slot_back_off(uint32_t round) {
     park_backoff(round);
 }
 
-/* Only whoever meets its entry can lock such a slot, and only if the word says that it has one. */
+/* The slot is free and no thread owns it, so only a thread that meets the slot's entry in a queue
+ * can lock it. That happens only if the word says that the slot has an entry. */
 uint64_t slot_wipe(struct slot *slot) {
     struct locked_slot locked = {.slot = slot, .word = atomic_load(&slot->word)};
     if (slot_is(&locked, SLOT_QUEUED | SLOT_LOCKED)) {
@@ -20,8 +21,9 @@ uint64_t slot_wipe(struct slot *slot) {
     return locked.word & GENERATION_MASK;
 }
 
-/* Superseded entries must not pass for the early one: each would requeue the slot, and cost its
- * next armings a series of new entries. */
+/* Returns whether `entry` lies where the word says that the slot's early entry lies. An entry from
+ * an older arming must not be mistaken for the early one: each such entry would requeue the slot,
+ * and the slot's next armings would then need a series of new entries. */
 static bool may_be_the_early_entry(const struct locked_slot *locked, const struct entry *entry) {
     const int64_t offset = entry_offset_between(entry->deadline, locked->slot->deadline);
     return entry_queue(entry) == slot_queue(locked) &&
@@ -67,7 +69,8 @@ bool slot_recover(struct slot *slot, uint32_t index, enum queue_id queue, const 
                   struct entry *entry) {
     struct locked_slot locked = {.slot = slot, .index = index};
     for (uint32_t round = 0; slot_has(slot, SLOT_LOCKED); round++) {
-        park_backoff(round); /* Its holder may be about to queue it. */
+        /* The thread that holds the slot may be about to queue an entry for it. */
+        park_backoff(round);
     }
     if (!slot_lock_if(&locked, SLOT_QUEUED | ADDRESS_QUEUE,
                       SLOT_QUEUED | address_of(ROUTE_POOL, queue), 0, 0)) {

@@ -1,4 +1,5 @@
-/* A slot: the truth about one timer, and the state machine that decides every race over it.
+/* A slot holds the truth about one timer. This file has the state machine that decides every race
+ * over a slot.
  *
  * One word holds the generation and the state. A change is one compare-and-swap, which wins or
  * loses the race and sets LOCKED, a few plain writes, and a release store of the new word. No user
@@ -19,12 +20,14 @@
  *   ended+running              slot_end_run      ended
  *   ended                      slot_free         free, in the next generation
  *
- * Beside the state, the word describes the slot's entry, which outlasts timers:
+ * Beside the state, the word describes the slot's entry, which may outlast the timer that made it.
+ * An entry is "exact" if it has the slot's deadline and sequence, and "early" if it comes before
+ * them.
  *
- *   neither bit    no entry counts
- *   QUEUED+EXACT   one with the slot's deadline and sequence is queued, or was handed out
- *   QUEUED         an earlier one is queued, and whoever meets it queues an exact one
- *   EXACT          an exact one went straight to the pool
+ *   neither bit    the slot relies on no entry
+ *   QUEUED+EXACT   an exact entry is queued, or was handed out
+ *   QUEUED         an early entry is queued, and whoever meets it queues an exact one
+ *   EXACT          an exact entry went straight to the pool
  *
  * So moving a timer later, or arming a slot whose last timer was due sooner, needs no new entry. */
 #ifndef TIMER_SLOT_SLOT_H
@@ -39,45 +42,53 @@
 
 enum {
     SLOT_LOCKED = 1 << 0,
-    SLOT_LIVE = 1 << 1, /* Not free. */
+    SLOT_LIVE = 1 << 1, /* The slot is not free. */
     SLOT_PENDING = 1 << 2,
     SLOT_RUNNING = 1 << 3,
     /* No reset, disarm or cancel has come since the timer last fired, or since it was posted. */
     SLOT_CURRENT = 1 << 4,
     SLOT_REUSABLE = 1 << 5,
-    SLOT_OPTIONS = 1 << 6, /* Its `struct options` is in use. */
-    SLOT_RELEASE = 1 << 7, /* It has a release. */
-    SLOT_LINKED = 1 << 8,  /* It is a group or has a parent: its `struct links` is in use. */
-    SLOT_AWAITED = 1 << 9, /* A thread may be waiting for it: see waiters.h. */
+    SLOT_OPTIONS = 1 << 6, /* The timer's `struct options` is in use. */
+    SLOT_RELEASE = 1 << 7, /* The timer has a release. */
+    /* The timer is a group or has a parent, so its `struct links` is in use. */
+    SLOT_LINKED = 1 << 8,
+    SLOT_AWAITED = 1 << 9, /* A thread may be waiting for the timer: see waiters.h. */
     SLOT_QUEUED = 1 << 10,
     SLOT_EXACT = 1 << 11,
-    SLOT_KEEPING = 1 << 12,     /* With LOCKED: the holder may leave the pending firing as it is. */
-    SLOT_POSTED = 1 << 13,      /* Its pending firing comes from a post or a trigger. */
-    SLOT_CAPPED_POST = 1 << 14, /* It counts toward max_posts. */
+    /* This bit goes with SLOT_LOCKED: the lock's holder may leave the pending firing as it is. */
+    SLOT_KEEPING = 1 << 12,
+    SLOT_POSTED = 1 << 13,      /* The pending firing comes from a post or a trigger. */
+    SLOT_CAPPED_POST = 1 << 14, /* The timer counts toward max_posts. */
 
-    END_SHIFT = 15, /* These two bits are 0, or 1 + the tick_end with which the timer ended. */
+    /* The two bits of SLOT_ENDED are 0, or 1 + the tick_end with which the timer ended. */
+    END_SHIFT = 15,
     SLOT_ENDED = 3 << END_SHIFT,
-    /* These bits say how far the entry lies before the deadline, in units of 67 ms. The largest
-     * value stands for any greater distance too. */
+    /* The bits of SLOT_ENTRY_OFFSET say how far an early entry lies before the deadline, in units
+     * of 67 ms. The largest value stands for any greater distance too. */
     ENTRY_OFFSET_SHIFT = 17,
     ENTRY_OFFSET_MOST = (1 << (ROUTE_SHIFT - ENTRY_OFFSET_SHIFT)) - 1,
     ENTRY_OFFSET_UNIT_BITS = 26,
     SLOT_ENTRY_OFFSET = ENTRY_OFFSET_MOST << ENTRY_OFFSET_SHIFT,
     SLOT_ENTRY = SLOT_QUEUED | SLOT_EXACT | SLOT_ENTRY_OFFSET,
-    /* Above these come ADDRESS_ROUTE and ADDRESS_QUEUE. The queue is the entry's, so it stays. */
+    /* The top bits of the state are ADDRESS_ROUTE and ADDRESS_QUEUE. The queue bits also say where
+     * the slot's entry is, so they are kept when the slot is freed. */
 };
 
-/* A word is the generation above the state, and a timer's id the generation above the index. */
+/* The high 32 bits of both a slot's word and a timer's id are the generation. The low 32 bits are
+ * the state in a word, and the slot's index in an id. */
 enum { GENERATION_SHIFT = 32, SEQUENCE_BITS = WORD_BITS - CALLBACK_BITS };
 #define ONE_GENERATION (UINT64_C(1) << GENERATION_SHIFT)
 #define GENERATION_MASK (~(ONE_GENERATION - 1))
 #define SEQUENCE_MASK ((UINT64_C(1) << SEQUENCE_BITS) - 1)
 
-/* Free when zeroed. */
+/* A zeroed slot is free. */
 struct slot {
     _Atomic uint64_t word;
-    _Atomic uint64_t callback_and_sequence; /* Written under LOCKED; read anywhere. */
-    int64_t deadline; /* Guarded by LOCKED, as is the next. Includes jitter and leeway. */
+    /* The callback's number and the sequence are written under SLOT_LOCKED, but read without it
+     * too. */
+    _Atomic uint64_t callback_and_sequence;
+    /* `deadline` and `arg` are guarded by SLOT_LOCKED. The deadline includes jitter and leeway. */
+    int64_t deadline;
     void *arg;
 };
 
@@ -94,7 +105,7 @@ HOT uint32_t id_index(uint64_t id) {
 
 /* ---- Looking ---- */
 
-/* Whether the word has the generation of `id`, and of the bits `mask` just `wanted`. */
+/* Returns whether the word has the generation of `id`, and its bits under `mask` equal `wanted`. */
 HOT bool word_matches(uint64_t word, uint64_t id, uint32_t mask, uint32_t wanted) {
     return (word & (GENERATION_MASK | mask)) == ((id & GENERATION_MASK) | wanted);
 }
@@ -103,25 +114,26 @@ HOT enum queue_id state_queue(uint32_t state) {
     return (enum queue_id)(state >> QUEUE_SHIFT);
 }
 
-/* Whether these are the bits of a post that has not run and has no parent, which outlives a finish.
- */
+/* Returns whether `state` is that of a post that has not run and has no parent. tick_service_finish
+ * lets such a post run, while it ends every other timer. */
 HOT bool state_is_waiting_post(uint32_t state) {
     const uint32_t post = SLOT_PENDING | SLOT_POSTED | SLOT_CURRENT;
     return (state & (post | SLOT_LINKED)) == post;
 }
 
-/* The timer's SLOT_ bits, or 0 once it is freed. */
+/* Returns the SLOT_ bits of the timer `id`, or 0 once that timer is freed. */
 HOT uint32_t slot_state(const struct slot *slot, uint64_t id) {
     const uint64_t word = atomic_load(&slot->word);
     return word_matches(word, id, SLOT_LIVE, SLOT_LIVE) ? (uint32_t)word : 0;
 }
 
-/* The id of the slot's timer, or of its next one if it is free. */
+/* Returns the id of the slot's timer. If the slot is free, returns the id that its next timer
+ * gets. */
 HOT uint64_t slot_id(const struct slot *slot, uint32_t index) {
     return (atomic_load(&slot->word) & GENERATION_MASK) | index;
 }
 
-/* Whether it has any of these bits, whatever its generation. */
+/* Returns whether the slot has any of these bits, whatever its generation. */
 HOT bool slot_has(const struct slot *slot, uint32_t any_of) {
     return (atomic_load(&slot->word) & any_of) != 0;
 }
@@ -146,7 +158,7 @@ HOT uint64_t slot_sequence(const struct slot *slot, memory_order order) {
     return atomic_load_explicit(&slot->callback_and_sequence, order) & SEQUENCE_MASK;
 }
 
-/* For an entry that has been handed out: whether it can never be claimed. */
+/* Returns whether an entry that has been handed out is stale, and so can never be claimed. */
 HOT bool slot_has_outlived(const struct slot *slot, const struct entry *entry) {
     return !slot_has(slot, SLOT_PENDING) ||
            slot_sequence(slot, memory_order_relaxed) != entry->sequence;
@@ -164,12 +176,15 @@ HOT struct entry slot_entry(const struct locked_slot *locked) {
 
 /* ---- Locking ---- */
 
-/* One round of waiting for a slot that another thread has locked. */
+/* Waits for one round, when another thread has locked a slot that the caller wants. */
 void slot_back_off(uint32_t round);
 
-/* Locks the slot once `(word & mask) == wanted`, meanwhile flipping the bits `set` on and `clear`
- * off, or returns false as soon as that does not hold. Sequentially consistent: the holder then
- * loads the core's state and the queue's `dispatched_until`, whose writers then load this word. */
+/* Locks the slot if `(word & mask) == wanted`, waiting for any other holder. Returns false as soon
+ * as that condition does not hold. While the slot is locked, other threads see the bits `set` as on
+ * and the bits `clear` as off; `locked->word` has them as they were.
+ *
+ * The accesses are sequentially consistent, because the holder goes on to load the core's state and
+ * the queue's `dispatched_until`, and the writers of those go on to load this word. */
 HOT bool slot_lock_if(struct locked_slot *locked, uint64_t mask, uint64_t wanted, uint64_t set,
                       uint64_t clear) {
     _Atomic uint64_t *shared = &locked->slot->word;
@@ -187,12 +202,14 @@ HOT bool slot_lock_if(struct locked_slot *locked, uint64_t mask, uint64_t wanted
     return false;
 }
 
-/* What the holder means to do with a pending firing. Once that is due, the queue waits for a holder
- * that may keep it, since that firing must keep its place in the order, and passes over any other.
- */
+/* A lock mode says what the holder means to do with the timer's pending firing: perhaps keep it,
+ * drop it, or move it to a new deadline. Once the firing is due, the queue waits for a holder that
+ * may keep it, since the firing must keep its place in the order. The tick thread passes over a
+ * slot that is locked in another mode. */
 enum lock_mode { LOCK_TO_KEEP, LOCK_TO_DROP, LOCK_TO_MOVE };
 
-/* Locks the timer `id`, unless it has been freed. LOCK_TO_MOVE does slot_begin_move's work too. */
+/* Locks the timer `id`, or returns false if it has been freed. LOCK_TO_MOVE also does the work of
+ * slot_begin_move. */
 HOT bool slot_lock(struct locked_slot *locked, struct slot *slot, uint64_t id,
                    enum lock_mode mode) {
     *locked = (struct locked_slot){.slot = slot, .index = id_index(id)};
@@ -201,25 +218,26 @@ HOT bool slot_lock(struct locked_slot *locked, struct slot *slot, uint64_t id,
                         mode == LOCK_TO_MOVE ? SLOT_EXACT : 0);
 }
 
-/* Locks a free slot that the caller owns, ready to be armed. It shows as live meanwhile, so that a
- * stop waits to see what becomes of it. */
+/* Locks a free slot that the caller owns, ready to be armed. The slot shows as live while it is
+ * locked, so that a stop waits to see whether a timer starts in it. */
 HOT void slot_lock_free(struct locked_slot *locked, struct slot *slot, uint32_t index) {
     *locked = (struct locked_slot){.slot = slot, .index = index};
     slot_lock_if(locked, 0, 0, SLOT_LIVE, SLOT_EXACT);
 }
 
-/* Release: publishes the slot, and all that the caller wrote, to the next to load the word. */
+/* The release store publishes the slot, and all that the caller wrote, to the next thread that
+ * loads the word. */
 HOT void slot_unlock(const struct locked_slot *locked) {
     atomic_store_explicit(&locked->slot->word, locked->word, memory_order_release);
 }
 
-/* The same, but keeps the lock. */
+/* Publishes the new word as slot_unlock does, but keeps the slot locked. */
 HOT void slot_publish(const struct locked_slot *locked) {
     atomic_store_explicit(&locked->slot->word, locked->word | SLOT_LOCKED, memory_order_release);
 }
 
-/* A new arming can leave the word as it was, so a claim looks again, and unlocks if there was one.
- */
+/* Checks the sequence again once a claim has locked the slot, because a new arming can leave the
+ * word as it was. If there was a new arming, unlocks the slot and returns false. */
 HOT bool slot_confirm_claim(const struct locked_slot *locked, const struct entry *entry) {
     const bool is_same = slot_sequence(locked->slot, memory_order_relaxed) == entry->sequence;
     if (UNLIKELY(!is_same)) {
@@ -228,10 +246,12 @@ HOT bool slot_confirm_claim(const struct locked_slot *locked, const struct entry
     return is_same;
 }
 
-/* Locks the slot if it is pending for just the arming that `entry` names. */
+/* Locks the slot if it is pending for exactly the arming that `entry` names, or else returns
+ * false. */
 HOT bool slot_claim(struct locked_slot *locked, struct slot *slot, const struct entry *entry) {
     *locked = (struct locked_slot){.slot = slot, .index = entry_index(entry)};
-    /* Relaxed: the entry was published after its sequence, and the lock orders the second load. */
+    /* The load is relaxed, because the entry was published after its sequence was stored, and the
+     * lock orders the second load, in slot_confirm_claim. */
     return slot_sequence(slot, memory_order_relaxed) == entry->sequence &&
            slot_lock_if(locked, SLOT_PENDING | SLOT_EXACT, SLOT_PENDING | SLOT_EXACT, 0, 0) &&
            slot_confirm_claim(locked, entry);
@@ -239,29 +259,33 @@ HOT bool slot_claim(struct locked_slot *locked, struct slot *slot, const struct 
 
 /* ---- Steps, each on a locked slot ---- */
 
-/* Release: slot_inspect, if it sees a mover's sequence, sees that EXACT was cleared before. */
+/* The release store pairs with the acquire load in slot_peek. If that load sees the sequence of a
+ * new arming, slot_peek also sees that SLOT_EXACT was cleared before the arming. */
 HOT void slot_set_sequence(const struct locked_slot *locked, uint64_t callback, uint64_t sequence) {
     atomic_store_explicit(&locked->slot->callback_and_sequence,
                           callback << SEQUENCE_BITS | sequence, memory_order_release);
 }
 
-/* `callback` is a number, and of no account if the options hold the callback. */
+/* `callback` is a number from callbacks.h. The number is ignored if the timer has options, since
+ * those hold the callback. */
 HOT void slot_set_callback(const struct locked_slot *locked, uint32_t callback) {
     slot_set_sequence(locked, callback, slot_sequence(locked->slot, memory_order_relaxed));
 }
 
-/* `traits` are SLOT_ bits and an address. An entry in another queue is of no use to the new timer.
- */
+/* Puts a new, idle timer in a free slot. `traits` are SLOT_ bits, and the route and queue bits of
+ * an address. If the slot has an entry in another queue, that entry is of no use to the new timer
+ * and is forgotten. */
 HOT void slot_open(struct locked_slot *locked, void *arg, uint32_t traits) {
     locked->slot->arg = arg;
     if (UNLIKELY((locked->word ^ traits) & ADDRESS_QUEUE)) {
         locked->word &= GENERATION_MASK;
     }
-    /* The mask changes nothing else, but tells the compiler what a free slot lacks. */
+    /* The mask clears only the queue bits, which `traits` sets again. It is there to tell the
+     * compiler which bits a free slot lacks. */
     locked->word = (locked->word & (GENERATION_MASK | SLOT_ENTRY)) | SLOT_LIVE | traits;
 }
 
-/* Sets SLOT_OPTIONS, SLOT_POSTED or SLOT_AWAITED. */
+/* Sets `trait`, which is SLOT_OPTIONS, SLOT_POSTED or SLOT_AWAITED. */
 HOT void slot_mark(struct locked_slot *locked, uint32_t trait) {
     locked->word |= trait;
 }
@@ -270,7 +294,9 @@ HOT void slot_clear_awaited(struct locked_slot *locked) {
     locked->word &= ~(uint64_t)SLOT_AWAITED;
 }
 
-/* Makes the entry exact. True if the caller must now queue slot_entry(). */
+/* Forgets the slot's entry. Returns true if the timer needs an exact entry, in which case the
+ * caller must now queue slot_entry(). A timer needs none unless it is pending, is not running and
+ * has a deadline. */
 HOT bool slot_requeue(struct locked_slot *locked) {
     const bool wanted = (locked->word & (SLOT_PENDING | SLOT_RUNNING)) == SLOT_PENDING &&
                         locked->slot->deadline != TIME_NEVER;
@@ -286,20 +312,23 @@ HOT int64_t entry_offset_between(int64_t from, int64_t to) {
     return (to >> ENTRY_OFFSET_UNIT_BITS) - (from >> ENTRY_OFFSET_UNIT_BITS);
 }
 
-/* Withdraws an exact entry from use. Comes before the load of what slot_arm is given:
+/* Withdraws the slot's exact entry from use, before the timer is given a new deadline. The caller
+ * must do this before it loads the `dispatched_until` that it passes to slot_arm:
  *
- *   mover                       tick thread
+ *   resetting thread            driver
  *   clear EXACT                 raise `dispatched_until` past the entry
  *   load `dispatched_until`     load the word; if EXACT, hand the entry out
  *
- * So a mover never counts on an entry that has been handed out. */
+ * So the resetting thread never relies on an entry that has been handed out. */
 HOT void slot_begin_move(const struct locked_slot *locked) {
     if (slot_is(locked, SLOT_EXACT)) {
         atomic_store(&locked->slot->word, (locked->word | SLOT_LOCKED) & ~(uint64_t)SLOT_EXACT);
     }
 }
 
-/* Whether the slot's entry, which lies `offset` before the new arming, can serve that. */
+/* Returns whether the entry that the slot already has can serve as the early entry of `arming`.
+ * `offset` is how far that entry lies before the new deadline, in the units of
+ * SLOT_ENTRY_OFFSET. */
 HOT bool slot_entry_serves(const struct locked_slot *locked, const struct entry *arming,
                            int64_t offset, int64_t dispatched_until) {
     const struct entry old = slot_entry(locked);
@@ -311,7 +340,7 @@ HOT bool slot_entry_serves(const struct locked_slot *locked, const struct entry 
            entry_before(&old, arming);
 }
 
-/* slot_arm, which also gives a new timer its callback's number. */
+/* Does the work of slot_arm, and also stores `callback` as the number of the timer's callback. */
 HOT bool slot_arm_as(struct locked_slot *locked, uint32_t callback, int64_t deadline,
                      uint64_t sequence, int64_t dispatched_until) {
     const int64_t offset =
@@ -329,23 +358,26 @@ HOT bool slot_arm_as(struct locked_slot *locked, uint32_t callback, int64_t dead
     return slot_requeue(locked);
 }
 
-/* Makes it pending for `deadline`. True if the caller must now queue slot_entry(). Entries up to
- * `dispatched_until` may have been handed out, and a deadline up to it takes its turn through the
- * inbox. */
+/* Makes the timer pending for `deadline`. Returns true if the caller must now queue slot_entry().
+ * Entries with deadlines up to `dispatched_until` may have been handed out, so an exact entry that
+ * old is not reused. A new deadline that early always gets a new entry, which keeps its order with
+ * others by going through the inbox. */
 HOT bool slot_arm(struct locked_slot *locked, int64_t deadline, uint64_t sequence,
                   int64_t dispatched_until) {
     return slot_arm_as(locked, slot_callback_number(locked->slot), deadline, sequence,
                        dispatched_until);
 }
 
-/* Makes it pending for `deadline` with no entry. slot_requeue or slot_bypass_queue must follow. */
+/* Makes the timer pending for `deadline` without providing an entry. The caller must go on to call
+ * slot_requeue or slot_bypass_queue. */
 HOT void slot_arm_unqueued(struct locked_slot *locked, int64_t deadline, uint64_t sequence) {
     locked->slot->deadline = deadline;
     slot_set_sequence(locked, slot_callback_number(locked->slot), sequence);
     locked->word |= SLOT_PENDING;
 }
 
-/* Like slot_requeue, but the caller must take slot_entry() straight to the pool. */
+/* Forgets the slot's entry, as slot_requeue does. Returns true if the timer is pending and not
+ * running, in which case the caller must take slot_entry() straight to the pool. */
 HOT bool slot_bypass_queue(struct locked_slot *locked) {
     const bool wanted = (locked->word & (SLOT_PENDING | SLOT_RUNNING)) == SLOT_PENDING;
     locked->word = (locked->word & ~(uint64_t)SLOT_ENTRY) | (wanted ? SLOT_EXACT : 0);
@@ -360,7 +392,8 @@ HOT void slot_disarm(struct locked_slot *locked) {
     locked->word &= ~(uint64_t)SLOT_PENDING;
 }
 
-/* A firing uses the entry up; a release leaves it for the slot's next timer. */
+/* Marks the timer as running its callback, or its release if it is not pending. A firing uses the
+ * slot's entry up, while a release leaves the entry for the slot's next timer. */
 HOT void slot_begin_run(struct locked_slot *locked) {
     if (slot_is(locked, SLOT_PENDING)) {
         locked->word &= ~(uint64_t)(SLOT_PENDING | SLOT_POSTED | SLOT_ENTRY);
@@ -381,16 +414,20 @@ HOT uint64_t word_freed(uint64_t word) {
     return (word & (GENERATION_MASK | ADDRESS_QUEUE | SLOT_ENTRY)) + ONE_GENERATION;
 }
 
-/* False if the generations have run out, and the slot must never be used again. */
+/* Frees the slot, which moves on to its next generation. Returns false if the generations have run
+ * out, in which case the slot is abandoned and must never be used again. */
 HOT bool slot_free(struct locked_slot *locked) {
     locked->word = word_freed(locked->word);
     return locked->word >= ONE_GENERATION;
 }
 
-/* ---- Shortcuts ---- The common cases, each with one try and no waiting. The first load is
- * relaxed, since the compare-and-swap confirms it and a failure falls to the general code. */
+/* ---- Shortcuts ----
+ *
+ * Each shortcut handles a common case with one try and no waiting. Its first load is relaxed, since
+ * the compare-and-swap confirms the value, and after a failure the caller runs the general code. */
 
-/* slot_lock_free, unless somebody is looking at the slot. */
+/* Does the work of slot_lock_free, or returns false if another thread has locked the slot to judge
+ * its entry. */
 HOT bool slot_try_lock_free(struct locked_slot *locked, struct slot *slot, uint32_t index) {
     uint64_t word =
         atomic_load_explicit(&slot->word, memory_order_relaxed) & ~(uint64_t)SLOT_LOCKED;
@@ -399,7 +436,8 @@ HOT bool slot_try_lock_free(struct locked_slot *locked, struct slot *slot, uint3
                                           (word | SLOT_LOCKED | SLOT_LIVE) & ~(uint64_t)SLOT_EXACT);
 }
 
-/* slot_claim, unless the slot is locked or has options or links. */
+/* Does the work of slot_claim, but also returns false if the slot is locked or has options or
+ * links. */
 HOT bool slot_try_claim(struct locked_slot *locked, struct slot *slot, const struct entry *entry) {
     const uint32_t mask = SLOT_LOCKED | SLOT_PENDING | SLOT_EXACT | SLOT_OPTIONS | SLOT_LINKED;
     uint64_t word = atomic_load_explicit(&slot->word, memory_order_relaxed);
@@ -410,8 +448,9 @@ HOT bool slot_try_claim(struct locked_slot *locked, struct slot *slot, const str
            slot_confirm_claim(locked, entry);
 }
 
-/* Ends and frees the timer `id` in one step, if of the bits `mask` it has just `wanted`, and it is
- * not locked, awaited, counted toward max_posts or the slot's last. */
+/* Ends and frees the timer `id` in one step, if its bits under `mask` equal `wanted`. Returns false
+ * if they do not, or if the timer is locked, is awaited, counts toward max_posts or has the slot's
+ * last generation. */
 HOT bool slot_try_free(struct slot *slot, uint64_t id, uint32_t mask, uint32_t wanted) {
     uint64_t word = atomic_load_explicit(&slot->word, memory_order_relaxed);
     mask |= SLOT_LOCKED | SLOT_AWAITED | SLOT_CAPPED_POST;
@@ -419,8 +458,8 @@ HOT bool slot_try_free(struct slot *slot, uint64_t id, uint32_t mask, uint32_t w
                   atomic_compare_exchange_strong(&slot->word, &word, word_freed(word)));
 }
 
-/* Cancels the timer `id` and begins the run of its release in one step, if it is just pending, has
- * a release, and has no options or links. */
+/* Cancels the timer `id` and marks its release as running, in one step. Returns false unless the
+ * timer is pending, has a release, and has none of the other bits in `mask`. */
 HOT bool slot_try_begin_release(struct slot *slot, uint64_t id) {
     const uint32_t mask = SLOT_LOCKED | SLOT_PENDING | SLOT_RUNNING | SLOT_RELEASE | SLOT_OPTIONS |
                           SLOT_LINKED | SLOT_CURRENT | SLOT_CAPPED_POST;
@@ -432,8 +471,9 @@ HOT bool slot_try_begin_release(struct slot *slot, uint64_t id) {
 
 /* ---- For a timer's descendants ---- */
 
-/* Whether a live slot's timer has ended. Waits for a holder that may be ending it: that one has
- * looked for a stop already, so its reason must stand against one that has come since. */
+/* Returns whether the timer in a live slot has ended. Waits while the slot is locked by a thread
+ * that may be ending the timer. That thread has already checked for a stop, so its reason for the
+ * end must win over a stop that has come since. */
 static inline bool slot_has_ended(const struct slot *slot) {
     uint64_t word = atomic_load(&slot->word);
     for (uint32_t round = 0; (word & (SLOT_LOCKED | SLOT_KEEPING | SLOT_ENDED)) == SLOT_LOCKED;
@@ -446,29 +486,35 @@ static inline bool slot_has_ended(const struct slot *slot) {
 
 /* ---- For the table, on a free slot that no thread owns ---- */
 
-/* Makes `id` the slot's next timer. Release: a tick_cancel_wait that learns from this word that its
- * timer is gone must also see what the callback and the release did. */
+/* Makes `id` the id of the slot's next timer. The store has release order, because a
+ * tick_cancel_wait that learns from this word that its timer is gone must also see what the timer's
+ * callback and release did. */
 static inline void slot_restart(struct slot *slot, uint64_t id) {
     atomic_store_explicit(&slot->word, id & GENERATION_MASK, memory_order_release);
 }
 
-/* Zeroes the word, after which nobody locks the slot, and returns what slot_restart must get. */
+/* Zeroes the word, after which nobody locks the slot. Returns the generation that slot_restart must
+ * be given, at the least, when the slot is used again. */
 uint64_t slot_wipe(struct slot *slot);
 
-/* ---- For whoever holds the queues ---- */
+/* ---- For the thread that holds the queues' lock ---- */
 
 enum entry_status {
-    ENTRY_STALE,    /* Drop it. */
-    ENTRY_LIVE,     /* Keep it. */
-    ENTRY_REQUEUED, /* It was early, and has been rewritten as exact: put it in its new place. */
-    ENTRY_HELD,     /* The slot is under LOCK_TO_KEEP: keep it, and ask again before passing on. */
-    ENTRY_BUSY,     /* The slot is changing: keep it, and ask again. */
+    ENTRY_STALE, /* The entry can no longer fire: drop it. */
+    ENTRY_LIVE,  /* The entry is still needed: keep it. */
+    /* The entry was early, and has been rewritten as exact: put it in its new place. */
+    ENTRY_REQUEUED,
+    /* The slot is under LOCK_TO_KEEP: keep the entry, and ask again before taking a later one. */
+    ENTRY_HELD,
+    ENTRY_BUSY, /* Another thread is changing the slot: keep the entry, and ask again. */
 };
 
-/* Judges an entry by looking alone, which takes an exact slot. Otherwise returns ENTRY_BUSY. */
+/* Judges an entry without locking its slot, and stores the slot's word in *word. That is possible
+ * only if the slot has SLOT_EXACT. Returns ENTRY_BUSY if it cannot tell. */
 HOT enum entry_status slot_peek(const struct slot *slot, const struct entry *entry,
                                 uint64_t *word) {
-    /* In this order: if the word is exact after the sequence has moved on, a newer entry exists. */
+    /* The sequence is loaded before the word. So if the sequence has moved on and the word is
+     * exact, the word describes a newer entry than this one. */
     const uint64_t sequence = slot_sequence(slot, memory_order_acquire);
     *word = atomic_load(&slot->word);
     if ((*word & SLOT_EXACT) && sequence != entry->sequence) {
@@ -479,15 +525,17 @@ HOT enum entry_status slot_peek(const struct slot *slot, const struct entry *ent
 
 enum entry_status slot_inspect_slowly(struct slot *slot, struct entry *entry, bool keep_early);
 
-/* Judges a queued entry without waiting. An early one is requeued, unless `keep_early`. */
+/* Judges a queued entry without waiting. An early entry is rewritten as exact, unless
+ * `keep_early`. */
 HOT enum entry_status slot_inspect(struct slot *slot, struct entry *entry, bool keep_early) {
     uint64_t word = 0;
     const enum entry_status status = slot_peek(slot, entry, &word);
     return status != ENTRY_BUSY ? status : slot_inspect_slowly(slot, entry, keep_early);
 }
 
-/* For a queue that has lost every entry from `lost` on: true if *entry must be queued there in
- * their stead. Waits for the lock. */
+/* Serves a queue that has lost every entry from `lost` on (see recovery.h). Returns true if the
+ * slot relied on such an entry, in which case the caller must queue *entry in its place. Waits for
+ * the slot's lock. */
 bool slot_recover(struct slot *slot, uint32_t index, enum queue_id queue, const struct entry *lost,
                   struct entry *entry);
 

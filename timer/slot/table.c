@@ -1,5 +1,5 @@
-/* Handing out slots, lowest first, so that neighbours in time are neighbours in memory and a table
- * that empties has whole blocks to give back. */
+/* Gives out free slots, lowest index first. So timers that start together lie together in memory,
+ * and a table that empties has whole blocks to give back to the system. */
 #include "timer/slot/table.h"
 
 #include <string.h>
@@ -10,7 +10,8 @@ enum {
     BLOCK_WORDS = BLOCK_SLOTS / WORD_BITS,
     HUGE_PAGE_CHUNKS = HUGE_PAGE / SLOTS_SIZE,
     SMALL_TABLE_CHUNKS = HUGE_PAGE_CHUNKS,
-    DIRECTORY_HEAD = TABLE_CHUNKS / 64 + 1, /* Chunks that are enough for two million timers. */
+    /* This many chunks are enough for two million timers. */
+    DIRECTORY_HEAD = TABLE_CHUNKS / 64 + 1,
 };
 
 static const size_t extra_sizes[EXTRAS] = {sizeof(struct options), sizeof(struct links)};
@@ -25,7 +26,7 @@ static void chunk_mark(uint64_t *map, uint32_t number, bool on) {
     *word = on ? *word | bit_at(number) : *word & ~bit_at(number);
 }
 
-/* The first chunk that `map` has, or the count of chunks. */
+/* Returns the first chunk whose bit is set in `map`, or the number of chunks if no bit is set. */
 static uint32_t chunk_first_locked(const struct table *table, const uint64_t *map) {
     const uint32_t count = table_size(table) >> CHUNK_BITS;
     for (uint32_t word = 0; word * WORD_BITS < count; word++) {
@@ -53,8 +54,8 @@ static void discarded_set_locked(struct table *table, struct chunk *chunk, uint6
 
 /* ---- Growing ---- */
 
-/* Once the table is large, several chunks share a huge page: a random slot then costs one cache
- * miss, and no walk of the page tables. */
+/* Allocates a chunk's slots. Once the table is large, several chunks share a huge page. Reaching a
+ * random slot then costs one cache miss, and no walk of the page tables. */
 static struct slot *slots_allocate_locked(const struct table *table, uint32_t number,
                                           size_t *owned) {
     const bool huge = number >= SMALL_TABLE_CHUNKS && !table->memory->is_hosts;
@@ -71,8 +72,8 @@ static struct slot *slots_allocate_locked(const struct table *table, uint32_t nu
     return slots;
 }
 
-/* A small service uses few of its first slots, and only the start of the two directories. So it
- * gives the rest back to the system until it is needed. */
+/* A small service uses few of its first chunk's slots, and only the start of the arrays `chunks`
+ * and `slots`. So the pages of the rest go back to the system until they are needed. */
 static void table_shrink_to_fit_locked(struct table *table) {
     if (memory_discard(table->slots[0], SLOTS_SIZE)) {
         discarded_set_locked(table, table->chunks[0], UINT64_MAX >> (WORD_BITS - CHUNK_BLOCKS));
@@ -80,7 +81,8 @@ static void table_shrink_to_fit_locked(struct table *table) {
     const size_t tail = DIRECTORY_SIZE - DIRECTORY_HEAD * sizeof(void *);
     if (memory_discard(table->chunks + DIRECTORY_HEAD, tail) &&
         memory_discard(table->slots + DIRECTORY_HEAD, tail)) {
-        table->discarded_tails = 2 * (tail - SYSTEM_PAGE); /* Their ends share pages. */
+        /* The ends of each tail share pages with other data, so a page of each stays resident. */
+        table->discarded_tails = 2 * (tail - SYSTEM_PAGE);
         figure_add_locked(&table->discarded_bytes, (int64_t)table->discarded_tails);
     }
 }
@@ -120,7 +122,8 @@ static bool table_grow_locked(struct table *table) {
 
 void table_init(struct table *table, struct memory *memory, uint64_t salt) {
     table->memory = memory;
-    /* In the lowest quarter, which leaves every slot three billion generations. */
+    /* The first generation is in the lowest quarter of the range, which leaves every slot three
+     * billion generations. */
     table->first_id = (salt >> 2 & GENERATION_MASK) + ONE_GENERATION;
 }
 
@@ -168,7 +171,8 @@ static bool block_is_free_locked(const struct chunk *chunk, uint32_t block) {
     return free_in_all == UINT64_MAX;
 }
 
-/* A zeroed word names no timer, and the slots restart past every id that any of them has had. */
+/* Closes an idle block. A zeroed word names no timer, so old handles still miss. When the block is
+ * opened again, its slots restart past every generation that any of them has had. */
 static void block_close_locked(struct table *table, uint32_t number, uint32_t block) {
     struct chunk *chunk = table->chunks[number];
     for (uint32_t i = 0; i < BLOCK_SLOTS; i++) {
@@ -179,9 +183,9 @@ static void block_close_locked(struct table *table, uint32_t number, uint32_t bl
     idle_set_locked(table, number, chunk->idle_blocks & ~bit_at(block));
 }
 
-/* Closes the idle blocks from `first` on, up to one that is in use or `most` slots, and returns how
- * many slots that was. Their closed neighbours are discarded with them: a page may be larger than a
- * block. */
+/* Closes the idle blocks from `first` on, and gives their pages back. Stops at a block that is in
+ * use, or after `most` slots, and returns how many slots it closed. Neighbouring blocks that were
+ * already closed are discarded too, because a page may be larger than a block. */
 static size_t blocks_discard_locked(struct table *table, uint32_t number, uint32_t first,
                                     size_t most) {
     struct chunk *chunk = table->chunks[number];
@@ -286,7 +290,8 @@ uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most) {
     return count;
 }
 
-/* Scattered slots each need lines of the map that another worker has. */
+/* Prefetches the parts of the free maps that table_give will write. Scattered slots each need a
+ * different cache line, which another worker is likely to have written last. */
 static void maps_prefetch(const struct table *table, const uint32_t *indices, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         const struct chunk *chunk = table->chunks[indices[i] >> CHUNK_BITS];
@@ -295,7 +300,7 @@ static void maps_prefetch(const struct table *table, const uint32_t *indices, ui
     }
 }
 
-/* Neighbours in `indices` are often neighbours in the table, and then share the bookkeeping. */
+/* Neighbours in `indices` are often neighbours in the table, and are then freed in one update. */
 void table_give(struct table *table, const uint32_t *indices, uint32_t count) {
     maps_prefetch(table, indices, count);
     mutex_lock(&table->lock);

@@ -1,5 +1,10 @@
-/* The slot table. It grows by chunks that never move and last as long as the service, so any index
- * that was ever valid can be looked at without a lock. Any thread may call. */
+/* The slot table grows by chunks of slots. A chunk never moves and lasts as long as the service, so
+ * any index that was ever valid can be looked at without a lock. Any thread may call these
+ * functions.
+ *
+ * A chunk is divided into blocks, which are the unit in which pages go back to the system. A block
+ * is "open" while its slots may be used, "idle" if it is open and all its slots are free, and
+ * "closed" while its slots are zeroed. */
 #ifndef TIMER_SLOT_TABLE_H
 #define TIMER_SLOT_TABLE_H
 
@@ -11,52 +16,65 @@
 
 enum {
     CHUNK_SLOTS = 1 << CHUNK_BITS,
-    CHUNK_BLOCKS = CHUNK_SLOTS / BLOCK_SLOTS, /* At most a word's bits. */
+    /* A chunk has at most 64 blocks, so that one word holds a bit for each. */
+    CHUNK_BLOCKS = CHUNK_SLOTS / BLOCK_SLOTS,
     TABLE_WORDS = (TABLE_CHUNKS + WORD_BITS - 1) / WORD_BITS,
-    PREFETCH_AHEAD = 8, /* How many entries ahead to start loading slots. */
+    PREFETCH_AHEAD = 8, /* A walk starts loading slots this many entries ahead. */
 };
 
-/* What only some timers need lies in arrays beside the slots. */
+/* An extra is data that only some timers need. Each kind has an array beside a chunk's slots. */
 enum extra { EXTRA_OPTIONS, EXTRA_LINKS, EXTRAS };
 
-/* All about a chunk but its slots, which are one load nearer. Written under table.lock, so
- * loads under that are relaxed. */
+/* This struct holds everything about a chunk but the pointer to its slots. That pointer is in
+ * table.slots, where it takes one load less to reach. The fields are written under table.lock, so
+ * loads under that lock are relaxed. */
 struct chunk {
-    size_t owned;                 /* Bytes allocated at its slots: 0 if an earlier chunk's. */
-    void *_Atomic extras[EXTRAS]; /* Null until a timer here needs them. */
-    _Atomic uint64_t open_blocks; /* The others' slots are zeroed. */
+    /* The bytes allocated for the slots, or 0 if they lie in an earlier chunk's huge page. */
+    size_t owned;
+    void *_Atomic extras[EXTRAS]; /* Each array is null until a timer in this chunk needs it. */
+    _Atomic uint64_t open_blocks; /* A bit for each open block. */
 
-    /* Also read under the lock. */
-    alignas(CACHE_LINE) uint64_t idle_blocks; /* Open, and all free. */
-    uint64_t discarded_blocks;                /* Their pages have gone back to the system. */
+    /* The next five fields are also read only under table.lock. */
+    alignas(CACHE_LINE) uint64_t idle_blocks; /* A bit for each idle block. */
+    uint64_t discarded_blocks; /* A bit for each block whose pages have gone back to the system. */
     uint32_t free_count;
     uint64_t free_map[CHUNK_SLOTS / WORD_BITS];
-    uint64_t restart[CHUNK_BLOCKS]; /* For a closed block, the id that its slots go on from. */
+    /* For each closed block, the generation that its slots get when it is opened. */
+    uint64_t restart[CHUNK_BLOCKS];
 
-    /* These start at 0, and only drains use them: see drains.h. */
+    /* The stamp and the marks start at 0. Only drains use them, under their own lock: see
+     * drains.h. */
     _Atomic uint64_t stamp;
     _Atomic uint64_t marks[2][CHUNK_SLOTS / WORD_BITS];
 };
 
 struct table {
     struct memory *memory;
-    uint64_t first_id;     /* Differs between services, so that one's handles miss in another. */
-    _Atomic uint32_t size; /* Every index below this has a slot. Publishes `chunks` and `slots`. */
-    struct chunk **chunks; /* Allocated with the first. */
+    /* The first generation differs between services, so that one service's handles name no timer in
+     * another. */
+    uint64_t first_id;
+    /* Every index below the size has a slot. Storing the size publishes `chunks` and `slots`. */
+    _Atomic uint32_t size;
+    struct chunk **chunks; /* This array is allocated with the first chunk. */
 
-    alignas(CACHE_LINE) struct mutex lock; /* Taken once per batch of slots. */
-    /* Written under `lock`. Relaxed: they only guide maintenance. */
-    _Atomic size_t used;            /* Slots that timers have, or that threads keep for some. */
-    _Atomic size_t idle;            /* Slots in idle blocks. */
-    _Atomic size_t discarded_bytes; /* Still allocated, but not resident. */
-    /* Guarded by `lock`. */
-    size_t discarded_tails; /* The bytes of `chunks` and `slots` that were given back at first. */
-    uint64_t with_room[TABLE_WORDS], with_idle[TABLE_WORDS]; /* A bit for each chunk. */
+    alignas(CACHE_LINE) struct mutex lock; /* A thread takes the lock once for many slots. */
+    /* The next three figures are written under `lock`. They are relaxed, since they only guide
+     * maintenance and statistics. */
+    _Atomic size_t used; /* Slots that hold timers, or that threads keep for their next timers. */
+    _Atomic size_t idle; /* Slots in idle blocks. */
+    _Atomic size_t discarded_bytes; /* Bytes that are still allocated, but are not resident. */
+    /* The next three fields are guarded by `lock`. */
+
+    /* The bytes at the ends of `chunks` and `slots` that table_shrink_to_fit_locked gave back. */
+    size_t discarded_tails;
+    /* These maps have a bit for each chunk that has a free slot, and for each that has an idle
+     * block. */
+    uint64_t with_room[TABLE_WORDS], with_idle[TABLE_WORDS];
 
     alignas(CACHE_LINE) struct slot *slots[TABLE_CHUNKS];
 };
 
-/* `table` is zeroed, but for `slots`, whose pages are better left untouched. */
+/* The caller has zeroed `table`, except for `slots`, whose pages are better left untouched. */
 void table_init(struct table *table, struct memory *memory, uint64_t salt);
 void table_destroy(struct table *table);
 
@@ -76,18 +94,20 @@ HOT struct slot *table_slot(const struct table *table, uint32_t index) {
     return &table->slots[index >> CHUNK_BITS][index % CHUNK_SLOTS];
 }
 
-/* The slot that any id points at, or null. */
+/* Returns the slot that `id` points at, or null if the index is out of range. Any id may be
+ * passed. */
 HOT struct slot *table_find(const struct table *table, uint64_t id) {
     return id_index(id) < table_size(table) ? table_slot(table, id_index(id)) : NULL;
 }
 
-/* The id of the timer at `index`, or of the next one there. */
+/* Returns the id of the timer at `index`. If the slot is free, returns the id of its next timer. */
 HOT uint64_t table_id(const struct table *table, uint32_t index) {
     return slot_id(table_slot(table, index), index);
 }
 
-/* These two are for an index that has passed table_provide. Relaxed: that call acquired the array,
- * and the index has come from it through the slot or an entry. */
+/* table_options and table_links take an index for which table_provide has succeeded. Their loads
+ * are relaxed: table_provide acquired the array, and the index has come from that thread through
+ * the slot or an entry. */
 HOT struct options *table_options(const struct table *table, uint32_t index) {
     struct options *all = atomic_load_explicit(
         &table->chunks[index >> CHUNK_BITS]->extras[EXTRA_OPTIONS], memory_order_relaxed);
@@ -100,9 +120,9 @@ HOT struct links *table_links(const struct table *table, uint32_t index) {
     return &all[index % CHUNK_SLOTS];
 }
 
-/* For a walk through `count` entries: keeps the slots of those just after `position` on their way.
- * In groups, so that their page walks overlap instead of each delaying the next compare-and-swap.
- */
+/* Prefetches the slots of the entries just after `position`, during a walk through `count` entries.
+ * It prefetches several slots at once, so that their page walks overlap instead of each delaying
+ * the next compare-and-swap. */
 HOT void table_prefetch(const struct table *table, const struct entry *entries, uint32_t position,
                         uint32_t count) {
     if (position % PREFETCH_AHEAD == 0) {
@@ -116,24 +136,25 @@ HOT void table_prefetch(const struct table *table, const struct entry *entries, 
 
 bool table_provide_slowly(struct table *table, struct chunk *chunk, enum extra extra);
 
-/* False if there is no memory. */
+/* Makes sure that the slot at `index` has that extra. Returns false if there is no memory. */
 HOT bool table_provide(struct table *table, uint32_t index, enum extra extra) {
     struct chunk *chunk = table->chunks[index >> CHUNK_BITS];
     return LIKELY(atomic_load(&chunk->extras[extra]) != NULL) ||
            table_provide_slowly(table, chunk, extra);
 }
 
-/* Gives the caller up to `most` free slots, the lowest last, and returns how many: 0 if there is no
- * memory or the table is full. */
+/* Gives the caller up to `most` free slots, with the lowest index last in `indices`. Returns how
+ * many, which is 0 if there is no memory or the table is full. */
 uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most);
 
 void table_give(struct table *table, const uint32_t *indices, uint32_t count);
 
-/* Closes idle blocks of up to about `most` slots, gives their pages back, and returns how many. */
+/* Closes idle blocks that hold up to about `most` slots, and gives their pages back to the system.
+ * Returns how many slots it closed. */
 size_t table_trim(struct table *table, size_t most);
 
-/* The first index from `index` on that may hold a timer, or NO_INDEX. A walk that goes by this
- * costs nothing for closed blocks, and misses no slot that was locked before it began. */
+/* Returns the first index from `index` on that may hold a timer, or NO_INDEX. A walk that uses this
+ * function skips closed blocks, and misses no slot that was locked before the walk began. */
 uint32_t table_next(const struct table *table, uint32_t index);
 
 #endif
