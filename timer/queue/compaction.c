@@ -1,4 +1,5 @@
-/* A list is rotated once: its live entries go to its end, or to the place that they have by now. */
+/* Each list is compacted by going round it once. Segments are taken from the front, and their live
+ * entries go to the end of the list, or to the part of the queue where they belong by now. */
 #include "timer/queue/compaction.h"
 
 typedef void (*entry_keeper)(struct queue *queue, const struct entry *entry);
@@ -13,8 +14,8 @@ static void keep_deferred_locked(struct queue *queue, const struct entry *entry)
     queue_defer_locked(queue, entry, TIME_NEVER);
 }
 
-/* Passes what is not dead to `keep`, or to `keep_moved` if it has been requeued, and frees the
- * segment. Returns how many entries it had. */
+/* Drops the segment's stale entries and frees the segment. Entries that have been requeued are
+ * passed to `keep_moved`, and the others to `keep`. Returns how many entries the segment had. */
 static size_t segment_filter_locked(struct queue *queue, struct segment *segment, bool keep_early,
                                     entry_keeper keep, entry_keeper keep_moved) {
     for (uint32_t i = segment->begin; i < segment->end; i++) {
@@ -39,7 +40,8 @@ static void list_step_locked(struct compaction *compaction, struct queue *queue,
     compaction->left -= count < compaction->left ? count : compaction->left;
 }
 
-/* From the leaves up, where removing is cheap. An entry that moves meanwhile may be passed over. */
+/* Compacts the heap from the leaves up, because removing a leaf is cheap. An entry that moves
+ * within the heap meanwhile may be missed in this round. */
 static void heap_step_locked(struct compaction *compaction, struct queue *queue) {
     struct heap *heap = &queue->heap;
     if (compaction->left > heap->count) {
@@ -77,7 +79,7 @@ static void part_step_locked(struct compaction *compaction, struct queue *queue)
     }
 }
 
-/* Moves on to the next part, or the wheel's next bucket. */
+/* Moves on to the next part of the queue, or to the wheel's next bucket. */
 static void part_next_locked(struct compaction *compaction, struct queue *queue) {
     if (compaction->part == PART_SORTED) {
         list_splice(&queue->sorted[0], &queue->sorted[1]);
@@ -102,7 +104,8 @@ static void part_next_locked(struct compaction *compaction, struct queue *queue)
     }
 }
 
-/* Entries that are being sorted cannot be taken out, so an opening is finished first. */
+/* Entries that are being sorted cannot be removed, so a bucket that is being opened is finished
+ * first. */
 bool compaction_run_locked(struct compaction *compaction, struct queue *queue) {
     while (compaction->part != PARTS && budget_remains(queue->budget)) {
         if (compaction->part == PART_OPENING && queue->opening_from != TIME_NEVER) {

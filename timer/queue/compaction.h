@@ -1,5 +1,5 @@
-/* Compaction: a round through all of a queue's entries that drops the dead ones, a step at a time.
- * Each function needs the lock of the queues. */
+/* A compaction is a round through all of a queue's entries that drops the stale ones, a step at a
+ * time. The caller of each function holds the queues' lock. */
 #ifndef TIMER_QUEUE_COMPACTION_H
 #define TIMER_QUEUE_COMPACTION_H
 
@@ -14,18 +14,21 @@ enum compaction_part {
     PARTS,
 };
 
-/* At the start of a round when zeroed. */
+/* A zeroed compaction is at the start of a round. */
 struct compaction {
     enum compaction_part part;
     uint32_t bucket;
-    size_t left;   /* Entries to go in the heap, the list or the bucket. */
-    bool thorough; /* Early entries are requeued too, since dead ones can pass for them. */
+    size_t left; /* The entries still to visit in the current heap, list or bucket. */
+    /* A thorough round also requeues early entries, since a stale entry can look like an early
+     * one. */
+    bool thorough;
 };
 
-/* Goes on until the budget is spent. True once the round is over. */
+/* Goes on with the round until the budget is spent. Returns true once the round is over. */
 bool compaction_run_locked(struct compaction *compaction, struct queue *queue);
 
-/* Moves what is live in the wheel to the heap, as far as the budget allows. True once it is all. */
+/* Moves the wheel's live entries to the heap, as far as the budget allows. Returns true once the
+ * wheel is empty. */
 bool compaction_flatten_locked(struct queue *queue);
 
 #endif

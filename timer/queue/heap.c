@@ -1,4 +1,4 @@
-/* The 4-ary heap. */
+/* Implements the 4-ary heap, whose array is split over segments. */
 #include "timer/queue/heap.h"
 
 #include <string.h>
@@ -35,14 +35,16 @@ static bool heap_grow(struct heap *heap, struct pages *pages) {
     return grew;
 }
 
-/* One empty segment stays, so that a count that wavers costs nothing. */
+/* Frees unused segments but one, so that a count that goes up and down does not take and free a
+ * page each time. */
 static void heap_shrink(struct heap *heap, struct pages *pages) {
     while (heap->segment_count > segments_for(heap->count) + 1) {
         page_give(pages, &heap->segments[--heap->segment_count]->page);
     }
 }
 
-/* Each of these moves a hole towards where `entry` belongs, and returns it. */
+/* hole_raise and hole_sink each move a hole in the heap towards where `entry` belongs, and return
+ * where the hole ends up. */
 
 static size_t hole_raise(struct heap *heap, size_t hole, const struct entry *entry) {
     while (hole > 0 && entry_before(entry, heap_at(heap, (hole - 1) / HEAP_ARITY))) {

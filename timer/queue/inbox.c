@@ -1,23 +1,26 @@
-/* Filling an inbox, and finding those that have news. */
+/* Fills and empties inboxes, and finds the inboxes that have new entries. */
 #include "timer/queue/inbox.h"
 
-enum { WRITE_AHEAD = 8 }; /* Entries. The drainer has their lines, since it read them last. */
+/* The owner prefetches this many entries ahead. The thread that empties the inbox read those cache
+ * lines last, so they are in its cache. */
+enum { WRITE_AHEAD = 8 };
 
 void inboxes_init(struct inboxes *inboxes) {
     ring_init(&inboxes->emptying);
     ring_init(&inboxes->later);
 }
 
-/*  owner                       drainer
+/*  owner                       gathering thread
  *  store `pushed`              exchange `listed` to false
  *  exchange `listed` to true   load `pushed`
  *
- * If the owner's exchange comes first the drainer sees the entry; if not, the owner lists anew. */
+ * If the owner's exchange comes first, the gathering thread sees the entry. If not, the owner
+ * announces the inbox again. */
 void inbox_push(struct inbox *inbox, struct inboxes *inboxes, const struct entry *entry) {
     const uint32_t pushed = atomic_load_explicit(&inbox->pushed, memory_order_relaxed);
     inbox->entries[pushed % INBOX_ENTRIES] = *entry;
     prefetch_to_write(&inbox->entries[(pushed + WRITE_AHEAD) % INBOX_ENTRIES]);
-    /* Release: publishes the entry to the acquire load in inbox_empty_locked. */
+    /* The release store publishes the entry to the acquire load in inbox_empty_locked. */
     atomic_store_explicit(&inbox->pushed, pushed + 1, memory_order_release);
     if (!atomic_exchange(&inbox->listed, true)) {
         struct inbox *top = atomic_load_explicit(&inboxes->announced, memory_order_relaxed);
@@ -61,11 +64,13 @@ void inbox_empty_locked(struct inbox *inbox,
         accept(context, &inbox->entries[taken % INBOX_ENTRIES], count);
         taken += count;
     }
-    /* Release: for inbox_count. */
+    /* The release store pairs with the load in inbox_count, after which the owner may overwrite the
+     * entries that were read here. */
     atomic_store_explicit(&inbox->taken, taken, memory_order_release);
 }
 
-/* Relaxed: only this thread sets `listed`, and it is cleared under the lock. */
+/* The load is relaxed, because only the calling thread sets `listed`, and other threads clear it
+ * only under the queues' lock. */
 void inbox_close_locked(struct inbox *inbox, struct inboxes *inboxes) {
     if (atomic_load_explicit(&inbox->listed, memory_order_relaxed)) {
         announced_collect_locked(inboxes);

@@ -1,4 +1,4 @@
-/* Moving whole segments between lists. */
+/* Moves whole segments between lists. */
 #include "timer/queue/list.h"
 
 void list_append(struct list *list, struct segment *segment) {

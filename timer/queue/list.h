@@ -1,4 +1,4 @@
-/* Lists of entries, a page at a time. */
+/* Lists of entries. A list is a chain of segments, and each segment is one page of entries. */
 #ifndef TIMER_QUEUE_LIST_H
 #define TIMER_QUEUE_LIST_H
 
@@ -8,12 +8,13 @@
 struct segment {
     struct page page;
     struct segment *next;
-    uint32_t begin, end; /* The entries in use. */
+    uint32_t begin, end; /* The entries from `begin` up to `end` are in use. */
     struct entry entries[SEGMENT_ENTRIES];
 };
 _Static_assert(sizeof(struct segment) <= PAGE_BYTES, "a segment is one page");
 
-/* A FIFO of entries, with no empty segment. Empty when zeroed. Its owner serialises calls. */
+/* A list is first in, first out, and has no empty segment. A zeroed list is empty. Its owner
+ * serialises calls. */
 struct list {
     struct segment *first, *last;
     size_t count;
@@ -31,22 +32,25 @@ static inline struct entry *segment_back(struct segment *segment) {
     return &segment->entries[segment->end - 1];
 }
 
-/* The list takes over the segment. */
+/* Adds the segment to the end of the list, which takes ownership of it. */
 void list_append(struct list *list, struct segment *segment);
 
-/* Hands the first segment over to the caller, or returns null. */
+/* Removes the first segment and gives it to the caller. Returns null if the list is empty. */
 struct segment *list_detach(struct list *list);
 
 /* Moves all of `from` to the end of `to`. */
 void list_splice(struct list *to, struct list *from);
 
-/* Removes `count` entries from the first segment. */
+/* Removes `count` entries from the front of the first segment, and frees the segment if that
+ * empties it. */
 void list_drop(struct list *list, struct pages *pages, uint32_t count);
 
-/* Adds an empty segment, which the caller uses at once. False if there is no memory. */
+/* Adds an empty segment, in which the caller must put an entry at once. Returns false if there is
+ * no memory. */
 bool list_extend(struct list *list, struct pages *pages);
 
-/* Makes room in the last segment, which the caller uses at once. False if there is no memory. */
+/* Makes sure that the last segment has room, where the caller must put an entry at once. Returns
+ * false if there is no memory. */
 static inline bool list_reserve(struct list *list, struct pages *pages) {
     return LIKELY(list->last != NULL && list->last->end < SEGMENT_ENTRIES) ||
            list_extend(list, pages);

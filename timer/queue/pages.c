@@ -1,4 +1,5 @@
-/* Pages come in slabs, which are large enough for the system to take back under any allocator. */
+/* Pages are allocated in runs called slabs, which are large enough for the system to take back
+ * under any allocator. */
 #include "timer/queue/pages.h"
 
 struct slab {
@@ -6,7 +7,7 @@ struct slab {
     char *start;
     uint32_t pages;
     uint32_t free_count;
-    uint64_t free; /* A bit for each page. */
+    uint64_t free; /* A bit for each page that is free. */
 };
 
 static size_t figure_of(const _Atomic size_t *figure) {
@@ -26,7 +27,9 @@ static void slab_destroy(struct pages *pages, struct slab *slab) {
     memory_free(pages->memory, slab, sizeof *slab);
 }
 
-/* An unused slab goes to the front, since its pages are the likeliest to be resident. */
+/* Records which of the slab's pages are free, and moves the slab to the list for that state. A slab
+ * that becomes unused goes to the front of its list, since its pages are the likeliest to be
+ * resident. */
 static void slab_set_locked(struct pages *pages, struct slab *slab, uint64_t free,
                             uint32_t free_count) {
     const bool was_unused = slab->free_count == slab->pages;
@@ -47,7 +50,7 @@ static void slab_set_locked(struct pages *pages, struct slab *slab, uint64_t fre
     slab->free_count = free_count;
 }
 
-/* The first is small, for the sake of a service with few timers. */
+/* The first slab is small, so that a service with few timers uses little memory. */
 static bool slab_add_locked(struct pages *pages) {
     struct slab *slab = memory_allocate(pages->memory, sizeof *slab, alignof(struct slab));
     if (slab == NULL) {
@@ -91,7 +94,7 @@ static struct page *slab_take_locked(struct pages *pages, struct slab *slab) {
     return page;
 }
 
-/* The first slab of `preferred` or, if that is empty, of `other`. */
+/* Returns the first slab of `preferred` or, if that list is empty, of `other`. */
 static struct slab *slab_first_locked(const struct ring *preferred, const struct ring *other) {
     return CONTAINER_OF((ring_is_empty(preferred) ? other : preferred)->next, struct slab, link);
 }
@@ -136,7 +139,8 @@ bool pages_reserve(struct pages *pages, size_t timers) {
     return granted;
 }
 
-/* Whatever slab goes, enough pages stay. */
+/* A slab's worth of pages is left out of the surplus, so that enough pages stay whichever slab
+ * pages_trim returns. */
 size_t pages_surplus(const struct pages *pages, size_t timers) {
     const size_t kept = pages_needed(timers) + SLAB_PAGES - 1;
     const size_t total = figure_of(&pages->total);

@@ -1,6 +1,6 @@
-/* The pool of pages that entries and jobs live in. It keeps enough for an entry for every timer, so
- * what has been started can fire even if the allocator refuses everything from then on. Any thread
- * may call. */
+/* The pool of pages that entries and jobs live in. The pool keeps enough pages for one entry for
+ * each timer, so a timer that has started can fire even if the allocator refuses everything from
+ * then on. Any thread may call these functions. */
 #ifndef TIMER_QUEUE_PAGES_H
 #define TIMER_QUEUE_PAGES_H
 
@@ -8,48 +8,54 @@
 #include "platform/mutex.h"
 #include "platform/ring.h"
 
-/* How each page of PAGE_BYTES starts. The rest is its user's. */
+/* Each page of PAGE_BYTES starts with this header. The rest of the page belongs to its user. */
 struct page {
     struct slab *slab;
 };
 
-/* When there is no more memory, the last few pages are left to the heaps, which can take any entry
- * and waste no room. */
+/* A need is the number of free pages that a request must leave. When there is no more memory, the
+ * last few pages are left to the heaps, which can take any entry and waste no room. */
 enum page_need { NEED_LAST_RESORT = 0, NEED_ORDINARY = 2 };
 
 struct pages {
     struct memory *memory;
-    struct mutex lock; /* Guards the rest. The atomics may be read without it. */
-    _Atomic size_t total, free, in_unused; /* Counts of pages. */
-    struct ring unused, partial, full;     /* Slabs, by how many of their pages are taken. */
-    _Atomic size_t left_by_arenas;         /* For arena.c, which needs no lock for it. */
+    /* This lock guards the fields below, but the atomics may be read without it. */
+    struct mutex lock;
+    /* These count all pages, the free pages, and the pages in unused slabs. */
+    _Atomic size_t total, free, in_unused;
+    /* These list the slabs with none, some and all of their pages taken. */
+    struct ring unused, partial, full;
+    _Atomic size_t left_by_arenas; /* arena.c keeps this count, without the lock. */
 };
 
 void pages_init(struct pages *pages, struct memory *memory);
 
-/* Also frees the pages that are still taken. */
+/* Frees every slab, including the pages that are still taken. */
 void pages_destroy(struct pages *pages);
 
-/* Null if there is no memory. */
+/* Returns a page, or null if there is no memory. */
 void *page_take(struct pages *pages, enum page_need need);
 
-/* The same for what may be kept for long, so that it holds few slabs: a page of the slab that
- * `neighbour` is in, or else of an unused one. `neighbour` is a page that is taken, or null. */
+/* Takes a page as page_take does, for data that may be kept for long and so should hold few slabs.
+ * The page comes from the slab of `neighbour` if that has room, or else from an unused slab if
+ * there is one. `neighbour` is a page that is taken, or null. */
 void *page_take_beside(struct pages *pages, const struct page *neighbour);
 
 void page_give(struct pages *pages, struct page *page);
 
-/* Sees to it that there are pages for so many timers. False if there is no memory. */
+/* Makes sure that the pool has pages for the entries of `timers` timers. Returns false if there is
+ * no memory. */
 bool pages_reserve(struct pages *pages, size_t timers);
 
-/* The bytes that pages_trim could return. */
+/* Returns the bytes that pages_trim could give back. */
 size_t pages_surplus(const struct pages *pages, size_t timers);
 
-/* The bytes of the free pages that cannot be returned, since other pages of their slabs are taken.
- */
+/* Returns the bytes of the free pages that cannot be given back, because other pages of their slabs
+ * are taken. */
 size_t pages_scattered(const struct pages *pages);
 
-/* Returns one slab to the system, unless so many timers need them all. True if it did. */
+/* Gives one unused slab back to the system, unless `timers` timers need all the slabs. Returns true
+ * if it gave one back. */
 bool pages_trim(struct pages *pages, size_t timers);
 
 #endif

@@ -1,4 +1,5 @@
-/* Two stable passes, over the low and the high digit of each deadline's place in their range. */
+/* The sort makes two stable passes. Each deadline is scaled to a two-digit key within the range of
+ * the deadlines, and the passes sort by the low digit and then by the high digit. */
 #include "timer/queue/presort.h"
 
 #include <string.h>
@@ -13,14 +14,16 @@ enum {
 };
 
 struct scratch {
-    alignas(CACHE_LINE) uint16_t low[DIGITS], high[DIGITS]; /* Counts, then places. */
+    /* Each array first counts the keys with each digit, and then holds where the next such key
+     * goes. */
+    alignas(CACHE_LINE) uint16_t low[DIGITS], high[DIGITS];
     struct entry from[PRESORT_ENTRIES], to[PRESORT_ENTRIES];
 };
 
 struct range {
     int64_t earliest, latest;
     uint32_t segments, entries;
-    uint32_t descents; /* Entries that are earlier than one before them. */
+    uint32_t descents; /* The number of entries that are earlier than some entry before them. */
 };
 
 static struct range range_of(const struct segment *segment) {

@@ -1,13 +1,16 @@
-/* Moving entries through wheel, sorter and heap, and out in order. */
+/* Moves entries through the wheel, the sorter and the heap, and takes them out in order. */
 #include "timer/queue/queue.h"
 
 #include <string.h>
 
-enum { OPENING_WORK = WHEEL_BUCKETS / 16 }; /* A look at every bucket, in entries' worth. */
-#define OPEN_IN_PASSING (2 * TIME_MS)       /* A bucket this near is opened while we are awake. */
+/* Looking at every bucket costs this much of a budget. */
+enum { OPENING_WORK = WHEEL_BUCKETS / 16 };
+/* A bucket that must be opened within this time is opened now, while the driver is awake. */
+#define OPEN_IN_PASSING (2 * TIME_MS)
 #define BUSY_RETRY (50 * TIME_US)
 
-/* The hashed wheel's second level is as fine as its first, and holds the later rounds. */
+/* The hashed wheel's second level has buckets as narrow as its first level's, and holds the entries
+ * of all later rounds. */
 static const struct wheel_shape wheel_shapes[] = {
     [TICK_QUEUE_TIERED] = {WHEEL_LEVELS, WHEEL_DIGIT_BITS, WHEEL_DIGIT_BITS, .tick_bits = 20},
     [TICK_QUEUE_HEAP] = {.levels = 0, .tick_bits = 20},
@@ -33,7 +36,7 @@ size_t queue_count_locked(const struct queue *queue) {
 
 /* ---- In ---- */
 
-/* The cursor stands still while its tick is being sorted. */
+/* The cursor stands still while the entries of its tick are being sorted. */
 void queue_follow_locked(struct queue *queue, int64_t now) {
     if (queue->opening_from == TIME_NEVER) {
         wheel_follow(&queue->wheel, now);
@@ -79,8 +82,10 @@ static void dispatched_until_raise_locked(struct queue *queue, int64_t until) {
 }
 
 void queue_advance_locked(struct queue *queue, int64_t now) {
-    queue->now = time_min(now, TIME_NEVER - 1); /* A manual clock can get there. */
-    dispatched_until_raise_locked(queue, now);  /* Before draining: see slot_arm. */
+    /* A manual clock can reach TIME_NEVER, but that deadline must never be due. */
+    queue->now = time_min(now, TIME_NEVER - 1);
+    /* This store must come before the inboxes are emptied: see slot_begin_move. */
+    dispatched_until_raise_locked(queue, now);
     queue_follow_locked(queue, now);
 }
 
@@ -99,8 +104,9 @@ bool queue_readmit_locked(struct queue *queue) {
 
 /* ---- From the wheel to the sorted list ---- */
 
-/* Sends one segment of the opened buckets on: to the sorter what is live in the cursor's tick, and
- * the rest to the place that it has now. */
+/* Deals with one segment of the buckets that are being opened. Live entries in the cursor's tick go
+ * to the sorter, and stale ones there are dropped. The other entries are added to the queue again,
+ * where they now belong. */
 static void cascade_step_locked(struct queue *queue) {
     struct segment *segment = list_detach(&queue->cascade);
     const int64_t until = wheel_opened_until(&queue->wheel);
@@ -141,7 +147,8 @@ void queue_open_step_locked(struct queue *queue) {
         wheel_open(&queue->wheel, &queue->cascade);
         queue->budget->spent += OPENING_WORK;
         if (queue->has_tick_thread) {
-            /* So sorted entries stay exact or die, and can be handed out unseen. */
+            /* No arming will now reuse an entry of this tick as its early entry. So each sorted
+             * entry stays exact or goes stale, and can be handed out without a look at its slot. */
             dispatched_until_raise_locked(queue, wheel_opened_until(&queue->wheel));
         }
     }
@@ -152,7 +159,7 @@ void queue_open_step_locked(struct queue *queue) {
     }
 }
 
-/* When the next step in opening is wanted. */
+/* Returns when queue_open_step_locked should next be called. */
 static int64_t queue_open_at_locked(const struct queue *queue) {
     return queue->opening_from != TIME_NEVER ? TIME_MIN : queue->wheel.open_at;
 }
@@ -170,7 +177,8 @@ static uint32_t sorted_part(const struct queue *queue) {
     return queue->sorted[0].first == NULL;
 }
 
-/* The earlier of the heap's top and the sorted list's front, or null. */
+/* Returns the head of the queue, which is the earlier of the heap's top and the sorted list's
+ * front. Returns null if both are empty. */
 static struct entry *queue_head_locked(const struct queue *queue) {
     struct segment *first = queue->sorted[sorted_part(queue)].first;
     struct entry *top = queue->heap.count > 0 ? heap_at(&queue->heap, 0) : NULL;
@@ -178,7 +186,7 @@ static struct entry *queue_head_locked(const struct queue *queue) {
     return top == NULL || (front != NULL && entry_before(front, top)) ? front : top;
 }
 
-/* No entry in the wheel, or on its way to the sorted list, is earlier. */
+/* Returns a time that no entry in the wheel, or on its way to the sorted list, comes before. */
 static int64_t queue_unopened_from_locked(const struct queue *queue) {
     return time_min(queue->opening_from, queue->wheel.earliest);
 }
@@ -189,7 +197,9 @@ struct entry queue_bound_locked(const struct queue *queue) {
     return head != NULL && entry_before(head, &unopened) ? *head : unopened;
 }
 
-/* Whether an entry, or the bound on some, is due by `bound` and before any that are missing. */
+/* Returns whether the queue may hand out as far as `entry`, which is a real entry or the result of
+ * queue_bound_locked. `entry` must not be after `bound`, and must be before any entry that was
+ * lost. */
 static bool queue_reaches_locked(const struct queue *queue, const struct entry *entry,
                                  const struct entry *bound) {
     return !entry_before(bound, entry) && entry_before(entry, &queue->lost) &&
@@ -201,8 +211,8 @@ bool queue_has_due_locked(const struct queue *queue) {
     return queue_reaches_locked(queue, &first, &(struct entry){queue->now, UINT64_MAX, 0});
 }
 
-/* Opens buckets until the head is the earliest entry of all. Returns it, or null if it is after
- * `bound` or the budget is spent. */
+/* Opens buckets until the head is the earliest entry of all, and returns the head. Returns null if
+ * the earliest entry is after `bound` or the budget is spent. */
 static const struct entry *queue_earliest_locked(struct queue *queue, const struct entry *bound) {
     while (budget_remains(queue->budget)) {
         const struct entry first = queue_bound_locked(queue);
@@ -230,7 +240,8 @@ static bool is_worth_a_wait(const struct queue *queue, enum entry_status status,
            (status == ENTRY_BUSY && (round < BUSY_SPINS || !queue->has_tick_thread));
 }
 
-/* Judges the head, and if it is dead or early takes it from its place. */
+/* Judges the head against its slot. A stale head is dropped, and an early head is moved to its
+ * timer's real deadline. */
 static enum entry_status head_inspect_locked(struct queue *queue, const struct entry *head,
                                              bool may_wait) {
     struct entry entry = *head;
@@ -248,8 +259,8 @@ static enum entry_status head_inspect_locked(struct queue *queue, const struct e
     return status;
 }
 
-/* Takes the sorted list's front and what follows it in its segment, without a look at their slots.
- */
+/* Moves up to `limit` entries from the sorted list's first segment to `due`, without looking at
+ * their slots. */
 static void sorted_take_locked(struct queue *queue, struct entry bound, uint32_t limit) {
     bound = entry_before(&queue->lost, &bound) ? queue->lost : bound;
     if (queue->heap.count > 0 && entry_before(heap_at(&queue->heap, 0), &bound)) {
@@ -304,7 +315,8 @@ void queue_prune_locked(struct queue *queue) {
     }
 }
 
-/* When entries that are not in the queue's order need attention. */
+/* Returns when a gathering is next needed for the deferred or lost entries, which are outside the
+ * queue's order. */
 static int64_t queue_gather_at_locked(const struct queue *queue) {
     const int64_t lost = queue->recovery.active ? TIME_MIN : queue->lost.deadline;
     return time_min(lost, queue->deferred_until);

@@ -1,4 +1,4 @@
-/* Creating queues, and getting entries from the inboxes into them. */
+/* Creates the queues, and moves entries from the inboxes into them. */
 #include "timer/queue/queues.h"
 
 #include <string.h>
@@ -10,7 +10,7 @@ static void queue_free(struct queue *queue) {
     memory_free(queue->pages->memory, queue, sizeof *queue);
 }
 
-/* A wheel cannot follow a clock that steps back, so such a clock's queue is a heap. */
+/* A wheel cannot follow a clock that steps back, so the queue for such a clock is only a heap. */
 static struct queue *queue_create_locked(struct queues *queues, enum queue_id id) {
     struct queue *queue =
         memory_allocate(queues->pages.memory, sizeof *queue, alignof(struct queue));
@@ -32,7 +32,8 @@ static struct queue *queue_create_locked(struct queues *queues, enum queue_id id
     return queue;
 }
 
-/* Sizes the heaps' directories for all the timers there are, and some more. True if it could. */
+/* Sizes each heap's directory for all the timers that exist, and some more. Returns false if there
+ * is no memory. */
 static bool heaps_expect_locked(struct queues *queues) {
     const size_t timers = table_used(queues->table) * 3 / 2 + LOCAL_SLOTS;
     bool granted = true;
@@ -117,7 +118,8 @@ int64_t queues_unlock(struct queues *queues) {
     return left;
 }
 
-/* Once a queue's gathering is complete, what arrives already due must wait for the next. */
+/* Adds entries from an inbox to their queues. Once a queue's gathering is complete, an entry that
+ * arrives already due is deferred until the next gathering. */
 static void entries_accept_locked(void *context, const struct entry *entries, uint32_t count) {
     struct queues *queues = context;
     for (const struct entry *entry = entries; entry != entries + count; entry++) {

@@ -1,5 +1,5 @@
-/* A service's queues, with the inboxes that feed them, under one lock and one budget. A function
- * that ends in _locked needs that lock. Any thread may call the others. */
+/* A service's queues, and the inboxes that feed them, share one lock and one budget. The caller of
+ * a function that ends in _locked holds that lock. Any thread may call the other functions. */
 #ifndef TIMER_QUEUE_QUEUES_H
 #define TIMER_QUEUE_QUEUES_H
 
@@ -15,38 +15,43 @@ struct queues {
     struct table *table;
     tick_queue kind;
     bool has_tick_thread;
-    struct queue *_Atomic by_id[QUEUE_COUNT]; /* Null until a timer needs it. Set under `lock`. */
+    /* Each queue but the ordinary one is null until a timer needs it. The pointers are set under
+     * `lock`. */
+    struct queue *_Atomic by_id[QUEUE_COUNT];
 
     struct inboxes inboxes;
-    /* Written under `lock`. */
+    /* The next three fields are written under `lock`. */
     alignas(CACHE_LINE) _Atomic int64_t dispatched_until[QUEUE_COUNT];
-    alignas(CACHE_LINE) _Atomic size_t count; /* Of entries, when the lock was last given up. */
-    _Atomic size_t expected;                  /* How many timers the heaps are ready for. */
+    /* The number of entries in all queues when the lock was last given up. */
+    alignas(CACHE_LINE) _Atomic size_t count;
+    _Atomic size_t expected; /* The number of timers that the heaps' directories are sized for. */
 
     alignas(CACHE_LINE) struct pages pages;
 
-    alignas(CACHE_LINE) struct ranked_mutex lock; /* Guards the rest. */
+    alignas(CACHE_LINE) struct ranked_mutex lock; /* This lock guards the fields below. */
     struct budget budget;
     uint32_t gathering; /* A bit for each queue whose gathering is not complete. */
     enum queue_id compacting;
     struct compaction compaction;
 };
 
-/* `queues` is zeroed. False if there is no memory; either way queues_destroy is due. */
+/* The caller has zeroed `queues`. Returns false if there is no memory; either way the caller must
+ * call queues_destroy later. */
 bool queues_init(struct queues *queues, struct table *table, tick_queue kind, bool has_tick_thread);
 void queues_destroy(struct queues *queues);
 
-/* Gets the memory that so many timers' entries need. False if there is none. */
+/* Reserves the memory that the entries of `timers` timers need. Returns false if there is no
+ * memory. */
 bool queues_reserve(struct queues *queues, size_t timers);
 
-/* Sees to it that the queue exists. False if there is no memory. */
+/* Creates the queue `id` if it does not exist. Returns false if there is no memory. */
 bool queues_provide(struct queues *queues, enum queue_id id);
 
 static inline struct queue *queues_get(const struct queues *queues, enum queue_id id) {
     return atomic_load(&queues->by_id[id]);
 }
 
-/* The first queue that exists from the one numbered `id` on, or null. */
+/* Returns the first queue that exists with an id of `id` or above, or null. */
 static inline struct queue *queues_from(const struct queues *queues, uint32_t id) {
     struct queue *queue = NULL;
     for (; id < QUEUE_COUNT && (queue = queues_get(queues, id)) == NULL; id++) {
@@ -62,26 +67,30 @@ static inline size_t queues_count(const struct queues *queues) {
     return atomic_load_explicit(&queues->count, memory_order_relaxed);
 }
 
-/* Locks for the driver, to touch about `budget` entries. Unlocking returns what is left of that,
- * which is negative if the last step went over. */
+/* The driver takes the lock with queues_lock, and may then touch about `budget` entries.
+ * queues_unlock returns what is left of the budget, which is negative if the last step went
+ * over. */
 void queues_lock(struct queues *queues, int64_t budget);
 int64_t queues_unlock(struct queues *queues);
 
-/* The same lock for every other thread, which lets the driver go first. */
+/* Takes the lock as queues_lock does, but lets the driver go first. Every other thread uses this
+ * function. */
 void queues_lock_last(struct queues *queues, int64_t budget);
 
 size_t queues_count_locked(const struct queues *queues);
 
-/* Takes in one inbox, whatever the budget. */
+/* Moves all of one inbox's entries into the queues, even if that exceeds the budget. */
 void queues_empty_inbox_locked(struct queues *queues, struct inbox *inbox, struct instant at);
 
-/* Gets the queues that `which` has a bit for ready to hand out what is due: takes in all that was
- * armed before the call, and defers what is armed afterwards and already due. Returns false if the
- * budget ran out first; then nothing may be taken, and the next call completes this gathering
- * instead of beginning one, unless its budget is unlimited. */
+/* Gathers the inboxes, and so gets the queues that have a bit in `which` ready to hand out what is
+ * due. Every entry that was pushed before the call is taken in. An entry that is pushed afterwards
+ * and is already due will be deferred.
+ *
+ * Returns false if the budget ran out first. No entry may then be taken. The next call completes
+ * this gathering, and goes on to begin a new one only if its budget is unlimited. */
 bool queues_gather_locked(struct queues *queues, uint32_t which, struct instant at);
 
-/* Goes on with a round of compaction through every queue. True once the round is over. */
+/* Goes on with a round of compaction through every queue. Returns true once the round is over. */
 bool queues_compact_locked(struct queues *queues, bool thorough);
 
 #endif

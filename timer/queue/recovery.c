@@ -1,7 +1,9 @@
-/* Rebuilding a queue: first its pages are freed, then the slots are read. */
+/* Rebuilds a queue that has lost entries. The queue's pages are freed first, and then the slots are
+ * read to make new entries. */
 #include "timer/queue/recovery.h"
 
-/* Every entry before the lost ones must have come out. */
+/* Recovery begins once the first lost entry is due, and every entry before it has left the
+ * queue. */
 static bool recovery_is_due_locked(const struct queue *queue) {
     const struct entry first = queue_bound_locked(queue);
     return queue->lost.deadline <= queue->now && !entry_before(&first, &queue->lost);
@@ -18,7 +20,8 @@ static void recovery_begin_locked(struct queue *queue) {
     queue->opening_from = TIME_NEVER;
 }
 
-/* The heap may have taken new entries meanwhile, so what it sheds counts as lost too. */
+/* Frees one more piece of the old queue. The heap may have taken new entries since the recovery
+ * began, so the entries that it drops here count as lost too. */
 static void recovery_free_step_locked(struct queue *queue) {
     struct recovery *recovery = &queue->recovery;
     if (recovery->discarded.first != NULL) {

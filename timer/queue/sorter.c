@@ -1,10 +1,10 @@
-/* A natural merge sort over segments. It frees its input as it goes, so it needs almost no memory
- * of its own, and entries that arrive in order are never moved. */
+/* The sorter is a natural merge sort over segments. It frees its input as it goes, so it needs
+ * almost no memory of its own. Entries that arrive in order are never moved. */
 #include "timer/queue/sorter.h"
 
 #include "timer/queue/presort.h"
 
-/* Merges until one side runs out or `room` entries are written, and returns how many were. */
+/* Merges until one side runs out or `room` entries are written, and returns how many it wrote. */
 static uint32_t entries_merge(const struct entry **left, const struct entry *left_end,
                               const struct entry **right, const struct entry *right_end,
                               struct entry *out, uint32_t room) {
@@ -72,7 +72,8 @@ static void input_step(struct sorter *sorter, struct pages *pages, uint64_t *wor
     list_append(&sorter->runs, segment);
 }
 
-/* Moves some more of the first ascending stretch of `runs` to a side. */
+/* Moves some more segments of the first ascending stretch in `runs` to the side of the merge that
+ * is being filled. */
 static void side_step(struct sorter *sorter, uint64_t *work) {
     struct list *runs = &sorter->runs;
     struct list *side = &sorter->sides[sorter->complete_sides];

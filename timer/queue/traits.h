@@ -1,4 +1,5 @@
-/* What sets the queues apart, and the clocks that they keep time by. */
+/* Describes how a service's queues differ, and the clocks that they keep time by. Each clock is
+ * called a time base. */
 #ifndef TIMER_QUEUE_TRAITS_H
 #define TIMER_QUEUE_TRAITS_H
 
@@ -9,10 +10,10 @@
 enum time_base { BASE_SERVICE, BASE_WALL, TIME_BASES };
 
 struct queue_traits {
-    enum time_base base; /* The clock that its deadlines are on. */
+    enum time_base base; /* The clock that the queue's deadlines are on. */
     bool is_urgent;
-    bool takes_slack; /* config.slack applies to its delays. */
-    uint32_t flag;    /* The tick_spec flag that sends a timer there, whatever the pool. */
+    bool takes_slack; /* config.slack applies to the delays of the queue's timers. */
+    uint32_t flag;    /* The tick_spec flag that always sends a timer to this queue, or 0. */
 };
 
 static inline struct queue_traits queue_traits(enum queue_id id) {
@@ -25,7 +26,8 @@ static inline struct queue_traits queue_traits(enum queue_id id) {
     return traits[id];
 }
 
-/* The queue for a timer with these flags, unless it is direct. */
+/* Returns the queue for a timer with these flags. start.c may move a direct timer from the ordinary
+ * queue to QUEUE_DIRECT. */
 static inline enum queue_id queue_flagged(uint64_t flags) {
     if (flags & TICK_URGENT) {
         return QUEUE_URGENT;
@@ -33,12 +35,13 @@ static inline enum queue_id queue_flagged(uint64_t flags) {
     return flags & TICK_WALL_CLOCK ? QUEUE_WALL : QUEUE_ORDINARY;
 }
 
-/* Whether the clock can be set, forward or back. */
+/* Returns whether the clock can be set forward or back. */
 static inline bool base_can_step(enum time_base base) {
     return base == BASE_WALL;
 }
 
-/* The clocks, read together. One that was not read is TIME_MIN. */
+/* An instant holds readings of the clocks that were taken together. The reading of a clock that was
+ * not read is TIME_MIN. */
 struct instant {
     union {
         int64_t now; /* The service's clock. */
@@ -46,7 +49,8 @@ struct instant {
     };
 };
 
-/* When the service's clock will show a deadline of that base, unless the other clock steps. */
+/* Converts a deadline on the clock `base` to the service's clock. The answer holds unless the clock
+ * `base` is set meanwhile. */
 static inline int64_t instant_estimate(struct instant at, enum time_base base, int64_t deadline) {
     if (deadline == TIME_NEVER || at.on[base] == at.now) {
         return deadline;
@@ -55,7 +59,8 @@ static inline int64_t instant_estimate(struct instant at, enum time_base base, i
                                    : at.now;
 }
 
-/* The same, but soon enough to notice a step within a second. */
+/* Returns when to wake for a deadline on the clock `base`. That is the time from instant_estimate,
+ * or sooner if the clock can be set, so that a step is noticed within a second. */
 static inline int64_t instant_wake_at(struct instant at, enum time_base base, int64_t deadline) {
     const bool rechecks = deadline != TIME_NEVER && base_can_step(base);
     return time_min(instant_estimate(at, base, deadline),

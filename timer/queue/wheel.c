@@ -1,8 +1,9 @@
-/* Placing entries in the wheel, and knowing which bucket comes next. */
+/* Places entries in the wheel, and tracks which bucket comes next. */
 #include "timer/queue/wheel.h"
 
-/* Opening a bucket takes time, so a big one is opened ahead: by several times what cascading and
- * sorting cost on a slow core, since the tick thread may have to share it. */
+/* Opening a bucket takes time, so a big bucket is opened ahead of its first deadline. The lead is
+ * several times what cascading and sorting cost on a slow processor, since the tick thread may have
+ * to share that processor. */
 enum { SMALL_BUCKET = 256 };
 #define AHEAD_PER_ENTRY INT64_C(400)
 #define AHEAD_TO_WAKE TIME_MS
@@ -22,7 +23,8 @@ static void bucket_toggle(struct wheel *wheel, uint32_t number) {
     wheel->occupied[number / WORD_BITS] ^= bit_at(number);
 }
 
-/* Moves to `to` the buckets that start by `until`, and recomputes `earliest` and `open_at`. */
+/* Moves to `to` every bucket whose earliest deadline is `until` or earlier, and recomputes the
+ * wheel's `earliest` and `open_at`. */
 static void wheel_take_until(struct wheel *wheel, int64_t until, struct list *to) {
     wheel->earliest = wheel->open_at = TIME_NEVER;
     for (uint32_t word = 0; word < WHEEL_BUCKETS / WORD_BITS; word++) {
@@ -105,7 +107,8 @@ struct segment *wheel_detach(struct wheel *wheel, uint32_t number) {
         wheel->count -= segment_count(segment);
         if (entries->first == NULL) {
             bucket_toggle(wheel, number);
-            wheel_take_until(wheel, TIME_MIN, entries); /* Takes nothing. */
+            /* This call takes no entries. It only recomputes `earliest` and `open_at`. */
+            wheel_take_until(wheel, TIME_MIN, entries);
         }
     }
     return segment;
