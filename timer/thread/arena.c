@@ -1,5 +1,5 @@
-/* An arena holds more references to its page than there can be blocks, and gives up the unused ones
- * when it moves on. So allocating writes nothing shared. */
+/* An arena starts with more references to its page than the page can have blocks, and gives up the
+ * unused references when it moves to another page. So allocating a block writes nothing shared. */
 #include "timer/thread/arena.h"
 
 struct arena_page {
@@ -16,7 +16,8 @@ static void references_drop(struct pages *pages, struct arena_page *page, uint32
     }
 }
 
-/* Starts on an empty page: its own, if every block there has been freed. */
+/* Gives the arena an empty page. The arena reuses its own page if every block there has been
+ * freed. */
 static bool arena_renew(struct arena *arena, struct pages *pages) {
     struct arena_page *page = arena->page;
     if (page == NULL || atomic_load(&page->references) != ARENA_REFERENCES - arena->blocks) {

@@ -1,5 +1,6 @@
-/* Memory for jobs: they are cut from a page one after another, and the page goes back to its pool
- * when the last is freed. One thread at a time allocates from an arena; any may free. */
+/* An arena is memory for jobs. Blocks are cut from a page one after another, and the page goes back
+ * to the pool of pages when its last block is freed. One thread at a time allocates from an arena,
+ * but any thread may free a block. */
 #ifndef TIMER_THREAD_ARENA_H
 #define TIMER_THREAD_ARENA_H
 
@@ -7,33 +8,34 @@
 
 enum { ARENA_MOST = PAGE_BYTES - CACHE_LINE };
 
-/* Empty when zeroed. */
+/* A zeroed arena is empty. */
 struct arena {
     struct arena_page *page;
-    void *last;      /* The block that was cut last, unless the page has been renewed since. */
-    uint32_t used;   /* Bytes of it. */
-    uint32_t blocks; /* Cut from it. */
-    bool is_lasting; /* Its blocks may be kept for long, so its pages should lie together. */
+    void *last;      /* The block that was cut last, or null if none has been cut from this page. */
+    uint32_t used;   /* The bytes of the page that are in use. */
+    uint32_t blocks; /* The number of blocks that have been cut from the page. */
+    bool is_lasting; /* The blocks may be kept for long, so the pages should come from few slabs. */
 };
 
-/* Sees to it that `size` bytes can be allocated, up to ARENA_MOST. False if there is no memory. The
- * arena keeps a page from then on. */
+/* Makes sure that `size` bytes, at most ARENA_MOST, can be allocated. Returns false if there is no
+ * memory. After one success the arena always has a page, until it is closed. */
 bool arena_reserve(struct arena *arena, struct pages *pages, size_t size);
 
-/* Returns what was reserved, on cache lines of its own. */
+/* Returns a block that has cache lines of its own. arena_reserve must have made room for it. */
 void *arena_allocate(struct arena *arena, size_t size);
 
-/* Grows the last block to `size` bytes, if that leaves `spare` reserved. Even once that block has
- * been freed, it may be read and written while it is `last`. */
+/* Grows the last block to `size` bytes, or returns false if that would leave fewer than `spare`
+ * bytes in the page. A block may be read and written for as long as it is `arena->last`, even after
+ * it has been freed. */
 bool arena_extend(struct arena *arena, size_t size, size_t spare);
 
 void arena_free(struct pages *pages, void *block);
 
-/* Its blocks stay valid. */
+/* Gives up the arena's page. The blocks that were cut from the page stay valid. */
 void arena_close(struct arena *arena, struct pages *pages);
 
-/* How many pages are held only by their blocks, since their arenas have moved on. It only guides
- * maintenance, so it is relaxed. */
+/* Returns how many pages are held only by their blocks, because their arenas have moved to other
+ * pages. The count only guides maintenance, so it is relaxed. */
 static inline size_t arena_pages_left(const struct pages *pages) {
     return atomic_load_explicit(&pages->left_by_arenas, memory_order_relaxed);
 }

@@ -1,4 +1,4 @@
-/* Growing a directory. */
+/* Grows and shrinks a directory. */
 #include "timer/thread/directory.h"
 
 #include <stdalign.h>

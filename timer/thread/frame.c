@@ -1,4 +1,4 @@
-/* Each thread's chain of frames. */
+/* Searches each thread's chain of frames. */
 #include "timer/thread/frame.h"
 
 THREAD_LOCAL struct frame *frame_innermost;

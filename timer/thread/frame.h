@@ -1,4 +1,5 @@
-/* Whose callbacks the calling thread is inside: what tells a wait for oneself from any other. */
+/* Frames record which callbacks and releases the calling thread is inside. That is how a thread
+ * that would wait for itself is told from one that waits for another thread. */
 #ifndef TIMER_THREAD_FRAME_H
 #define TIMER_THREAD_FRAME_H
 
@@ -10,17 +11,19 @@
 
 struct frame {
     struct core *core;
-    uint64_t id; /* The timer whose callback or release is running, or 0. */
+    uint64_t id; /* The id of the timer whose callback or release is running, or 0. */
     struct frame *outer;
-    bool is_firing; /* It runs due timers. The rest describes the firing of `id`, for drains. */
+    /* The frame runs due timers. Only then do the fields below describe the firing of `id`, which
+     * drains need to know. */
+    bool is_firing;
     bool repeats;
     enum queue_id queue;
-    int64_t due; /* On that queue's clock, or TIME_MIN for a post. */
+    int64_t due; /* The firing's deadline on the clock of `queue`, or TIME_MIN for a post. */
 };
 
 extern THREAD_LOCAL struct frame *frame_innermost;
 
-/* Frames nest. One must be left even if the thread ends inside it. */
+/* Frames nest. The caller must call frame_leave even if the thread ends inside the frame. */
 HOT void frame_enter(struct frame *frame) {
     frame->outer = frame_innermost;
     frame_innermost = frame;
@@ -30,7 +33,7 @@ HOT void frame_leave(const struct frame *frame) {
     frame_innermost = frame->outer;
 }
 
-/* The first of the core's frames from `frame` outward, or null. */
+/* Returns the first frame that belongs to `core`, from `frame` outward, or null. */
 const struct frame *frame_find(const struct frame *frame, const struct core *core);
 
 static inline bool frame_is_within(const struct core *core) {

@@ -1,4 +1,4 @@
-/* Creating threads' records, and summing over them. */
+/* Creates and destroys threads' records, and sums their counters. */
 #include "timer/thread/local.h"
 
 #include <string.h>
@@ -38,7 +38,8 @@ void locals_destroy(struct locals *locals) {
     }
 }
 
-/* The shared record starts a new block of sequence numbers: the thread may have had later ones. */
+/* A thread that falls back on the shared record makes it start a new block of sequence numbers,
+ * because the thread may already have used numbers above the shared record's. */
 COLD struct local *local_create(struct locals *locals) {
     struct listing *listing =
         process_watch_thread() == 0 ? directory_provide(local_directory(), locals->number) : NULL;

@@ -1,10 +1,12 @@
-/* Taking readings, checking the counter against them, and expiring them. */
+/* Takes readings of the clock, checks the cycle counter against them, and expires them. */
 #include "timer/thread/slack.h"
 
 #include "platform/cycles.h"
 
 #define READINGS_LAST (100 * TIME_MS)
-#define CHECK_LEAST (10 * TIME_US) /* Over less, reading the counter is itself too coarse. */
+/* The counter's speed is not checked over a shorter time than this, because reading the counter is
+ * itself too coarse. */
+#define CHECK_LEAST (10 * TIME_US)
 
 void slack_init(struct slack *slack, int64_t length, uint64_t cycles, int64_t now) {
     slack->length = length;
@@ -19,7 +21,9 @@ void slack_refresh(struct slack *slack, struct reading *reading, uint64_t before
     const struct reading last = reading->expiry != 0 ? *reading : slack->first;
     const int64_t elapsed = time_subtract(bound, last.bound);
     if (elapsed < CHECK_LEAST && reading->expiry == 0) {
-        reading->bound = bound; /* Good for this once, since the counter is unchecked. */
+        /* The counter is still unchecked, so this bound is used once and the reading stays
+         * expired. */
+        reading->bound = bound;
         return;
     }
     if (elapsed >= CHECK_LEAST && (int64_t)(after - last.cycles) < elapsed / CYCLE_NS_MOST) {
