@@ -1,4 +1,4 @@
-/* The rarer parts of a change. */
+/* The rarer parts of a change, which are kept out of line. */
 #include "timer/core/change.h"
 
 #include <string.h>
@@ -21,7 +21,8 @@ void change_announce(struct core *core, struct local *local, int64_t deadline,
     change_count_entry(core, local);
 }
 
-/* Gives back the longest-unused slots. Their entries, if they have any, are now garbage. */
+/* Gives the thread's longest-unused free slots back to the table. Any entries that those slots
+ * still have in the queues will not be reused, and so are garbage. */
 void change_spill(struct core *core, struct local *local) {
     table_give(&core->table, local->slots, LOCAL_SLOT_BATCH);
     local->slot_count -= LOCAL_SLOT_BATCH;

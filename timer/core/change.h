@@ -1,5 +1,6 @@
-/* A change to one timer: the slot's steps, together with the counting, the entries and the wake-ups
- * that they call for. Every operation on a timer is made of these.
+/* A change is one operation on a timer. The functions here combine the steps of slot.h with the
+ * counting, the entries and the wake-ups that those steps call for. Every operation on a timer is
+ * made of these functions.
  *
  * Between change_begin and change_leave, a thread may lock one slot after another. Each lock ends
  * with change_unlock or, if the timer may have ended, with release.h's change_complete. */
@@ -14,12 +15,13 @@
 
 struct change {
     struct core *core;
-    struct local *local; /* Null once a release has forked, and this is the child. */
+    /* The thread's record. It becomes null if a release forks and this process is the child. */
+    struct local *local;
     struct locked_slot locked;
-    int64_t pushed; /* The deadline of the entry that it has pushed, or never. */
+    int64_t pushed; /* The deadline of the entry that the change has pushed, or TIME_NEVER. */
 };
 
-/* The rarer parts, out of line. */
+/* These three functions are the rarer parts of a change, and are kept out of line. */
 void change_announce(struct core *core, struct local *local, int64_t deadline, enum queue_id queue);
 void change_count_entry(struct core *core, struct local *local);
 void change_spill(struct core *core, struct local *local);
@@ -34,7 +36,7 @@ HOT void change_leave(const struct change *change) {
     }
 }
 
-/* Locks the timer `id`, unless it has been freed. */
+/* Locks the timer `id`, or returns false if it has been freed. */
 HOT bool change_lock(struct change *change, uint64_t id, enum lock_mode mode) {
     struct slot *slot = table_find(&change->core->table, id);
     return LIKELY(slot != NULL && slot_lock(&change->locked, slot, id, mode));
@@ -44,14 +46,14 @@ HOT bool change_is(const struct change *change, uint32_t any_of) {
     return slot_is(&change->locked, any_of);
 }
 
-/* Null for a timer without. */
+/* Returns the locked timer's options, or null if the timer has none. */
 HOT struct options *change_options(const struct change *change) {
     return change_is(change, SLOT_OPTIONS)
                ? table_options(&change->core->table, change->locked.index)
                : NULL;
 }
 
-/* For a SLOT_LINKED timer. */
+/* Returns the links of the locked timer, which must be SLOT_LINKED. */
 HOT struct links *change_links(const struct change *change) {
     return table_links(&change->core->table, change->locked.index);
 }
@@ -70,7 +72,7 @@ HOT tick_callback locked_callback(const struct core *core, const struct locked_s
                : callback_numbered(&core->callbacks, slot_callback_number(locked->slot));
 }
 
-/* Null for a timer without. */
+/* Returns the locked timer's release, or null if the timer has none. */
 HOT release_hook locked_release(const struct core *core, const struct locked_slot *locked) {
     if (!slot_is(locked, SLOT_RELEASE)) {
         return NULL;
@@ -85,7 +87,8 @@ HOT enum ancestry locked_ancestry(const struct core *core, const struct locked_s
                                                   : ANCESTORS_LIVE;
 }
 
-/* Under the lock, so that a slot that says it has an entry has one. */
+/* Pushes an exact entry into the thread's inbox. The slot is still locked, so no thread can see a
+ * slot that claims to have an entry before that entry exists. */
 HOT void change_push(struct change *change) {
     const struct entry entry = slot_entry(&change->locked);
     inbox_push(&change->local->inbox, &change->core->queues.inboxes, &entry);
@@ -99,8 +102,9 @@ HOT void change_requeue(struct change *change) {
     }
 }
 
-/* Arms a timer that is already counted as pending. `deadline` is before jitter and leeway. The slot
- * is new, is moving, or its run has begun. */
+/* Arms a timer that the statistics already count as pending. `deadline` is before jitter and
+ * leeway. The slot must not show SLOT_EXACT to other threads: it is new, slot_begin_move has been
+ * done, or a firing has used its entry up. */
 HOT void change_set_deadline(struct change *change, int64_t deadline) {
     struct core *core = change->core;
     if (UNLIKELY(change_is(change, SLOT_OPTIONS))) {
@@ -121,7 +125,8 @@ HOT void change_arm(struct change *change, int64_t deadline) {
     change_set_deadline(change, deadline);
 }
 
-/* Like change_set_deadline, but without jitter or leeway, and without making an entry. */
+/* Arms the timer as change_set_deadline does, but applies no jitter or leeway and makes no
+ * entry. */
 HOT void change_arm_exactly(struct change *change, int64_t deadline) {
     if (change_is(change, SLOT_OPTIONS)) {
         options_set_exact(change_options(change), deadline);
@@ -130,7 +135,7 @@ HOT void change_arm_exactly(struct change *change, int64_t deadline) {
                       local_next_sequence(&change->core->locals, change->local));
 }
 
-/* Follows an arming that a caller asked for, and tells any drain or sanitizer of it. */
+/* Tells any drain or sanitizer of an arming. Call it after each arming that the host asked for. */
 HOT void change_note_arming(const struct change *change, int64_t deadline, bool was_pending) {
     if (LIKELY(!core_is(change->core, CORE_DRAINING | CORE_SANITIZED))) {
         return;
@@ -141,7 +146,7 @@ HOT void change_note_arming(const struct change *change, int64_t deadline, bool 
     }
 }
 
-/* True if it was pending. */
+/* Drops the timer's pending firing. Returns true if the timer was pending. */
 HOT bool change_disarm(struct change *change) {
     if (UNLIKELY(!change_is(change, SLOT_PENDING))) {
         return false;
@@ -151,7 +156,7 @@ HOT bool change_disarm(struct change *change) {
     return true;
 }
 
-/* The same on a caller's behalf. */
+/* Does the work of change_disarm for a cancel or a disarm, and counts the firing as prevented. */
 HOT bool change_prevent(struct change *change) {
     const bool prevented = change_disarm(change);
     if (prevented) {
@@ -161,7 +166,7 @@ HOT bool change_prevent(struct change *change) {
     return prevented;
 }
 
-/* Why the timer ends now, if nobody cancels it. */
+/* Returns the reason to give the release if the timer ends now, other than by a cancel. */
 HOT tick_end change_natural_end(const struct change *change) {
     if (change_is(change, SLOT_PENDING | SLOT_REUSABLE)) {
         return TICK_END_STOPPED;
@@ -169,7 +174,7 @@ HOT tick_end change_natural_end(const struct change *change) {
     return change_is(change, SLOT_CURRENT) ? TICK_END_FIRED : TICK_END_CANCELLED;
 }
 
-/* For a timer that has not ended. */
+/* Ends the locked timer, which must not have ended already. */
 HOT void change_end(struct change *change, tick_end why) {
     change_disarm(change);
     if (why != TICK_END_FIRED) {
@@ -184,13 +189,15 @@ HOT void change_end(struct change *change, tick_end why) {
     }
 }
 
-/* A stop ends every timer at once, and a group all its descendants. Their slots show it later. */
+/* Returns whether a stop or an ancestor has ended the locked timer. A stop ends every timer at
+ * once, and a group ends all its descendants at once, but their slots show that only later. */
 HOT bool change_is_doomed(const struct change *change) {
     return core_has_stopped(change->core, (uint32_t)change->locked.word) ||
            locked_ancestry(change->core, &change->locked) != ANCESTORS_LIVE;
 }
 
-/* Makes a doomed timer's slot show that it has ended, unless it does. */
+/* Makes a doomed timer's slot show that the timer has ended. Does nothing if the slot shows that
+ * already. */
 void change_end_doomed(struct change *change);
 
 HOT void change_unlock(struct change *change) {
@@ -201,12 +208,13 @@ HOT void change_unlock(struct change *change) {
     }
 }
 
-/* Unlocks, freeing the slot of a timer that has ended and been released. */
+/* Frees and unlocks the slot of a timer that has ended, and whose release has run if it has one. */
 HOT void change_free(struct change *change) {
     const bool awaited = change_is(change, SLOT_AWAITED);
     const uint64_t id = slot_locked_id(&change->locked);
     const bool usable = slot_free(&change->locked);
-    change->locked.slot->arg = NULL; /* Or it would hide a leak from LeakSanitizer. */
+    /* A pointer that stayed here would hide a leak from LeakSanitizer. */
+    change->locked.slot->arg = NULL;
     slot_unlock(&change->locked);
     if (UNLIKELY(awaited)) {
         waiters_meet(change->core, id, GOAL_FREED);

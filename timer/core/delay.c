@@ -1,7 +1,8 @@
-/* Reading the clock for a service with slack. */
+/* Reads the clock for a service that has config.slack. */
 #include "timer/core/delay.h"
 
-/* The slack is added even where the reading cannot be kept, or equal delays would swap order. */
+/* The slack is added even where the reading cannot be kept for reuse. Otherwise two timers with
+ * equal delays could fire in the opposite order to their starts. */
 int64_t delay_origin_refresh(struct core *core) {
     struct local *local = local_known(&core->locals);
     if (local == NULL || !core_is_running(core)) {

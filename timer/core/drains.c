@@ -1,10 +1,11 @@
-/* Drains that overlap share one set of marks, so each may also wait for what another does. Only a
- * service with a tick thread drains, so the clock is the system's. */
+/* Drains that overlap share one set of marks, so each drain may also wait for what another drain
+ * waits for. Only a service with a tick thread can be drained, so the clock is the system's. */
 #include "timer/core/drains.h"
 
 #include "timer/thread/frame.h"
 
-/* Relaxed: the marks are written under the drains' lock, and each mostly under its slot's too. */
+/* Returns the word that holds the timer's mark. Accesses are relaxed, because marks are written
+ * under the drains' lock and, except when a drain begins, under the timer's slot lock too. */
 static _Atomic uint64_t *marks_of(const struct core *core, uint32_t index, enum drain_mark mark) {
     return &core->table.chunks[index >> CHUNK_BITS]->marks[mark][index % CHUNK_SLOTS / WORD_BITS];
 }
@@ -40,7 +41,7 @@ void drains_leave(struct core *core) {
     mutex_unlock(&core->drains.lock);
 }
 
-/* Whether the calling thread is inside a callback or a release that a drain waits for. */
+/* Returns whether the calling thread is inside a callback or a release that a drain waits for. */
 static bool caller_counts_locked(const struct core *core, struct drain all) {
     for (const struct frame *frame = frame_find(frame_innermost, core); frame != NULL;
          frame = frame_find(frame->outer, core)) {
@@ -54,7 +55,8 @@ static bool caller_counts_locked(const struct core *core, struct drain all) {
     return false;
 }
 
-/* A drain may have passed this slot already, so the chunk's stamp tells it to come back. */
+/* A drain's walk may have passed this slot already. So if the new firing counts, the slot's chunk
+ * is stamped, which tells the drain to come back. */
 COLD void drains_note_arming(struct core *core, struct locked_slot locked, int64_t deadline,
                              bool was_pending) {
     struct drains *drains = &core->drains;

@@ -1,4 +1,5 @@
-/* Each row of the table in handover.h has its own keys, which are addresses within the service. */
+/* The sanitizer is told of a handover by a release and an acquire of the same key. Each key is an
+ * address within the service, and stands for one kind of handover in the table in handover.h. */
 #include "timer/core/handover.h"
 
 #include "platform/sanitizer.h"
@@ -11,7 +12,8 @@ static const void *key_of_end(const struct core *core, uint32_t index) {
     return &table_slot(&core->table, index)->arg;
 }
 
-/* Two lanes in thousands share a key. That can hide a race between them, but invents none. */
+/* Two lanes in thousands share a key. Sharing can hide a race between those lanes, but cannot
+ * invent one. */
 static const void *key_of_lane(const struct core *core, uint64_t lane) {
     return &core->table.slots[random_mix(lane) % TABLE_CHUNKS];
 }
@@ -20,12 +22,12 @@ static const void *key_of_driving(const struct core *core) {
     return &core->driver;
 }
 
-/* The executor releases this one too, after each call of the host's `submit`. */
+/* The executor also releases this key, after it has called the host's `submit`. */
 static const void *key_of_waiting(const struct core *core) {
     return &core->executor.pool;
 }
 
-/* Calls `sync` with a key of the timer, and of each of its ancestors. */
+/* Calls `sync` with the key that `key_of` gives for the timer, and for each of its ancestors. */
 static void lineage_sync(const struct core *core, uint32_t index, void (*sync)(const void *key),
                          const void *(*key_of)(const struct core *core, uint32_t index)) {
     const bool linked = slot_has(table_slot(&core->table, index), SLOT_LINKED);

@@ -1,11 +1,12 @@
-/* Each kind of waste has a level at which the driver deals with it, and a higher one at which those
- * who make it must. A helper clears several times what it has made since it last helped.
+/* Each kind of waste has a level at which the driver deals with it, and a higher level at which the
+ * threads that make the waste must assist. An assist clears several times what the thread has made
+ * since its last assist.
  *
- *   waste               the driver                          helpers
- *   a full inbox        at each pass                        its owner
- *   dead entries        past the entry limit, at once       past one and a half times that
- *   pages of jobs       with free memory                    past the limit for the backlog
- *   free memory         past the tolerance, after a delay   past eight times that, at once */
+ *   waste               the driver clears it                a thread assists
+ *   a full inbox        at each pass                        if the inbox is its own
+ *   stale entries       past the entry limit, at once       past one and a half times that limit
+ *   pages of jobs       at each trim                        past the limit in jobs_waste_pages
+ *   free memory         past tolerated_bytes, later         past eight times that, at once */
 #include "timer/core/maintenance.h"
 
 #include "timer/thread/frame.h"
@@ -13,9 +14,10 @@
 enum {
     TOLERATED_BYTES_PER_TIMER = 8,
     ASSIST_TRIM_FACTOR = 8,
-    SLAB_WORK = PASS_BUDGET / 4, /* Returning a slab, in entries' worth. */
+    SLAB_WORK = PASS_BUDGET / 4, /* Returning a slab costs this much of a budget. */
 };
-/* The driver's slices start this far apart, which leaves the processor to a waiting worker. */
+/* The driver starts its slices of maintenance this far apart, which leaves the processor to a
+ * waiting worker in between. */
 #define SLICE_PACE (200 * TIME_US)
 
 void maintenance_init(struct maintenance *maintenance) {
@@ -38,8 +40,9 @@ static size_t free_bytes(const struct core *core) {
            pages_surplus(&core->queues.pages, table_used(&core->table));
 }
 
-/* Stale jobs hold pages, and so does the last live job on each. Stale items count in the backlog,
- * but no more of them are live than there are timers. */
+/* Returns whether jobs hold many more pages than the live ones need. Stale jobs hold pages, and one
+ * live job is enough to hold a whole page. The backlog includes stale items, so the number of live
+ * items is taken to be at most the number of timers. */
 static bool jobs_waste_pages(const struct core *core) {
     const size_t items = executor_items_waiting(&core->executor);
     const size_t timers = table_used(&core->table);
@@ -48,8 +51,9 @@ static bool jobs_waste_pages(const struct core *core) {
     return arena_pages_left(&core->queues.pages) > TOLERATED_JOB_PAGES + needed;
 }
 
-/* A trim packs the waiting jobs together. Once half of those have run, the rest may be holding a
- * slab each, and are worth packing again. */
+/* Returns the free bytes that another purge might let go back to the system. A trim packs the
+ * waiting jobs together. Once half of those jobs have run, the rest may each be holding a slab, and
+ * are worth packing again. */
 static size_t pinned_bytes(const struct core *core) {
     const size_t items = executor_items_waiting(&core->executor);
     const size_t packed =
@@ -83,7 +87,8 @@ static void maintenance_plan_locked(struct core *core, int64_t now) {
     if (entries > maintenance_entry_limit(core)) {
         compaction_begin_locked(maintenance);
     }
-    now = time_min(now, TIME_NEVER - 1); /* A manual clock can get there. */
+    /* A manual clock can reach TIME_NEVER, which `trim_at` uses to mean that no trim is planned. */
+    now = time_min(now, TIME_NEVER - 1);
     if (atomic_load_explicit(&maintenance->trim_at, memory_order_relaxed) <= now) {
         atomic_store_explicit(&maintenance->trimming, true, memory_order_relaxed);
         atomic_store_explicit(&maintenance->trim_at, TIME_NEVER, memory_order_relaxed);
@@ -100,7 +105,7 @@ static void maintenance_plan_locked(struct core *core, int64_t now) {
     }
 }
 
-/* A round that leaves too many entries is followed by a thorough one. */
+/* Goes on with the compaction. If a round leaves too many entries, the next round is thorough. */
 static void compaction_slice_locked(struct core *core) {
     struct maintenance *maintenance = &core->maintenance;
     if (queues_compact_locked(&core->queues, maintenance->thorough)) {
@@ -109,7 +114,8 @@ static void compaction_slice_locked(struct core *core) {
     }
 }
 
-/* System calls, so the queues are not locked. Returns what is left of the budget. */
+/* Gives free pages back, and returns what is left of the budget. That takes system calls, so the
+ * caller must not hold the queues' lock. */
 static int64_t trim_slice(struct core *core, int64_t budget) {
     budget -= (int64_t)table_trim(&core->table, (size_t)budget);
     while (budget > 0 && pages_trim(&core->queues.pages, table_used(&core->table))) {
@@ -143,13 +149,15 @@ int64_t maintenance_run(struct core *core, struct instant at, int64_t budget) {
                                   executor_is_purging(&core->executor),
                               memory_order_relaxed);
         queues_lock(queues, 0);
-        maintenance_plan_locked(core, now); /* Callers plan no trim while one is in progress. */
+        /* No thread plans a trim while one is in progress, so the next trim is planned here. */
+        maintenance_plan_locked(core, now);
         queues_unlock(queues);
     }
     return budget;
 }
 
-/* A host is asked for a poll only when much memory is at stake. */
+/* A driver with no thread is not woken to go on with a compaction. The host is asked for a poll
+ * only for a trim, when much memory is at stake. */
 int64_t maintenance_next_locked(const struct core *core) {
     const struct maintenance *maintenance = &core->maintenance;
     const bool resumes = atomic_load_explicit(&maintenance->trimming, memory_order_relaxed) ||
@@ -160,9 +168,11 @@ int64_t maintenance_next_locked(const struct core *core) {
                     atomic_load(&core->slack.expiry));
 }
 
-/* ---- Helpers ---- */
+/* ---- Assists ---- */
 
-/* Draining may leave a bucket so big that the driver must open it sooner than it had planned. */
+/* Empties the thread's inbox, and compacts if the queues hold too much garbage. The new entries may
+ * make a bucket so big that it must be opened sooner than the driver had planned, so the driver may
+ * have to be woken. */
 static void assist_with_queues(struct core *core, struct local *local, bool is_last) {
     struct queues *queues = &core->queues;
     const struct instant at = core_instant(core);
@@ -182,7 +192,8 @@ static void assist_with_queues(struct core *core, struct local *local, bool is_l
     }
     queues_unlock(queues);
     next = time_max(next, at.now);
-    /* Relaxed: the driver makes its plan under the queues' lock, before this thread or after. */
+    /* The load is relaxed, because the driver makes its plan under the queues' lock, either before
+     * this thread held that lock or after. */
     const int64_t wake_at = atomic_load_explicit(&core->wake_at, memory_order_relaxed);
     if (time_add(next, core->driver.patience) < wake_at && core_is_running(core) &&
         (local->sequence != 0 || !core->driver.only_armers_wake)) {
@@ -190,7 +201,8 @@ static void assist_with_queues(struct core *core, struct local *local, bool is_l
     }
 }
 
-/* Inside a callback the driver is evidently at work, and can give memory back at its leisure. */
+/* Purges and trims if the waste calls for it. A thread inside a callback does not trim: the driver
+ * is evidently at work, and can give the memory back later. */
 static void assist_with_pool_and_memory(struct core *core) {
     if (jobs_waste_pages(core)) {
         executor_begin_purge(&core->executor);

@@ -1,5 +1,5 @@
-/* There are no more waiters than threads, so one list will do. Each parks on a word of its own, so
- * waiters do not wake each other. */
+/* There are no more waiters than threads, so one list is enough. Each waiter parks on a word of its
+ * own, so waking one waiter does not wake the others. */
 #include "timer/core/waiters.h"
 
 static struct waiter *waiter_at(struct ring *link) {
@@ -22,7 +22,8 @@ static void waiter_unlist_locked(struct waiters *waiters, struct waiter *waiter,
                                  enum waiter_state state) {
     ring_remove(&waiter->link);
     atomic_fetch_sub_explicit(&waiters->count, 1, memory_order_relaxed);
-    atomic_store(&waiter->state, state); /* This comes last, since the waiter may then return. */
+    /* The state is stored last, since the waiter may return as soon as it sees the store. */
+    atomic_store(&waiter->state, state);
 }
 
 bool waiters_remove(struct core *core, struct waiter *waiter) {
@@ -64,7 +65,9 @@ bool waiters_meet(struct core *core, uint64_t id, enum goal goal) {
     return any_left;
 }
 
-/*  waiter                            the thread that ends a group
+/* A group that ends just as a waiter is listed cannot be missed:
+ *
+ *  waiter                            the thread that ends a group
  *  raise `count`                     lock the group, and put it in the sweep queue
  *  look at ancestors and the queue   load `count`         At least one side sees the other. */
 void waiters_offer_sweep(struct core *core, uint32_t group) {

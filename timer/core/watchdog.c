@@ -1,5 +1,6 @@
-/* The thread sleeps until the oldest callback is overdue, or for a whole term if none is running,
- * so starting a callback never has to wake it. */
+/* The watchdog's thread sleeps until the oldest running callback has run for too long. If no
+ * callback is running, it sleeps for the whole time that a callback is allowed. So starting a
+ * callback never has to wake the thread. */
 #include "timer/core/watchdog.h"
 
 void watchdog_watch(struct watchdog *watchdog, struct watch *watch, tick_timer timer,
