@@ -1,4 +1,4 @@
-/* The links between groups and their children. */
+/* Maintains the links between groups and their children. */
 #include "timer/group/family.h"
 
 #include "timer/core/waiters.h"
@@ -10,8 +10,9 @@ void family_no_callback(void *arg, const tick_event *event) {
     (void)event;
 }
 
-/* Why the locked timer may not get a child, or 0. An ancestor that ends after this look has yet to
- * sweep the timer, and will then find the child. */
+/* Returns 0 if the locked timer `parent` may get a child, and otherwise a negative errno. If an
+ * ancestor ends after this check, its sweep has yet to reach `parent`, and so will find the
+ * child. */
 static int parent_refusal(const struct table *table, const struct locked_slot *parent) {
     const bool linked = slot_is(parent, SLOT_LINKED);
     if (slot_is(parent, SLOT_ENDED) ||
@@ -46,7 +47,8 @@ int family_join(struct table *table, uint32_t index, uint64_t parent, bool is_gr
     return error;
 }
 
-/* Locks the timer's parent, and takes the timer off its list. */
+/* Locks the timer's parent, and takes the timer off the parent's list of children. The caller must
+ * unlock the parent. */
 static struct locked_slot parent_unlist(struct table *table, uint32_t index) {
     const uint32_t parent = table_links(table, index)->parent;
     struct locked_slot locked;
@@ -60,7 +62,7 @@ void family_unlist(struct table *table, uint32_t index) {
     slot_unlock(&parent);
 }
 
-/* Counts one child less in a locked group. True if that was the last. */
+/* Counts one child less in a locked group. Returns true if that child was the last. */
 static bool child_subtract(struct core *core, struct locked_slot *group) {
     const bool was_last = --table_links(&core->table, group->index)->children == 0;
     if (was_last) {

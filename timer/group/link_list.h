@@ -1,4 +1,5 @@
-/* Doubly linked lists of timers, by index, through their links. The owner serialises calls. */
+/* Doubly linked lists of timers, which refer to each other by index through their `struct links`.
+ * The owner of a list serialises calls. */
 #ifndef TIMER_GROUP_LINK_LIST_H
 #define TIMER_GROUP_LINK_LIST_H
 
@@ -18,7 +19,7 @@ static inline void link_insert(struct table *table, enum link_list list, uint32_
     *first = index;
 }
 
-/* A second time does nothing. */
+/* Removes the timer from the list. Removing a timer for a second time does nothing. */
 static inline void link_remove(struct table *table, enum link_list list, uint32_t *first,
                                uint32_t index) {
     struct neighbours *own = neighbours_of(table, list, index);

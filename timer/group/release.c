@@ -1,11 +1,13 @@
-/* A slot shows as running during its release, and so keeps its generation for those who wait. That
- * also holds off a destroy while the thread is outside its change. */
+/* A slot shows as running during its timer's release, and so keeps its generation for the threads
+ * that wait for the timer. The running slot also holds off tick_service_destroy while the releasing
+ * thread is outside its change. */
 #include "timer/group/release.h"
 
 #include "timer/group/sweep_queue.h"
 
-/* The thread may have been sweeping, so others must go on. Until its slot is freed, the timer keeps
- * its ancestors and the service. */
+/* Puts the timer's ended ancestors in the sweep queue, after the timer's release has ended its
+ * thread. That thread may have been sweeping them, so other threads must take over. Until the
+ * timer's slot is freed, its ancestors and the service cannot be freed. */
 static void ancestors_defer(struct core *core, uint32_t index) {
     const struct table *table = &core->table;
     if (core_check(core) != 0 || !slot_has(table_slot(table, index), SLOT_LINKED)) {
@@ -31,7 +33,8 @@ COLD void release_interrupted(void *context) {
     release_finish(frame->core, frame->id);
 }
 
-/* Frees the locked slot. True if it has locked the parent instead, which may be ready to retire. */
+/* Frees the locked slot. If the parent has ended and this was its last child, locks the parent and
+ * returns true, so that the caller can complete the parent too. */
 static bool free_and_ascend(struct change *change) {
     const uint64_t parent =
         change_is(change, SLOT_LINKED) ? family_leave(change->core, change->locked.index) : 0;

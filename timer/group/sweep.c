@@ -1,5 +1,6 @@
-/* A sweep takes the first child from the group's list until none is left. A child that cannot be
- * freed yet is taken off the list, and whoever frees the last one retires the group. */
+/* A sweep takes the first child from the group's list until no child is left. A child that cannot
+ * be freed yet is only taken off the list. Whichever thread frees the last child then runs the
+ * group's release and frees the group. */
 #include "timer/group/sweep.h"
 
 #include "timer/group/release.h"
@@ -14,8 +15,9 @@ static uint32_t first_child_locked(const struct change *change) {
     return change_is(change, SLOT_LINKED) ? change_links(change)->first_child : NO_INDEX;
 }
 
-/* The shortcut, for a locked group whose slot shows that it has ended: frees its first child
- * if that is just pending, and has no release and no children. It never waits for the child. */
+/* The shortcut of a sweep, for a locked group whose slot shows that it has ended. Frees the group's
+ * first child and returns true, if that child is pending, is not running, has no release and is not
+ * a group. This function never waits for the child's lock. */
 static bool sweep_quickly(struct change *change) {
     struct table *table = &change->core->table;
     const uint32_t child = first_child_locked(change);
@@ -33,8 +35,9 @@ static bool sweep_quickly(struct change *change) {
     return true;
 }
 
-/* Goes down by first children, ending each, and deals with the timer at the bottom. Begins with the
- * group locked, and ends with nothing locked. */
+/* Goes down from the group through each first child, and ends each timer on the way. The timer at
+ * the bottom is completed, or is taken off its parent's list if it cannot be freed yet. The group
+ * is locked on entry, and no timer is locked on return. */
 static void sweep_step(struct change *change) {
     const struct table *table = &change->core->table;
     for (uint32_t child = 0; (child = first_child_locked(change)) != NO_INDEX;) {
@@ -80,7 +83,7 @@ void sweep_and_complete(struct change *change) {
     }
 }
 
-/* The next slice is asked for first, since a release may block. */
+/* The next slice is requested before this one runs, since a release may block. */
 void sweep_slice(struct core *core) {
     const bool is_owed = sweep_begin(core);
     sweep_request(core);

@@ -1,5 +1,5 @@
-/* Nobody counts a group's descendants, since every start would then write to all its ancestors. The
- * pace goes by the size of the table instead. */
+/* No count is kept of a group's descendants, since every start would then write to all of the new
+ * timer's ancestors. The pace of sweeping is set by the number of slots in use instead. */
 #include "timer/group/sweep_queue.h"
 
 #include "timer/core/waiters.h"
@@ -19,8 +19,9 @@ static void sweeps_remove_locked(struct core *core, uint32_t index) {
     link_remove(&core->table, LIST_SWEEPS, &sweeps->first, index);
 }
 
-/* How many more timers than the baseline the table may hold. Those that await a sweep count toward
- * max_timers, so they get only half of the room that is left under it. */
+/* Returns how many more timers than the baseline the table may hold before slices are overdue.
+ * Timers that await a sweep count toward max_timers, so they get only half of the room that is left
+ * under that cap. */
 static size_t sweeps_allowance_locked(const struct core *core) {
     const size_t baseline = core->sweeps.baseline;
     const size_t allowance = TOLERATED_GARBAGE + baseline;
@@ -82,8 +83,9 @@ uint64_t sweep_queue_next(struct core *core) {
     return id;
 }
 
-/* A group in the queue has not been freed, and so neither have its ancestors. Those that do not
- * match go to the back, so that a series of calls looks at each of them at most twice. */
+/* A group in the queue has not been freed, so neither have its ancestors, and they can be read.
+ * Groups that do not match go to the back of the queue, so that a series of calls looks at each of
+ * them at most twice. */
 uint64_t sweep_queue_find_under(struct core *core, uint64_t ancestor) {
     const struct table *table = &core->table;
     mutex_lock(&core->sweeps.lock);
@@ -99,7 +101,8 @@ uint64_t sweep_queue_find_under(struct core *core, uint64_t ancestor) {
     return id;
 }
 
-/* In this order, so that the driver seldom sees a slice as overdue that has just begun. */
+/* `overdue` is lowered before `handed_out`, so that the driver seldom counts a slice that has just
+ * begun as still overdue. */
 bool sweep_begin(struct core *core) {
     struct sweeps *sweeps = &core->sweeps;
     uint32_t overdue = atomic_load_explicit(&sweeps->overdue, memory_order_relaxed);
