@@ -1,4 +1,4 @@
-/* Cutting batches from an arena, and submitting them. */
+/* Allocates batches from an arena, and submits them to the executor. */
 #include "timer/dispatch/batch.h"
 
 #include <string.h>
@@ -14,7 +14,8 @@ struct batch *batch_create(struct arena *arena, struct job_kind kind, const stru
     return batch;
 }
 
-/* A lone worker runs all its timers in deadline order, whatever their lanes. */
+/* A pool with one worker runs its ordinary timers in deadline order, whatever their lanes, so those
+ * jobs get `keeps_order`. */
 void batch_submit(struct core *core, struct arena *arena, const struct entry *entries,
                   uint32_t count, uint64_t lane) {
     const enum priority priority = queue_priority(entry_queue(entries));
@@ -29,7 +30,8 @@ void batch_submit_sweep(struct core *core, struct arena *arena) {
     executor_submit(&core->executor, job);
 }
 
-/* The post joins the thread's previous ones, if their job is still open. */
+/* Submits a post. The post is added to the job of the thread's previous posts if that job is still
+ * open, and otherwise gets a new job. */
 static void batch_post(struct core *core, struct arena *arena, const struct entry *entry,
                        uint64_t lane) {
     const struct job_kind kind = {.lane = lane, .priority = queue_priority(entry_queue(entry))};
@@ -37,7 +39,7 @@ static void batch_post(struct core *core, struct arena *arena, const struct entr
     struct batch *batch = arena->last;
     const bool joins = may_share && batch != NULL && job_is_open(&batch->job);
     const uint32_t count = joins ? job_size(&batch->job) : 0;
-    /* Room for a new batch stays, in case this one is closed meanwhile. */
+    /* Room is left for a new batch, in case another thread closes this one meanwhile. */
     if (joins && arena_extend(arena, batch_size(count + 1), batch_size(1))) {
         batch->entries[count] = *entry;
         if (workers_extend_job(&core->executor.workers, &batch->job, count)) {
@@ -51,7 +53,8 @@ static void batch_post(struct core *core, struct arena *arena, const struct entr
     executor_submit(&core->executor, &batch->job);
 }
 
-/* Without memory for a job the entry goes through the queues, which always have room for it. */
+/* If there is no memory for a job, the entry goes through the queues, which always have room for
+ * it. */
 void change_post(struct change *change) {
     struct core *core = change->core;
     struct arena *arena = &change->local->arena;

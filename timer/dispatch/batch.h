@@ -1,4 +1,5 @@
-/* Batches: due entries as jobs for the executor. Any thread may call. */
+/* A batch is a job for the executor whose items are due entries. Any thread may call these
+ * functions. */
 #ifndef TIMER_DISPATCH_BATCH_H
 #define TIMER_DISPATCH_BATCH_H
 
@@ -22,19 +23,22 @@ static inline size_t batch_size(uint32_t count) {
     return sizeof(struct batch) + count * sizeof(struct entry);
 }
 
-/* Copies the entries into room that the arena has reserved. */
+/* Returns a batch with copies of the entries. The caller has reserved room for it in the arena. */
 struct batch *batch_create(struct arena *arena, struct job_kind kind, const struct entry *entries,
                            uint32_t count);
 
-/* Submits `count` due entries of one queue, in room that the arena has reserved. */
+/* Submits `count` due entries of one queue as a batch. The caller has reserved room for it in the
+ * arena. */
 void batch_submit(struct core *core, struct arena *arena, const struct entry *entries,
                   uint32_t count, uint64_t lane);
 
-/* The same for a slice of sweeping. */
+/* Submits a job that runs one slice of sweeping. The caller has reserved batch_size(0) in the
+ * arena. */
 void batch_submit_sweep(struct core *core, struct arena *arena);
 
 /* Unlocks a timer that is pending as a post or a trigger, and sends it straight to the service's
- * own pool. If its callback is running, that is left until the callback returns. */
+ * own pool. If the timer's callback is running, the timer is sent when the callback returns
+ * instead. */
 void change_post(struct change *change);
 
 #endif

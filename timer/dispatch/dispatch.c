@@ -1,4 +1,5 @@
-/* A pass gathers, and then hands out one batch after another, with the lock given up for each. */
+/* A pass gathers the inboxes, and then hands out one batch after another. The queues' lock is given
+ * up while each batch is handed out. */
 #include "timer/dispatch/dispatch.h"
 
 #include "timer/core/maintenance.h"
@@ -6,7 +7,8 @@
 #include "timer/dispatch/fire.h"
 #include "timer/group/sweep.h"
 
-enum { TAKE_BUDGET = 2 * BATCH_ENTRIES }; /* Then the other queues get their turn. */
+/* One take from a queue may touch this many entries, and then the other queues are served. */
+enum { TAKE_BUDGET = 2 * BATCH_ENTRIES };
 
 static const struct entry no_bound = {.deadline = TIME_NEVER};
 
@@ -18,20 +20,23 @@ struct instant dispatch_instant(const struct core *core) {
     return at;
 }
 
-/* ---- Handing out ---- What was taken stays in the queue's `due`, since a callback may end the
- * thread. */
+/* ---- Handing out ----
+ *
+ * Entries that were taken stay in the queue's `due` array until they are handed out. So they are
+ * not lost if a direct callback ends the thread. */
 
 static void due_set_next(struct core *core, const struct queue *queue, uint32_t next) {
     atomic_store_explicit(&core->dispatcher.progress[queue->id].next, next, memory_order_relaxed);
 }
 
-/* Polling workers run every callback as a turn, or direct timers could use up each poll's limit. */
+/* Returns where the entry's callback will run. Polling workers run even a direct callback as a job,
+ * because direct timers could otherwise use up the limit of every poll. */
 static enum route due_route(const struct core *core, const struct entry *entry) {
     const enum route route = core->has_executor ? entry_route(entry) : ROUTE_DIRECT;
     return route == ROUTE_DIRECT && core->driver.has_polling_workers ? ROUTE_POOL : route;
 }
 
-/* How many of `most` entries can travel together. */
+/* Returns how many of the first `most` entries can be handed out together. */
 static uint32_t due_span(const struct core *core, const struct entry *entries, uint32_t most) {
     const enum route route = due_route(core, entries);
     if (route == ROUTE_LANE || (route == ROUTE_POOL && executor_workers(&core->executor) == 0)) {
@@ -44,14 +49,15 @@ static uint32_t due_span(const struct core *core, const struct entry *entries, u
     return count;
 }
 
-/* Submits the queue's next `count` due entries. False if there is no memory. */
+/* Submits the queue's next `count` due entries as one batch. Returns false if there is no
+ * memory. */
 static bool due_submit(struct core *core, const struct queue *queue, uint32_t count) {
     const uint32_t first = due_next(core, queue);
     const struct entry *entries = &queue->due[first];
     uint64_t lane = 0;
     if (entry_route(entries) == ROUTE_LANE) {
         const struct options *options = table_options(&core->table, entry_index(entries));
-        /* Relaxed: the entry was published after the lane. */
+        /* The load is relaxed, because the entry was published after the lane was stored. */
         lane = atomic_load_explicit(&options->lane, memory_order_relaxed);
     }
     if (!arena_reserve(&core->dispatcher.arena, &core->queues.pages, batch_size(count))) {
@@ -62,7 +68,8 @@ static bool due_submit(struct core *core, const struct queue *queue, uint32_t co
     return true;
 }
 
-/* When the entry's timer will be due again if it repeats, or else never. */
+/* Returns when the entry's timer is likely to be due again, or TIME_NEVER if the timer has no
+ * period. */
 static int64_t entry_next_period(const struct core *core, const struct entry *entry) {
     const uint32_t index = entry_index(entry);
     const int64_t period = slot_has(table_slot(&core->table, index), SLOT_OPTIONS)
@@ -96,8 +103,9 @@ static void due_hand_out(struct core *core, const struct queue *queue, struct pa
 
 /* ---- Choosing a queue ---- */
 
-/* The queue, if it has work and can get on with it. Stale jobs cannot be taken back from the host,
- * so while it has too many its timers stay here, where compaction reaches them. */
+/* Returns the queue `id` if it has due entries that can be handed out, and otherwise null. Stale
+ * jobs cannot be taken back from a host's executor. So while that executor has too many jobs, due
+ * timers stay in the queue, where a compaction can reach them. */
 static struct queue *ready_locked(struct core *core, enum queue_id id) {
     struct queue *queue = queues_get(&core->queues, id);
     if (queue == NULL || !(due_has_leftovers(core, queue) || queue_has_due_locked(queue))) {
@@ -110,9 +118,10 @@ static struct queue *ready_locked(struct core *core, enum queue_id id) {
     return core->dispatcher.stalled & 1U << id ? NULL : queue;
 }
 
-/* Urgent timers come first, and the other queues take turns unless sweeping is overdue. Ordinary
- * and direct timers keep their common order, through *bound, except during a burst of ordinary
- * ones. */
+/* Returns the queue to take from next, or null. The urgent queue comes first. The other queues are
+ * served in rotation, unless `only_urgent` is set because sweeping is overdue. *bound is set to the
+ * last entry that may be taken, which keeps ordinary and direct timers in their common order,
+ * except during a long burst of ordinary timers. */
 static struct queue *choose_locked(struct core *core, bool only_urgent, struct entry *bound) {
     struct dispatcher *dispatcher = &core->dispatcher;
     struct queue *ready[QUEUE_COUNT];
@@ -143,14 +152,15 @@ static struct queue *choose_locked(struct core *core, bool only_urgent, struct e
 
 /* ---- A pass ---- */
 
-/* Gathering gets half the budget, so that something can be handed out too. */
+/* A gathering gets only half of the budget, so that the pass can hand something out too. */
 static bool pass_gather(struct core *core, struct pass *pass, uint32_t which, struct instant at) {
     const int64_t budget =
         pass->budget < WORK_UNLIMITED / 2 ? (pass->budget + 1) / 2 : pass->budget;
     queues_lock(&core->queues, budget);
     const bool gathered = queues_gather_locked(&core->queues, which, at);
     FOR_EACH_QUEUE(queue, &core->queues) {
-        /* What was armed after a step back must not count as found due. */
+        /* If the clock has been set back since the pass read it, timers that were armed after the
+         * step must not count as due. */
         if (base_can_step(queue->base)) {
             queue->now = time_min(queue->now, core_read(core, queue->base));
         }
@@ -159,7 +169,8 @@ static bool pass_gather(struct core *core, struct pass *pass, uint32_t which, st
     return gathered;
 }
 
-/* Returns the queue that has the next batch in its `due`, or null. */
+/* Takes the next due entries. Returns the queue that has them in its `due` array, or null if no
+ * queue is ready. */
 static const struct queue *pass_take(struct core *core, struct pass *pass, bool only_urgent) {
     const size_t room = pass->limit - pass->count;
     struct entry bound;
@@ -183,7 +194,8 @@ static bool pass_owes_sweep(const struct core *core) {
     return sweep_is_overdue(core) && !(core->dispatcher.stalled & STALLED_SWEEPS);
 }
 
-/* Between two batches of others, looks for urgent timers that have come due. */
+/* Gathers for the urgent queue between two batches of other work, so that urgent timers that have
+ * come due go first. Returns false if that gathering ran out of budget. */
 static bool pass_refresh_urgent(struct core *core, struct pass *pass) {
     if (queues_get(&core->queues, QUEUE_URGENT) == NULL || !pass_may_go_on(core, pass)) {
         return true;
@@ -197,7 +209,8 @@ static bool pass_refresh_urgent(struct core *core, struct pass *pass) {
     return !more || pass_gather(core, pass, 1U << QUEUE_URGENT, dispatch_instant(core));
 }
 
-/* A slice that is not overdue waits for the timers that were due when the last one went out. */
+/* Returns whether a slice that is not overdue may be handed out. Such a slice waits for the
+ * ordinary timers that were due when the last slice was handed out. */
 static bool sweep_has_turn(struct core *core) {
     queues_lock(&core->queues, 0);
     const struct queue *queue = ready_locked(core, QUEUE_ORDINARY);
@@ -210,7 +223,7 @@ static bool sweep_has_turn(struct core *core) {
     return first == TIME_NEVER || first > core->dispatcher.swept_at;
 }
 
-/* Hands out one slice of sweeping, as it would a batch. */
+/* Hands out one slice of sweeping: submits it as a job, or runs it here if there is no executor. */
 static void pass_sweep(struct core *core, struct pass *pass) {
     struct arena *arena = &core->dispatcher.arena;
     if (core->has_executor && !arena_reserve(arena, &core->queues.pages, batch_size(0))) {
@@ -230,7 +243,7 @@ static void pass_sweep(struct core *core, struct pass *pass) {
 void dispatch_run(struct core *core, struct pass *pass) {
     core->dispatcher.stalled = 0;
     bool gathered = pass_gather(core, pass, ALL_QUEUES, pass->at);
-    /* However much the gathering took, one batch follows it. */
+    /* At least one batch follows the gathering, however much of the budget the gathering used. */
     pass->budget = time_max(pass->budget, 1);
     while (gathered && pass_may_go_on(core, pass)) {
         const bool owes_sweep = pass_owes_sweep(core);

@@ -1,4 +1,5 @@
-/* A firing is two changes, around the callback: one claims the slot, and one gives it up. */
+/* A firing is two changes, one on each side of the callback. The claim marks the slot as running,
+ * and the finish ends the run. */
 #include "timer/dispatch/fire.h"
 
 #include "platform/probes.h"
@@ -9,7 +10,8 @@
 #include "timer/thread/frame.h"
 
 struct firing {
-    struct frame frame; /* Its id is not 0 from the claim until the finish begins. */
+    /* The frame's id is the timer's from the claim until the finish begins, and otherwise 0. */
+    struct frame frame;
     const struct entry *entries;
     struct items *items;
     uint64_t lane;
@@ -20,10 +22,11 @@ struct firing {
     tick_callback callback;
     void *arg;
     tick_event event;
-    bool waits_after; /* The next period starts when the callback returns. */
+    /* The timer has a fixed delay, so its next period starts when the callback returns. */
+    bool waits_after;
     struct watch watch;
-    bool is_observed; /* By a sanitizer or a tracer. Then no shortcut is taken. */
-    int64_t started;  /* Only if it is. */
+    bool is_observed; /* A sanitizer or a tracer is watching, so no shortcut is taken. */
+    int64_t started;  /* The time at which the callback started. It is set only if `is_observed`. */
 };
 
 static int64_t entry_now(const struct core *core, const struct entry *entry) {
@@ -51,7 +54,7 @@ static COLD void observe_return(struct firing *firing, uint64_t id) {
     const uint64_t run_time = time_between(firing->started, clock_monotonic(NULL));
     PROBE(done, id, (uintptr_t)firing->callback, run_time);
     handover(firing->frame.core, HANDOVER_TIMER_USED, id);
-    firing->arg = NULL; /* Or it would hide a leak from LeakSanitizer. */
+    firing->arg = NULL; /* A pointer that stayed here would hide a leak from LeakSanitizer. */
 }
 
 /* ---- Claiming ---- */
@@ -74,7 +77,8 @@ HOT void run_begin(struct firing *firing, struct core *core, struct local *local
     firing->frame.repeats = false;
 }
 
-/* A repeating timer is pending again from the moment that its callback starts. */
+/* Begins the run of a timer that has options. A repeating timer is armed here, so it is pending
+ * again from the moment that its callback starts. */
 static void run_repeat(struct firing *firing, struct change *change, int64_t now) {
     const struct options *options = change_options(change);
     firing->event.deadline = options_due(options, change->core->seed);
@@ -89,14 +93,15 @@ static void run_repeat(struct firing *firing, struct change *change, int64_t now
     }
 }
 
-/* Wins the race with cancel, reset, stop and a group's end, or returns false. */
+/* Claims the entry's timer. Returns false if the claim loses the race with a cancel, a reset, a
+ * stop or the end of a group. */
 static NOINLINE bool claim_any(struct firing *firing, const struct entry *entry) {
     struct core *core = firing->frame.core;
     if (!core_is_firing(core)) {
         return false;
     }
     struct slot *slot = table_slot(&core->table, entry_index(entry));
-    /* The clock may be the host's, so it is read before the lock. */
+    /* Reading the clock may run the host's code, so the clock is read before the slot is locked. */
     const int64_t now = slot_has(slot, SLOT_OPTIONS) ? entry_now(core, entry) : entry->deadline;
     struct change change = change_begin(core);
     bool claimed = slot_claim(&change.locked, slot, entry);
@@ -122,7 +127,8 @@ static NOINLINE bool claim_any(struct firing *firing, const struct entry *entry)
     return claimed;
 }
 
-/* The same, with a shortcut for a timer without options or links. */
+/* Claims the entry's timer as claim_any does, with a shortcut for a timer that has no options or
+ * links. */
 HOT bool claim_entry(struct firing *firing, struct core *core, struct local *local,
                      const struct entry *entry) {
     struct locked_slot locked;
@@ -141,11 +147,13 @@ HOT bool claim_entry(struct firing *firing, struct core *core, struct local *loc
 
 /* ---- Finishing ---- */
 
-/* Queues what was armed during the run, or ends the timer. */
+/* Ends the timer's run after its callback has returned. Queues the firing that was armed during the
+ * run, or ends the timer if it cannot fire again. */
 static NOINLINE void finish_any(struct firing *firing, uint64_t id) {
     struct core *core = firing->frame.core;
     if (core_check(core) != 0) {
-        return; /* The callback forked, and this is the child. */
+        /* The callback forked, and this process is the child. */
+        return;
     }
     if (UNLIKELY(firing->is_observed)) {
         observe_return(firing, id);
@@ -181,7 +189,8 @@ static NOINLINE void finish_any(struct firing *firing, uint64_t id) {
     change_leave(&change);
 }
 
-/* The same, with a shortcut for a timer that ends here and has nothing to release. */
+/* Ends the timer's run as finish_any does, with a shortcut for a timer that ends here and has no
+ * release or links. */
 HOT void finish_run(struct firing *firing, struct core *core, struct local *local) {
     const uint64_t id = firing->frame.id;
     const uint32_t lives_on =
@@ -199,7 +208,10 @@ HOT void finish_run(struct firing *firing, struct core *core, struct local *loca
     }
 }
 
-/* ---- A turn ---- A destroy waits for the whole of one, so the shortcuts need not flag a call. */
+/* ---- A turn ----
+ *
+ * tick_service_destroy waits for the whole of a turn, so the shortcuts need not mark the thread's
+ * record as busy. */
 
 static void fire_each(void *context) {
     struct firing *firing = context;
@@ -238,7 +250,8 @@ static COLD void fire_interrupted(void *context) {
 
 uint32_t fire_turn(struct core *core, const struct entry *entries, struct items *items,
                    uint64_t lane) {
-    struct firing firing; /* Each claim fills in the rest, which is slow to zero. */
+    /* The struct is slow to zero, so each claim fills in the fields that are not set here. */
+    struct firing firing;
     firing.frame = (struct frame){.core = core, .is_firing = true, .queue = entry_queue(entries)};
     firing.entries = entries;
     firing.items = items;

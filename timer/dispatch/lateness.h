@@ -1,5 +1,6 @@
-/* Measuring how late callbacks start. Every firing is counted. In a burst the clock is read less
- * often while the lateness holds steady, and each reading stands for the firings up to the next. */
+/* Measures how late callbacks start. Every firing is counted. In a burst the clock is read less
+ * often while the lateness holds steady, and each reading stands for the firings up to the next
+ * reading. */
 #ifndef TIMER_DISPATCH_LATENESS_H
 #define TIMER_DISPATCH_LATENESS_H
 
@@ -7,11 +8,12 @@
 
 enum { LATENESS_STRIDE_MOST = 32, LATENESS_STEADY_SHARE = 8 };
 
-/* One thread's, for one batch. A sample is due when zeroed. */
+/* The lateness that one thread last measured in one batch. A zeroed struct asks for a new
+ * sample. */
 struct lateness {
     uint64_t late_us;
     uint32_t bucket;
-    uint32_t stride; /* Entries from one sample to the next. */
+    uint32_t stride; /* The number of entries from one sample to the next. */
     uint32_t left;
 };
 

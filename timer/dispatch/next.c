@@ -1,4 +1,5 @@
-/* Each queue answers on its own clock, and the answer is then converted. */
+/* Each queue says on its own clock when it next needs a pass, and that time is converted to the
+ * service's clock. */
 #include "timer/dispatch/next.h"
 
 #include "timer/core/maintenance.h"
@@ -7,7 +8,8 @@
 
 #define STALL_RETRY TIME_MS
 
-/* The same time, unless the last pass was stuck on that bit's work. */
+/* Returns `wanted`. If the last pass stalled on the work that `bit` stands for in
+ * dispatcher.stalled, returns a time at least STALL_RETRY from now instead. */
 static int64_t stall_apply(const struct core *core, uint32_t bit, struct instant at,
                            int64_t wanted) {
     return core->dispatcher.stalled & bit ? time_max(wanted, time_add(at.now, STALL_RETRY))
@@ -36,7 +38,8 @@ int64_t next_pass_locked(struct core *core, struct instant at, enum precision pr
     return next;
 }
 
-/* A queue on another clock has no buckets to open, so it needs no limit. */
+/* `until` limits how far ahead buckets are opened. The wall clock's queue has no buckets, so it
+ * needs no limit. */
 static int64_t next_deadline_locked(struct core *core, int64_t until) {
     const struct instant at = core_instant(core);
     int64_t first = TIME_NEVER;
@@ -56,8 +59,8 @@ int64_t next_deadline_until(struct core *core, int64_t until) {
     return first;
 }
 
-/* The queues know nothing of timers that are handed out, running, lost or ended with their group.
- */
+/* The queues do not show timers that are handed out, running or lost, nor which timers have ended
+ * with their group. So the answer is known only when there are no such timers. */
 bool next_deadline_from_queues(struct core *core, const _Atomic bool *is_driving,
                                int64_t *deadline) {
     queues_lock_last(&core->queues, WORK_UNLIMITED);

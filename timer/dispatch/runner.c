@@ -35,7 +35,8 @@ static bool batch_is_stale(void *core, const struct job *job) {
     return !batch_is_sweep(job);
 }
 
-/* If every entry has just gone stale, the copy keeps one, so that it does not pass for a sweep. */
+/* Copies the batch without its stale entries. If every entry has just gone stale, the copy keeps
+ * one of them, because a batch with no entry would be mistaken for a slice of sweeping. */
 static struct job *batch_repack(void *owner, const struct job *job) {
     struct core *core = owner;
     struct entry live[ARENA_MOST / sizeof(struct entry)];

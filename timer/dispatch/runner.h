@@ -1,4 +1,4 @@
-/* Joins the core to its executor, which knows nothing of timers. */
+/* The runner connects the core to its executor, which knows nothing of timers. */
 #ifndef TIMER_DISPATCH_RUNNER_H
 #define TIMER_DISPATCH_RUNNER_H
 
