@@ -1,4 +1,4 @@
-/* Cancelling and disarming a timer, with or without a wait for its callback. */
+/* Cancels and disarms a timer, with or without a wait for its callback. */
 #include "timer/group/release.h"
 #include "timer/group/sweep.h"
 #include "timer/ops/timers.h"
@@ -21,8 +21,9 @@ static NOINLINE bool cancel_release(struct core *core, struct local *local, stru
     return true;
 }
 
-/* Cancels a timer that is just pending and has no links, and otherwise leaves it to `otherwise`. A
- * stop that comes after the look at the state counts as later than this. */
+/* Cancels a timer that is pending, is not running and has no links, and returns true. In any other
+ * case, returns the result of calling `otherwise`. A stop that comes after the core's state is
+ * checked here counts as later than this cancel. */
 HOT bool cancel_quickly(struct core *core, uint64_t id,
                         bool (*otherwise)(struct core *core, uint64_t id)) {
     struct local *local = local_known(&core->locals);
@@ -48,8 +49,8 @@ HOT bool cancel_quickly(struct core *core, uint64_t id,
 
 /* ---- Every case ---- */
 
-/* Ends the locked timer, or only drops its firing if `disarms` and it can live on. True if that
- * prevented a firing. */
+/* Ends the locked timer. If `disarms` is set and the timer is reusable or running, only drops the
+ * pending firing instead. Returns true if a firing was prevented. */
 static bool cancel_locked(struct change *change, bool disarms) {
     handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
     bool prevented = false;
@@ -65,7 +66,8 @@ static bool cancel_locked(struct change *change, bool disarms) {
     return prevented;
 }
 
-/* A timer that has ended with its group is left to the sweep, release and all. */
+/* A timer that has already ended with its group is left to the sweep, which also runs its
+ * release. */
 static NOINLINE bool cancel_or_disarm(struct core *core, uint64_t id, bool disarms) {
     if (core_check(core) != 0) {
         return false;
@@ -106,7 +108,8 @@ bool timer_disarm(struct core *core, uint64_t id) {
     return cancel_or_disarm(core, id, true);
 }
 
-/* With `disarms`, a reusable timer that is live stays so. */
+/* Cancels the timer and waits for it. If `disarms` is set, a reusable timer that is live is only
+ * disarmed, and the wait is for its running callback. */
 static NOINLINE int cancel_and_wait(struct core *core, uint64_t id, int64_t timeout,
                                     bool *prevented, bool disarms) {
     if (core_check(core) != 0) {
@@ -138,7 +141,8 @@ static bool cancel_nothing(struct core *core, uint64_t id) {
     return false;
 }
 
-/* A release may free what `prevented` points into, so only a caller without takes the shortcut. */
+/* The shortcut runs the release before *prevented could be written, and a release may free the
+ * memory that `prevented` points into. So only a caller that passes null takes the shortcut. */
 int timer_cancel_wait(struct core *core, uint64_t id, int64_t timeout, bool *prevented) {
     return prevented == NULL && cancel_quickly(core, id, cancel_nothing)
                ? 0

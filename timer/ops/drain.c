@@ -1,6 +1,6 @@
-/* Draining: a walk through the slots that waits at each timer that counts. A callback may arm one
- * behind the walk, which stamps that chunk, so the walk is repeated over the stamped chunks until
- * there are no new ones. */
+/* A drain walks through the slots, and waits at each timer that counts (see drains.h). A callback
+ * may arm a timer that the walk has passed, which stamps that timer's chunk of the table. So the
+ * walk is repeated over the stamped chunks until no chunk has a new stamp. */
 #include "timer/core/drains.h"
 #include "timer/core/handover.h"
 #include "timer/core/waiters.h"
@@ -13,10 +13,10 @@
 struct drainer {
     struct core *core;
     struct drain drain;
-    int64_t limit; /* Monotonic. */
+    int64_t limit; /* The drain times out at this instant of the monotonic clock. */
 };
 
-/* Whether the locked timer has a pending firing that counts. */
+/* Returns whether the locked timer has a pending firing that the drain waits for. */
 static bool firing_counts(const struct drainer *drainer, const struct locked_slot *locked) {
     if (!slot_is(locked, SLOT_PENDING)) {
         return false;
@@ -30,9 +30,9 @@ static bool firing_counts(const struct drainer *drainer, const struct locked_slo
                         options != NULL && options->repeats);
 }
 
-/* Whether the drain must still wait for the timer: for a firing, then for the run that is under
- * way, then for the release if it has ended. `run` notices the end of that run, even if a later run
- * has begun by the next look. */
+/* Returns whether the drain must still wait for the timer. The drain waits first for a firing that
+ * counts, then for the run that is in progress, and then for the release if the timer has ended.
+ * The waiter `run` notices the end of that run, even if a later run has begun by the next call. */
 static bool timer_holds_up(const struct drainer *drainer, uint64_t id, struct waiter *run) {
     struct core *core = drainer->core;
     struct locked_slot locked;
@@ -56,7 +56,8 @@ static bool timer_holds_up(const struct drainer *drainer, uint64_t id, struct wa
     return holds_up;
 }
 
-/* A pending timer may be reset to a time that does not count, which wakes nobody, so this polls. */
+/* Waits until the timer no longer holds the drain up. A pending timer may be reset to a time that
+ * does not count, which wakes nobody, so this function polls. */
 static int timer_await(const struct drainer *drainer, uint64_t id) {
     struct waiter run = {.goal = GOAL_RETURNED};
     int error = 0;
@@ -75,7 +76,7 @@ static int timer_await(const struct drainer *drainer, uint64_t id) {
     return error;
 }
 
-/* Waits at each timer in the chunks that have been stamped with `since` or later. */
+/* Waits at each timer in the chunks whose stamps are `since` or later. */
 static int drain_walk(const struct drainer *drainer, uint64_t since) {
     const struct table *table = &drainer->core->table;
     int error = 0;
@@ -101,8 +102,8 @@ int timers_drain(struct core *core, int64_t until, int64_t timeout) {
     for (uint64_t since = 0; error == 0;) {
         const uint64_t stamps = atomic_load(&core->drains.stamps);
         error = drain_walk(&drainer, since);
-        /* Relaxed: the walk has acquired the slot of each callback that counts, after its return.
-         */
+        /* The load is relaxed, because the walk has acquired the slot of each callback that counts,
+         * after that callback returned. */
         if (error != 0 ||
             atomic_load_explicit(&core->drains.stamps, memory_order_relaxed) == stamps) {
             break;

@@ -1,10 +1,11 @@
-/* Looking at timers. A stop or a group's end counts at once, before the slots show it. */
+/* Reports the state of timers. A doomed timer is reported as ended, though its slot does not show
+ * that yet. */
 #include "timer/core/change.h"
 #include "timer/group/family.h"
 #include "timer/ops/timers.h"
 #include "timer/thread/frame.h"
 
-/* Locks the timer `id`, unless it has ended. */
+/* Locks the timer `id`, or returns false if it has ended or is doomed. */
 static bool live_lock(const struct core *core, uint64_t id, struct locked_slot *locked) {
     struct slot *slot = table_find(&core->table, id);
     if (slot == NULL || !core_is_firing(core) || !slot_lock(locked, slot, id, LOCK_TO_KEEP)) {
@@ -18,14 +19,14 @@ static bool live_lock(const struct core *core, uint64_t id, struct locked_slot *
     return true;
 }
 
-/* For a pending timer: with jitter, before leeway. */
+/* Returns the deadline of a pending timer as users see it, with jitter but without leeway. */
 static int64_t locked_due(const struct core *core, const struct locked_slot *locked) {
     return slot_is(locked, SLOT_OPTIONS)
                ? options_due(table_options(&core->table, locked->index), core->seed)
                : locked->slot->deadline;
 }
 
-/* The timer's SLOT_ bits, or 0 once it is freed. */
+/* Returns the SLOT_ bits of the timer `id`, or 0 once that timer is freed. */
 static uint32_t timer_state(const struct core *core, uint64_t id) {
     const struct slot *slot = table_find(&core->table, id);
     return slot != NULL ? slot_state(slot, id) : 0;
@@ -110,7 +111,7 @@ int timer_inspect(const struct core *core, uint64_t id, tick_info *info) {
     return 0;
 }
 
-/* ---- All of them ---- */
+/* ---- Walking through all timers ---- */
 
 struct walk {
     struct frame frame;
@@ -122,7 +123,9 @@ struct walk {
 static void walk_run(void *context) {
     const struct walk *walk = context;
     const struct table *table = &walk->core->table;
-    const uint32_t size = table_size(table); /* Or visits that start timers might never end. */
+    /* The size is read once, because a walk whose visits start new timers might otherwise never
+     * end. */
+    const uint32_t size = table_size(table);
     tick_info info;
     for (uint32_t index = table_next(table, 0); index < size && core_is_firing(walk->core);
          index = table_next(table, index + 1)) {

@@ -1,4 +1,4 @@
-/* Each part is closed after all that could call into it. */
+/* Each part of the core is closed after all the parts that could call into it. */
 #include "timer/ops/life.h"
 
 #include "platform/cycles.h"
@@ -9,7 +9,8 @@
 #include "timer/ops/registry.h"
 #include "timer/thread/frame.h"
 
-/* A report counts as a callback. */
+/* The watchdog's thread has a frame, so that the host's report function is treated as a
+ * callback. */
 static void watchdog_main(void *context) {
     struct frame frame = {.core = context};
     core_thread_started(frame.core, TICK_ROLE_WATCHDOG, 0);
@@ -18,7 +19,8 @@ static void watchdog_main(void *context) {
     frame_leave(&frame);
 }
 
-/* Readings expire by the tick thread, and a counter stands still during suspend. */
+/* Returns the slack that the service can use. Slack needs a tick thread to expire the readings. It
+ * also needs the monotonic clock, because the cycle counter stands still during suspend. */
 static int64_t slack_granted(const struct core *core, const tick_config *config) {
     const bool usable = config->slack != 0 && core->driver.has_tick_thread &&
                         config->clock == TICK_CLOCK_MONOTONIC && cycles_are_steady();
@@ -56,7 +58,8 @@ static void active_calls_await(const struct core *core) {
     }
 }
 
-/* A call that is about to wait counts itself as active before it leaves its change. */
+/* The active calls are awaited twice. A call that is about to wait counts itself as active before
+ * it leaves its change, so the second wait covers the calls that locals_quiesce has let go. */
 void core_quiesce(struct core *core) {
     watchdog_close(&core->watchdog);
     active_calls_await(core);

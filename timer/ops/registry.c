@@ -1,22 +1,23 @@
-/* A directory of cores under one lock, which no timer operation takes.
+/* The registry is a directory of cores under one lock, which no timer operation takes.
  *
- * Nor does fork(): the host's own fork handlers take its locks in an order that we cannot know, and
- * a holder of ours may be waiting for one of those, such as its allocator's. */
+ * fork() does not take the lock either. The host's own fork handlers take the host's locks in an
+ * order that we cannot know, and a thread that holds our lock may be waiting for one of those, such
+ * as the allocator's. */
 #include "timer/ops/registry.h"
 
 #include "platform/process.h"
 #include "timer/core/maintenance.h"
 
 static struct registry {
-    struct mutex lock; /* Guards the rest. */
+    struct mutex lock; /* This lock guards the other fields. */
     struct directory cores;
     uint32_t count;
-    uint32_t lowest_free; /* No number below it is free. */
+    uint32_t lowest_free; /* No service number below this one is free. */
     uint64_t last_id;
 } registry;
 
-/* The child has no other thread, so any lock here or in these services may be held for ever, and
- * nothing needs ordering. */
+/* Marks every service as inherited, in the child of a fork. The child has no other thread, so no
+ * access needs ordering, and any lock in the registry or in those services may be held for ever. */
 static void registry_after_fork(void) {
     for (uint32_t number = 0; number < directory_size(&registry.cores); number++) {
         struct listing *listing = directory_at(&registry.cores, number);
@@ -31,7 +32,8 @@ static void registry_after_fork(void) {
     atomic_store_explicit(&registry.lock.state, MUTEX_FREE, memory_order_relaxed);
 }
 
-/* Hands back all that the calling thread's record holds, and does its share of maintenance. */
+/* Closes the calling thread's record: hands back all that the record holds, assists with
+ * maintenance for the last time, and frees the record. */
 static void record_close(struct core *core, struct local *local) {
     struct queues *queues = &core->queues;
     table_give(&core->table, local->slots, local->slot_count);

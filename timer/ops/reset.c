@@ -1,4 +1,4 @@
-/* Moving a timer's deadline, triggering it, and changing its period. */
+/* Moves a timer's deadline, triggers a timer, and changes its period. */
 #include "timer/core/change.h"
 #include "timer/core/delay.h"
 #include "timer/dispatch/batch.h"
@@ -15,10 +15,11 @@ HOT bool conditions_hold(const struct change *change, int64_t deadline, uint32_t
            !((conditions & TICK_IF_LATER) && deadline <= old);
 }
 
-enum { RESET_IGNORED = 1 }; /* The caller is told that the reset succeeded. */
+enum { RESET_IGNORED = 1 }; /* The reset has no effect, but the host is told that it succeeded. */
 
-/* A finish that began just now leaves a post pending, whose entry a worker may have dropped while
- * the slot was locked to move. */
+/* Refuses a reset because the service has stopped. A tick_service_finish that began just now leaves
+ * a post pending. A worker may have dropped that post's entry while the slot was under
+ * LOCK_TO_MOVE, so the post is given a new entry. */
 static COLD int reset_stopped(struct change *change) {
     if (state_is_waiting_post((uint32_t)change->locked.word)) {
         change_requeue(change);
@@ -26,7 +27,7 @@ static COLD int reset_stopped(struct change *change) {
     return -ECANCELED;
 }
 
-/* Why the locked timer may not be reset: a negative errno or RESET_IGNORED. Otherwise 0. */
+/* Returns 0 if the locked timer may be reset, and otherwise a negative errno or RESET_IGNORED. */
 HOT int reset_refusal(struct change *change, int64_t deadline, uint32_t conditions) {
     struct core *core = change->core;
     const uint64_t id = slot_locked_id(&change->locked);
@@ -46,18 +47,18 @@ HOT int reset_refusal(struct change *change, int64_t deadline, uint32_t conditio
     return conditions == 0 || conditions_hold(change, deadline, conditions) ? 0 : -EALREADY;
 }
 
-/* Ends a change whose timer had been freed, and returns the error for that. */
+/* Leaves a change that found its timer already freed, and returns the error for that case. */
 static int reset_missed(const struct change *change) {
     const int error = core_is_running(change->core) ? -ENOENT : -ECANCELED;
     change_leave(change);
     return error;
 }
 
-/* `delay` is negative, or else `deadline` was worked out from it before the timer's queue was
- * known.
+/* Resets the timer to `deadline`. If `delay` is not negative, the caller worked `deadline` out from
+ * it before the timer's queue was known, and it is worked out again if that queue needs it.
  *
- * A worker drops the entry of a slot that it finds moving, so a reset that a condition may refuse
- * starts to move only once none has. */
+ * A worker drops the entry of a slot that is under LOCK_TO_MOVE. So a reset that has conditions
+ * locks with LOCK_TO_KEEP, and calls slot_begin_move only once the conditions are known to hold. */
 HOT int reset_to(struct core *core, uint64_t id, int64_t deadline, int64_t delay,
                  uint32_t conditions) {
     if (!core_is_running(core)) {
@@ -90,7 +91,7 @@ HOT int reset_to(struct core *core, uint64_t id, int64_t deadline, int64_t delay
 int timer_reset(struct core *core, uint64_t id, int64_t delay) {
     const struct slot *slot = table_find(&core->table, id);
     if (LIKELY(slot != NULL)) {
-        prefetch_to_write(slot); /* The cache miss passes while the clock is read. */
+        prefetch_to_write(slot); /* The slot's cache miss then overlaps with reading the clock. */
     }
     return reset_to(core, id, delay_deadline(core, delay), delay, 0);
 }
@@ -99,7 +100,7 @@ int timer_reset_at(struct core *core, uint64_t id, int64_t deadline, uint32_t co
     return reset_to(core, id, deadline, -1, conditions);
 }
 
-/* Arms the locked timer as a post would be, and unlocks it. */
+/* Arms the locked timer as if it were a post, and unlocks it. */
 static void trigger_arm(struct change *change, int64_t now) {
     const bool was_pending = change_is(change, SLOT_PENDING);
     if (!was_pending) {
@@ -118,7 +119,8 @@ static void trigger_arm(struct change *change, int64_t now) {
     }
 }
 
-/* A trigger that merges only locks and unlocks the slot, which orders it before the callback. */
+/* A trigger that merges with one that is already pending only locks and unlocks the slot. That is
+ * enough to order the caller's earlier writes before the callback. */
 int timer_trigger(struct core *core, uint64_t id) {
     const struct slot *slot = table_find(&core->table, id);
     const struct entry place = {.address = slot != NULL ? slot_state(slot, id) : 0};

@@ -1,8 +1,8 @@
-/* Starting timers.
+/* Starts timers. A start that races with a stop either fails or has its timer ended by the stop:
  *
- *   starter                     stopper
- *   lock the slot, as live      store the state
- *   load the state              load each slot's word      At least one side sees the other. */
+ *   starting thread             stopping thread
+ *   lock the slot, as live      store the core's state
+ *   load the core's state       load each slot's word      At least one side sees the other. */
 #include "timer/core/change.h"
 #include "timer/core/delay.h"
 #include "timer/dispatch/batch.h"
@@ -11,18 +11,18 @@
 
 enum { ORDINAL_SHIFT = 48 };
 
-/* A spec, worked out as far as it can be without a slot. */
+/* This struct holds a spec, and all that can be worked out from the spec before there is a slot. */
 struct start {
     const tick_spec *spec;
     tick_callback callback;
     uint32_t number;
-    uint32_t traits; /* For slot_open. */
+    uint32_t traits; /* The bits to pass to slot_open. */
     int64_t deadline;
-    bool skips_queue; /* It is a post, and goes straight to the pool. */
+    bool skips_queue; /* The timer is a post, and goes straight to the pool. */
 };
 
-/* With a pool, direct timers have a queue of their own, so that a burst of others cannot hold them
- * up. */
+/* Returns the queue for a timer with these flags. With a pool, direct timers have a queue of their
+ * own, so that a burst of other timers cannot hold them up. */
 HOT enum queue_id queue_for(const struct core *core, uint64_t flags) {
     const enum queue_id queue = queue_flagged(flags);
     const bool apart = (flags & TICK_DIRECT) && core->has_executor && !core->driver.is_manual;
@@ -38,7 +38,7 @@ HOT uint32_t traits_of(const tick_spec *spec, enum queue_id queue, bool has_opti
            (spec->parent.id != 0 || (spec->flags & TICK_GROUP) ? SLOT_LINKED : 0U);
 }
 
-/* The cap that a new timer counts toward, or null. */
+/* Returns the cap that a new timer counts toward, or null if there is none. */
 HOT struct cap *cap_for(struct core *core, uint64_t flags) {
     if ((flags & TICK_POSTED) && core->post_cap.most != 0) {
         return &core->post_cap;
@@ -58,8 +58,9 @@ static bool cap_admit(struct cap *cap, struct local *local) {
     return false;
 }
 
-/* A caller of low priority would pass that on to the urgent thread, so it leaves the start to the
- * tick thread, which looks for the urgent queue before each sleep. False if the start fails. */
+/* Arranges for the urgent thread to start. A new thread would inherit the low priority of a caller
+ * that has one. Such a caller leaves the start to the tick thread, which checks for the urgent
+ * queue before each sleep. Returns false if the thread could not be started. */
 static COLD bool urgent_thread_provide(struct core *core) {
     if (core->driver.has_tick_thread && workers_outrank_caller(&core->executor.workers)) {
         core_wake_by(core, core_now(core));
@@ -68,7 +69,8 @@ static COLD bool urgent_thread_provide(struct core *core) {
     return workers_start_urgent(&core->executor.workers);
 }
 
-/* Gets all the memory that the timer will need. Its slot is the thread's last free one. */
+/* Gets all the memory that the timer will need, or returns false. The timer's slot will be the last
+ * of the thread's free slots. */
 HOT bool start_provide(const struct change *change, const struct start *start) {
     struct core *core = change->core;
     struct table *table = &core->table;
@@ -91,7 +93,8 @@ HOT bool start_provide(const struct change *change, const struct start *start) {
             arena_reserve(&local->arena, &core->queues.pages, batch_size(1)));
 }
 
-/* Locks that slot and gives it its place in a group, or returns a negative errno. */
+/* Locks the slot that start_provide chose, and adds the timer to its group. Returns 0, or a
+ * negative errno with the slot unlocked. */
 HOT int start_lock(struct change *change, const struct start *start) {
     struct core *core = change->core;
     struct local *local = change->local;
@@ -116,7 +119,8 @@ HOT int start_lock(struct change *change, const struct start *start) {
 HOT void start_options(const struct change *change, const struct start *start) {
     const struct local *local = change->local;
     struct options *options = change_options(change);
-    const tick_spec spec = *start->spec; /* A copy, so that the original can stay in registers. */
+    /* options_init gets a copy, so that the compiler can keep the original spec in registers. */
+    const tick_spec spec = *start->spec;
     options_init(options, &spec,
                  (uint64_t)local->ordinal << ORDINAL_SHIFT ^ local_counter(local, COUNT_SCHEDULED));
     options->callback = start->callback;
@@ -161,8 +165,9 @@ HOT int start_admitted(struct change *change, const struct start *start, tick_ti
     return error;
 }
 
-/* The parent is looked at here so that, with its own slot locked, a start waits only for a timer
- * that exists. */
+/* Returns 0 if a start may go ahead, and otherwise a negative errno. The parent is checked here,
+ * before any lock is taken, so that a start that has locked its own slot waits only for a parent
+ * that has really existed. */
 HOT int start_refusal(const struct core *core, uint64_t parent) {
     const struct slot *slot = parent != 0 ? table_find(&core->table, parent) : NULL;
     const bool orphaned = parent != 0 && (slot == NULL || slot_state(slot, parent) == 0);
@@ -172,7 +177,8 @@ HOT int start_refusal(const struct core *core, uint64_t parent) {
     return orphaned ? -ENOENT : 0;
 }
 
-/* Inlined into each caller, where the compiler drops what that kind of spec cannot need. */
+/* Starts a timer of any kind. This function is inlined into each caller, where the compiler drops
+ * the code that the caller's kind of spec cannot need. */
 HOT int start_any(struct core *core, const tick_spec *spec, tick_timer *timer) {
     int error = start_refusal(core, spec->parent.id);
     if (error != 0) {
@@ -245,7 +251,9 @@ static NOINLINE int start_push(struct core *core, struct local *local, struct sl
     return 0;
 }
 
-/* What timer_schedule does when the thread has all that it needs at hand. */
+/* The shortcut for starting a plain timer. It needs the thread to have a record, a free slot and a
+ * sequence number, and the callback to have its first choice of number. Otherwise it falls back to
+ * timer_schedule. */
 HOT int start_quickly(struct core *core, int64_t deadline, tick_callback callback, void *arg,
                       tick_timer *timer, release_hook release) {
     struct local *local = local_known(&core->locals);

@@ -1,7 +1,8 @@
-/* The figures, summed from the threads' counters when somebody asks. */
+/* The statistics are summed from the threads' counters when the host asks for them. */
 #include "timer/ops/timers.h"
 
-/* A figure that goes up and down is never taken for negative. */
+/* Counters that are summed while threads are at work can make a gauge seem negative. Such a gauge
+ * is reported as 0. */
 static uint64_t gauge_of(uint64_t sum) {
     return (int64_t)sum > 0 ? sum : 0;
 }
@@ -28,7 +29,8 @@ bool timers_are_none(const struct core *core) {
     return sums_live(sums) == 0;
 }
 
-/* `fired` comes from the histogram, so that the two agree even while the service is at work. */
+/* `fired` is summed from the lateness histogram, so that the two agree even while the service is at
+ * work. */
 void timers_get_stats(const struct core *core, tick_stats *stats) {
     uint64_t sums[COUNTERS];
     locals_sum(&core->locals, sums, COUNTERS);

@@ -1,9 +1,10 @@
-/* Stopping: ending every timer, and waiting for those that run. A finish is a stop that leaves the
- * posts pending, and halts the service only once they have run. */
+/* A stop ends every timer, and waits for the callbacks and releases that are running. A finish is a
+ * stop that leaves the posts pending, and halts the service only once they have run. */
 #include "timer/group/release.h"
 #include "timer/ops/timers.h"
 
-/* Returns the index below which some have not been freed. */
+/* Ends every doomed timer, and releases and frees those that it can. Returns an index that is above
+ * every timer that it had to leave pending, running or with children. */
 static uint32_t timers_end_all(struct core *core) {
     const struct table *table = &core->table;
     uint32_t remaining_below = 0;
@@ -28,7 +29,7 @@ static uint32_t timers_end_all(struct core *core) {
     return remaining_below;
 }
 
-/* The timeout for a wait that must end at the monotonic instant `limit`. */
+/* Returns the timeout for a wait that must end at the monotonic instant `limit`. */
 static int64_t timeout_until(int64_t limit) {
     return limit == TIME_NEVER ? limit : (int64_t)time_between(clock_monotonic(NULL), limit);
 }
@@ -46,7 +47,8 @@ static int timers_await_all(struct core *core, uint32_t below, int64_t limit) {
     return error;
 }
 
-/* Relaxed: a stop has set the bit already, and a finish has no post left that could race with it.
+/* Setting CORE_HALTED is relaxed. A stop has set the bit already, and a finish has no post left
+ * that could race with the bit.
  */
 static void core_halt(struct core *core) {
     atomic_fetch_or_explicit(&core->state, CORE_HALTED, memory_order_relaxed);
@@ -63,7 +65,9 @@ int timers_stop(struct core *core, int64_t timeout, bool runs_posts) {
         core_halt(core);
     }
     if (frame_is_within(core)) {
-        if (is_first) { /* Otherwise this may be a release inside the first stop. */
+        /* A stop that is not the first leaves the timers alone here, since it may come from a
+         * release that the first stop is running. */
+        if (is_first) {
             timers_end_all(core);
         }
         return -EDEADLK;

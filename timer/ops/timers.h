@@ -1,12 +1,12 @@
-/* What the core does with timers, for the API. Each function takes checked arguments, and otherwise
- * has the contract of its namesake in tickpool.h. */
+/* The operations on timers that timer/api calls. Each function takes arguments that have been
+ * checked, and otherwise has the contract of the function with the like name in tickpool.h. */
 #ifndef TIMER_OPS_TIMERS_H
 #define TIMER_OPS_TIMERS_H
 
 #include "timer/core/core.h"
 
-/* start.c. A simple spec has no more than a callback, an argument, a release, a time and a
- * parent. */
+/* These functions are in start.c. A simple spec has no more than a callback, an argument, a
+ * release, a time and a parent. */
 int timer_after(struct core *core, int64_t delay, tick_callback callback, void *arg,
                 tick_timer *timer);
 int timer_at(struct core *core, int64_t deadline, tick_callback callback, void *arg,
@@ -40,10 +40,11 @@ bool timer_is_current(const struct core *core, uint64_t id);
 int timer_inspect(const struct core *core, uint64_t id, tick_info *info);
 int timers_for_each(struct core *core, bool (*visit)(void *context, const tick_info *info),
                     void *context);
-/* The earliest pending deadline on the service's clock, from a look at every timer. */
+/* Returns the earliest pending deadline on the service's clock, by looking at every timer. */
 int64_t timers_first_deadline(const struct core *core);
 
-/* stop.c. With `runs_posts` it is a finish, which needs a tick thread. */
+/* This function is in stop.c. With `runs_posts` it does the work of tick_service_finish, which
+ * needs a tick thread. */
 int timers_stop(struct core *core, int64_t timeout, bool runs_posts);
 
 /* drain.c */
@@ -51,7 +52,8 @@ int timers_drain(struct core *core, int64_t until, int64_t timeout);
 
 /* stats.c */
 size_t timers_pending(const struct core *core);
-bool timers_are_none(const struct core *core); /* True only if there was a moment with no timer. */
+/* Returns true only if there was a moment during the call when the service had no timer. */
+bool timers_are_none(const struct core *core);
 void timers_get_stats(const struct core *core, tick_stats *stats);
 
 #endif

@@ -1,5 +1,6 @@
-/* A waiter is listed first, and only then looks for releases to run. So a group that ends at any
- * moment is either seen by that look, or wakes the waiter for another. */
+/* A waiter joins the list of waiters first, and only then looks for releases to run. So if a group
+ * ends at any moment, either that look finds the group, or the group's end wakes the waiter to look
+ * again. */
 #include "timer/ops/wait.h"
 
 #include "timer/group/release.h"
@@ -26,7 +27,8 @@ bool wait_is_for_itself(const struct core *core, uint64_t id) {
     return false;
 }
 
-/* If the timer `id` has ended, runs its descendants' releases and its own, as far as it can. */
+/* If the timer `id` has ended, runs the releases of its descendants and then its own release, as
+ * far as they are ready to run. */
 static void releases_run(struct core *core, uint64_t id) {
     struct change change = change_begin(core);
     if (change_lock(&change, id, LOCK_TO_KEEP)) {
@@ -38,7 +40,8 @@ static void releases_run(struct core *core, uint64_t id) {
     change_leave(&change);
 }
 
-/* The count bounds the loop, since groups under this one may keep ending. */
+/* Sweeps the ended groups that descend from `group`. Such groups may keep ending, so the number of
+ * slots in use bounds the loop. */
 static void releases_run_under(struct core *core, uint64_t group) {
     uint64_t ended = 0;
     for (size_t left = table_used(&core->table);
@@ -62,7 +65,8 @@ static void wait_run(void *context) {
     } while (core_check(wait->core) == 0 && waiter_park(waiter, limit));
 }
 
-/* A release may have ended the thread. It may also have forked, and the child touches no lock. */
+/* Ends a wait, and also runs if a release has ended the thread. A release may have forked too, and
+ * the child must touch no lock. */
 static void wait_end(void *context) {
     struct wait_call *wait = context;
     struct core *core = wait->core;
@@ -79,7 +83,8 @@ int wait_is_over(const struct change *change, uint64_t id) {
     return 0;
 }
 
-/* Whether the locked timer meets the goal, or will once change_complete has run its release. */
+/* Returns whether the locked timer meets the goal, or will meet it once change_complete has run its
+ * release. */
 static bool goal_is_at_hand(const struct change *change, enum goal goal) {
     if (goal == GOAL_CHILDLESS) {
         return !change_has_children(change);
