@@ -1,5 +1,6 @@
-/* TICK_DRIVER_ALARM, and TICK_DRIVER_POLL, which is the same with a descriptor for its alarm.
- * The core's `wake_at` is the alarm's setting, except while jobs wait for polling workers. */
+/* Implements TICK_DRIVER_ALARM, where the host provides the alarm, and TICK_DRIVER_POLL, where the
+ * alarm is a descriptor. The alarm is set for the core's `wake_at`, except while jobs wait for
+ * polling workers. */
 #include "executor/pollers.h"
 #include "timer/core/maintenance.h"
 #include "timer/driver/poll.h"
@@ -18,8 +19,9 @@ static void alarm_wake(void *context, int64_t deadline) {
     mutex_unlock(&alarm->lock);
 }
 
-/* Armers leave the alarm alone during a poll, which sets it at the end. Until then the descriptor
- * is not readable, since another thread's poll would only be refused. */
+/* Threads that arm timers leave the alarm alone during a poll, and the poll sets the alarm when it
+ * ends. Until then the descriptor is not readable, since another thread's poll would only be
+ * refused. */
 static void alarm_poll_begin(struct driver *driver) {
     struct alarm *alarm = &driver->alarm;
     mutex_lock(&alarm->lock);
@@ -32,13 +34,13 @@ static void alarm_poll_begin(struct driver *driver) {
     mutex_unlock(&alarm->lock);
 }
 
-/* Exact unless there are thousands of timers: then finding the first could mean sorting a bucket.
- */
+/* Returns the time to set the alarm for. The time is exact unless there are FEW_TIMERS or more,
+ * when finding the first deadline could mean sorting a bucket. */
 static int64_t alarm_setting(struct core *core, struct instant at, int64_t budget) {
     struct queues *queues = &core->queues;
     const bool few = timers_pending(core) < FEW_TIMERS;
     queues_lock(queues, few ? budget : time_min(budget, PASS_BUDGET));
-    /* One that the pass left incomplete is for the next poll, which comes at once. */
+    /* A gathering that the pass left incomplete is left for the next poll, which comes at once. */
     const bool gathered = queues->gathering == 0 && queues_gather_locked(queues, ALL_QUEUES, at);
     const enum precision precision = few ? PRECISION_EXACT : PRECISION_PRUNED;
     const int64_t next = next_pass_locked(core, at, gathered ? precision : PRECISION_AS_QUEUED);
@@ -46,7 +48,8 @@ static int64_t alarm_setting(struct core *core, struct instant at, int64_t budge
     return next != TIME_MIN ? next : at.now;
 }
 
-/* From the store on, an armer whose entry the gathering may miss queues up for the alarm's lock. */
+/* Does the poll's maintenance, and sets the alarm. Once `wake_at` is TIME_NEVER, any thread whose
+ * new entry the gathering may miss calls alarm_wake, and waits there for the alarm's lock. */
 static void alarm_poll_end(struct driver *driver, int64_t budget) {
     struct core *core = driver->core;
     struct alarm *alarm = &driver->alarm;
@@ -57,7 +60,8 @@ static void alarm_poll_end(struct driver *driver, int64_t budget) {
     atomic_store(&core->wake_at, TIME_NEVER);
     const int64_t next = core_is_running(core) ? alarm_setting(core, at, budget) : TIME_NEVER;
     atomic_store_explicit(&core->wake_at, next, memory_order_relaxed);
-    poll_finish(driver); /* First, since the alarm may go off at once. */
+    /* The poll is marked as over before the alarm is set, since the alarm may go off at once. */
+    poll_finish(driver);
     if (!core->driver.has_polling_workers) {
         alarm->set(alarm->context, next);
     }
@@ -86,7 +90,8 @@ static int64_t alarm_next_deadline(struct driver *driver) {
                : wake_at_read(core, &driver->alarm.lock);
 }
 
-/* A caller that looks at the descriptor straight after making work finds it readable. */
+/* Sets the descriptor. If the deadline has passed, waits for the descriptor to become readable, so
+ * that a host that checks it straight after arming a due timer finds it readable. */
 static void descriptor_alarm_set(void *context, int64_t deadline) {
     const struct driver *driver = context;
     if (descriptor_set(&driver->alarm.descriptor, deadline) && deadline <= core_now(driver->core)) {
@@ -94,7 +99,8 @@ static void descriptor_alarm_set(void *context, int64_t deadline) {
     }
 }
 
-/* The host's loop is not disturbed for a bucket that opens in a millisecond or so. */
+/* The long patience means that the host's loop is not disturbed just because a bucket should be
+ * opened a few milliseconds sooner. */
 static void alarm_attach(struct driver *driver, const tick_config *config) {
     struct core *core = driver->core;
     core->driver = driver_hooks_for(driver, config->clock);

@@ -1,4 +1,4 @@
-/* Drivers: what waits for the earliest deadline, and then has the core make a pass. */
+/* A driver waits for the earliest deadline, and then has the core make a pass. */
 #ifndef TIMER_DRIVER_DRIVER_H
 #define TIMER_DRIVER_DRIVER_H
 
@@ -13,14 +13,15 @@ struct driver_kind {
     bool has_tick_thread;
     /* Fills in the core's hooks and `wake_at`, before the core opens. */
     void (*attach)(struct driver *driver, const tick_config *config);
-    /* After it has. Returns 0 or a negative errno. Null if there is nothing to do, as is the next.
-     */
+    /* Starts the driver, after the core has opened. Returns 0 or a negative errno. `open` and
+     * `close` are null for a driver that has nothing to do in them. */
     int (*open)(struct driver *driver, const tick_config *config);
     /* Undoes `open`, even one that failed or never came. No other call is in progress. */
     void (*close)(struct driver *driver);
-    /* tick_next_deadline, while the service runs. Any thread may call. */
+    /* Answers tick_next_deadline while the service runs. Any thread may call this function. */
     int64_t (*next_deadline)(struct driver *driver);
-    /* Around a tick_poll's pass. The second does its maintenance, and calls poll_finish. */
+    /* These two functions are called before and after the pass of a tick_poll. `poll_begin` may be
+     * null. `poll_end` does the poll's maintenance, and calls poll_finish. */
     void (*poll_begin)(struct driver *driver);
     void (*poll_end)(struct driver *driver, int64_t budget);
 };
@@ -31,26 +32,31 @@ struct tick_thread {
     struct sleeper *sleeper;
     struct thread thread;
     int64_t spin;
-    _Atomic uint32_t closing; /* Relaxed: it publishes nothing. */
-    _Atomic uint64_t wakeups; /* A statistic, so relaxed. */
+    _Atomic uint32_t closing; /* This flag is relaxed, since it publishes nothing. */
+    _Atomic uint64_t wakeups; /* This count is relaxed, since it is only a statistic. */
 };
 
 struct alarm {
-    struct mutex lock; /* Held to write the core's `wake_at`, and to call `set`. */
+    struct mutex lock; /* This lock is held to write the core's `wake_at`, and to call `set`. */
     void (*set)(void *context, int64_t deadline);
     void *context;
-    bool is_spent; /* A poll has begun since `set` was last called. Guarded by `lock`. */
-    bool has_jobs; /* It is set for now, since jobs wait for a poller. Guarded by `lock`. */
+    /* The alarm must be set again, because a poll has begun or the alarm has gone off since
+     * alarm_follow_jobs last set it. Guarded by `lock`. */
+    bool is_spent;
+    /* The alarm is set to go off at once, because jobs wait for a polling worker. Guarded by
+     * `lock`. */
+    bool has_jobs;
     bool has_descriptor;
     struct descriptor descriptor;
 };
 
 struct manual {
     _Atomic int64_t now;
-    _Atomic int64_t wall_offset; /* From `now` to the wall clock. Relaxed: it publishes nothing. */
+    /* The wall clock's reading minus `now`. The offset is relaxed, since it publishes nothing. */
+    _Atomic int64_t wall_offset;
 };
 
-/* Only its own kind's part is in use. */
+/* A driver uses only one of `tick_thread`, `alarm` and `manual`, according to its kind. */
 struct driver {
     const struct driver_kind *kind;
     struct core *core;
@@ -60,7 +66,7 @@ struct driver {
     struct manual manual;
 };
 
-/* The hooks of a driver that runs on the system's clocks. */
+/* Returns the hooks of a driver that runs on the system's clocks. */
 static inline struct driver_hooks driver_hooks_for(struct driver *driver, tick_clock clock) {
     return (struct driver_hooks){.now = clock == TICK_CLOCK_BOOTTIME ? clock_boottime
                                                                      : clock_monotonic,
@@ -69,12 +75,15 @@ static inline struct driver_hooks driver_hooks_for(struct driver *driver, tick_c
                                  .has_tick_thread = driver->kind->has_tick_thread};
 }
 
-/* For polling workers: sets the alarm for now if jobs wait for a thread, and else for the next
- * pass. It does nothing if the alarm is set so already, unless it `has_gone_off`. Nor does it
- * during a pass, whose thread will call it afterwards. */
+/* Keeps the alarm right for polling workers. Sets the alarm to go off at once if jobs wait for a
+ * thread, and otherwise for the next pass. Does nothing if the alarm already has that setting,
+ * unless it `has_gone_off`. Also does nothing during a pass, because the thread that makes the pass
+ * calls this function afterwards. */
 void alarm_follow_jobs(struct driver *driver, bool has_gone_off);
 
-/* These have the contracts of their namesakes in tickpool.h, for the drivers that those allow. */
+/* These functions implement tick_poll (the first two), tick_fd, tick_advance and tick_jump, and
+ * tick_set_wall_clock. The caller has checked that the driver allows the call, except for
+ * driver_descriptor. */
 int driver_poll(struct driver *driver, size_t limit);
 int driver_poll_as_worker(struct driver *driver, size_t limit);
 int driver_descriptor(const struct driver *driver);

@@ -1,10 +1,11 @@
-/* TICK_DRIVER_MANUAL: a clock that moves only when told to. */
+/* Implements TICK_DRIVER_MANUAL, whose clock moves only when the host moves it. */
 #include "timer/core/maintenance.h"
 #include "timer/driver/poll.h"
 #include "timer/ops/timers.h"
 #include "timer/thread/frame.h"
 
-/* While the pool is busy, look this often for timers that its callbacks may be waiting for. */
+/* While the pool is busy, the driver looks this often for due timers, which the running callbacks
+ * may be waiting for. */
 #define LOOK_AGAIN TIME_MS
 
 static int64_t manual_now(void *context) {
@@ -22,8 +23,8 @@ void driver_set_wall_clock(struct driver *driver, int64_t now) {
                           memory_order_relaxed);
 }
 
-/* Runs callbacks until nothing is due and the pool is idle. With no pool they are taken one by one,
- * so that a timer armed by one takes its place among the rest. */
+/* Runs callbacks until nothing is due and the pool is idle. With no pool, each pass takes only one
+ * timer, so that a timer that a callback arms takes its proper place among the rest. */
 static void run_all_due(struct core *core) {
     while (core_check(core) == 0) {
         const bool was_idle = executor_is_idle(&core->executor);
@@ -80,7 +81,8 @@ int driver_move_clock(struct driver *driver, int64_t duration, bool in_one_step)
                     &(struct move){duration, in_one_step});
 }
 
-/* Nobody will ask for another poll, so maintenance goes on for as long as the budget lasts. */
+/* A manual driver cannot ask the host for another poll, so maintenance goes on for as long as the
+ * budget lasts. */
 static void manual_poll_end(struct driver *driver, int64_t budget) {
     struct core *core = driver->core;
     do {
@@ -104,7 +106,8 @@ static void manual_attach(struct driver *driver, const tick_config *config) {
                                                  .wall_now = manual_wall_now,
                                                  .context = driver,
                                                  .is_manual = true};
-    atomic_init(&driver->core->wake_at, TIME_MIN); /* So there is never a wake. */
+    /* No deadline is before TIME_MIN, so the core never calls `wake`, which this driver lacks. */
+    atomic_init(&driver->core->wake_at, TIME_MIN);
 }
 
 const struct driver_kind manual_driver = {

@@ -1,7 +1,8 @@
-/* A caller's thread standing in for the tick thread. */
+/* Runs a pass on the thread of a caller, which stands in for the tick thread. */
 #include "timer/driver/poll.h"
 
-/* Handing a timer out costs a few entries' work, which a poll's limit pays for. */
+/* Handing a timer out touches a few entries, so each timer of a poll's limit adds this much to the
+ * poll's budget. */
 enum { WORK_PER_TIMER = 4 };
 
 struct poll {

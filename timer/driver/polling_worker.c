@@ -1,22 +1,26 @@
-/* tick_poll under TICK_POLLING_WORKERS. The caller makes a pass, unless another thread is making
- * one, and then takes turns from the run queue as a worker would. */
+/* Implements tick_poll under TICK_POLLING_WORKERS. The calling thread, a poller, makes a pass
+ * unless another thread is making one. It then takes jobs from the run queue as a worker would. */
 #include "executor/pollers.h"
 #include "timer/dispatch/batch.h"
 #include "timer/driver/poll.h"
 #include "timer/thread/frame.h"
 
-/* While it works through a backlog, a poller hands out what has come due this often. */
+/* While a poller works through a backlog, it makes a pass this often for timers that have come
+ * due. */
 #define PASS_INTERVAL (100 * TIME_US)
 
 struct poller {
     struct driver *driver;
-    struct pass allowance; /* The call's limit, what is left of its budget, and its callbacks. */
-    struct job *job;       /* The one that is running, or null. */
+    /* This struct holds the call's limit, what is left of its budget, and how many callbacks it has
+     * run. */
+    struct pass allowance;
+    struct job *job; /* The job that the poller is running, or null. */
     int64_t passed_at;
     uint32_t turns_since_pass;
 };
 
-/* The limit does not apply here. All that is due goes to the run queue, where lanes take turns. */
+/* The poll's limit does not apply to the pass. Every due timer goes to the run queue, so that lanes
+ * take turns there. */
 static void poller_pass(struct poller *poller) {
     poll_once(poller->driver, (struct pass){.limit = SIZE_MAX, .budget = poller->allowance.budget});
     poller->passed_at = core_now(poller->driver->core);
@@ -36,8 +40,8 @@ static bool poller_may_go_on(const struct poller *poller) {
            core_is_running(poller->driver->core);
 }
 
-/* The alarm is set before the callback starts, so that other pollers come for what is left. Returns
- * false if no job was ready. */
+/* Runs one job, or returns false if no job was ready. The alarm is set before the callback starts,
+ * so that other pollers come for the jobs that are left. */
 static bool poller_take_turn(struct poller *poller) {
     struct core *core = poller->driver->core;
     struct pool *pool = &core->executor.pool;
@@ -58,7 +62,8 @@ static bool poller_take_turn(struct poller *poller) {
     return true;
 }
 
-/* A call takes no more turns than there were jobs at its start, so it ends under any load. */
+/* A call takes no more turns than there were jobs after its first pass, so it ends under any
+ * load. */
 static void poller_work(void *context) {
     struct poller *poller = context;
     poller_pass(poller);
@@ -72,8 +77,8 @@ static void poller_work(void *context) {
     }
 }
 
-/* This runs even if a callback has ended the thread. After a stop nobody will come for the jobs
- * that this call has submitted, so it disposes of them. */
+/* Ends a poll, and also runs if a callback has ended the thread. After a stop no poller will come
+ * for the jobs that this poll has submitted, so they are disposed of here. */
 static void poller_leave(void *context) {
     const struct poller *poller = context;
     struct core *core = poller->driver->core;
@@ -92,7 +97,8 @@ static void poller_leave(void *context) {
 
 int driver_poll_as_worker(struct driver *driver, size_t limit) {
     if (frame_is_within(driver->core)) {
-        alarm_follow_jobs(driver, true); /* A nested event loop may have used the alarm up. */
+        /* An event loop that is nested in a callback may have used the alarm up. */
+        alarm_follow_jobs(driver, true);
         return -EBUSY;
     }
     struct poller poller = {driver, poll_pass_for(limit), NULL, 0, 0};

@@ -1,4 +1,4 @@
-/* The tick thread: TICK_DRIVER_DEFAULT and TICK_DRIVER_TIMERFD. */
+/* Implements TICK_DRIVER_DEFAULT and TICK_DRIVER_TIMERFD, which both have a tick thread. */
 #include "timer/core/maintenance.h"
 #include "timer/driver/driver.h"
 #include "timer/driver/wake_at.h"
@@ -11,7 +11,9 @@ static void tick_thread_wake(void *context, int64_t deadline) {
     }
 }
 
-/* Says when the thread will be back, then takes in what was pushed by those who had not heard. */
+/* Stores `next` in `wake_at`, and then gathers the entries of the threads that armed before they
+ * could see that store. Returns when the next pass is needed, which those entries may make
+ * sooner. */
 static int64_t publish_locked(struct core *core, int64_t next, struct instant at) {
     atomic_store(&core->wake_at, next);
     const bool gathered = queues_gather_locked(&core->queues, 0, at);
@@ -24,13 +26,15 @@ static int64_t publish_locked(struct core *core, int64_t next, struct instant at
     return next;
 }
 
-/* Spends the rest of the pass's budget on maintenance, and returns when to come back.
+/* Spends the rest of the pass's budget on maintenance, and returns when the next pass is needed.
  *
- * A dead entry at the head is pruned only if the thread woke by itself. Otherwise a caller who arms
- * and cancels in turn would find no earlier entry, and have to wake the thread, every time.
+ * A stale entry at the head of a queue is dropped only if the thread woke by itself. Otherwise a
+ * caller that arms and cancels over and over would never find an earlier entry to reuse, and would
+ * have to wake the thread every time.
  *
- * A repeating timer has no entry while its callback runs. The thread plans to be back for its next
- * period, so that the worker need not wake it to say so. */
+ * A repeating timer has no entry while its callback runs. The tick thread plans a pass for that
+ * timer's next period, so that the worker need not wake the tick thread when the callback
+ * returns. */
 static int64_t tick_thread_pass_end(struct core *core, const struct pass *pass,
                                     bool woke_by_itself) {
     struct queues *queues = &core->queues;
@@ -55,9 +59,10 @@ static void tick_thread_sleep(struct driver *driver, int64_t until) {
     atomic_fetch_add_explicit(&own->wakeups, 1, memory_order_relaxed);
 }
 
-/* Timers that come due faster than the thread can go to sleep would each get a pass and a job of
- * their own. So once it has caught up with a stream of them it pauses, and lets the next ones
- * collect. It says that it is at work meanwhile, so nobody wakes it. */
+/* Timers that come due faster than the tick thread can go to sleep would each get a pass and a job
+ * of their own. So once the thread has caught up with a stream of such timers, it pauses and lets
+ * the next ones collect. `wake_at` says meanwhile that the thread is at work, so nobody wakes it.
+ * Returns true if the thread paused. */
 static bool tick_thread_coalesce(struct driver *driver, const struct pass *pass, int64_t next) {
     struct core *core = driver->core;
     if (pass->count < COALESCING_TIMERS || pass->budget <= 0 || driver->tick_thread.spin != 0) {
@@ -72,7 +77,8 @@ static bool tick_thread_coalesce(struct driver *driver, const struct pass *pass,
     return true;
 }
 
-/* Sleeps until `spin` before the deadline and spins from there, unless woken. */
+/* Sleeps until config.spin before the deadline, and spins from there. Returns early if the thread
+ * is woken. */
 static void tick_thread_wait(struct driver *driver, int64_t deadline) {
     struct core *core = driver->core;
     const int64_t spin = driver->tick_thread.spin;
@@ -88,8 +94,8 @@ static void tick_thread_wait(struct driver *driver, int64_t deadline) {
     }
 }
 
-/* After a stop the thread stays until it is closed. In the child of a callback's fork it is the
- * only thread, and its end would run the host's exit handlers. */
+/* After a stop the tick thread parks until the driver is closed, instead of returning. In the child
+ * of a callback's fork it is the only thread, and its return would run the host's exit handlers. */
 static void tick_thread_main(void *context) {
     struct driver *driver = context;
     struct core *core = driver->core;
@@ -99,8 +105,8 @@ static void tick_thread_main(void *context) {
     while (core_is_firing(core)) {
         struct pass pass = {dispatch_instant(core), .limit = SIZE_MAX, .budget = PASS_BUDGET};
         dispatch_run(core, &pass);
-        /* A callback or a release may have forked. The child's locks may be held for ever, and it
-         * shares the sleeper's timerfd with its parent. */
+        /* A callback or a release may have forked. In the child any lock may be held for ever, and
+         * the sleeper's timerfd is shared with the parent, so the child must touch neither. */
         if (!core_is_firing(core)) {
             break;
         }
