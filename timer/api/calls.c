@@ -1,4 +1,4 @@
-/* The public functions on timers: each checks its arguments, and calls the core. */
+/* The public functions on timers. Each function checks its arguments, and calls the core. */
 #include "platform/process.h"
 #include "timer/api/config.h"
 #include "timer/api/service.h"

@@ -1,4 +1,4 @@
-/* The limits and defaults that tickpool.h states. */
+/* Applies the limits and the defaults that tickpool.h states. */
 #include "timer/api/config.h"
 
 #include "platform/process.h"
@@ -12,7 +12,7 @@ enum {
                  TICK_DIRECT | TICK_URGENT | TICK_GROUP | TICK_POSTED | TICK_WALL_CLOCK,
 };
 
-/* Each flag, and those that do not go with it. */
+/* Each row has a flag, and the other flags that must not be combined with it. */
 static const struct conflict {
     uint64_t flag, others;
 } conflicts[] = {

@@ -25,7 +25,8 @@ PUBLIC tick_ns tick_next_deadline(tick_service *service) {
     return service->driver.kind->next_deadline(&service->driver);
 }
 
-/* Returns 0 or a negative errno. */
+/* Returns 0 if the service has a manual clock and `time` is not negative, and otherwise a negative
+ * errno. */
 static int manual_check(const tick_service *service, tick_ns time) {
     const int error = time < 0 ? -EINVAL : service_check(service);
     return error != 0 || service->driver.kind == &manual_driver ? error : -ENOTSUP;

@@ -1,4 +1,4 @@
-/* Calling the host's hooks with cancellation disabled. */
+/* Calls the host's hooks with thread cancellation disabled. */
 #include "timer/api/hooks.h"
 
 #include "platform/cancel.h"

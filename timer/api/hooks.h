@@ -1,5 +1,6 @@
-/* The host's alarm and executor, called so that pthread_cancel cannot end the thread inside them.
- * They often write to a descriptor, which is a cancellation point, while we hold a lock. */
+/* Wraps the host's alarm and executor, so that pthread_cancel cannot end a thread inside them.
+ * Those hooks often write to a descriptor, which is a cancellation point, and the library may hold
+ * a lock when it calls them. */
 #ifndef TIMER_API_HOOKS_H
 #define TIMER_API_HOOKS_H
 
@@ -10,8 +11,8 @@ struct host_hooks {
     tick_executor executor;
 };
 
-/* Moves those that `config` has into `hooks`, which must outlive the service, and leaves functions
- * in their place that call them. */
+/* Moves the alarm and the executor of `config` into `hooks`, which must outlive the service. In
+ * their place, `config` gets wrappers that call them. */
 void host_hooks_shield(struct host_hooks *hooks, tick_config *config);
 
 #endif

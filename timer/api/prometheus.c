@@ -1,16 +1,17 @@
-/* Writes stats in Prometheus's text format. Without printf, so the locale changes nothing. */
+/* Writes statistics in Prometheus's text format. The code does not use printf, so the locale does
+ * not affect the output. */
 #include <string.h>
 #include <tickpool.h>
 
 #include "platform/compiler.h"
 
-/* These limits keep the length far below INT_MAX. */
+/* These limits keep the length of the output far below INT_MAX. */
 enum { MAX_SERVICES = 1024, MAX_NAME = 255 };
 enum { DECIMAL = 10, MAX_DIGITS = 20, MICRO_PLACES = 6 };
 
 static const struct metric {
     const char *name, *type, *help;
-    size_t offset; /* Of its field in tick_stats. */
+    size_t offset; /* The offset of the metric's field in tick_stats. */
 } METRICS[] = {
     {"timers_live", "gauge", "Timers that have not ended.", offsetof(tick_stats, live)},
     {"timers_pending", "gauge", "Timers waiting to fire.", offsetof(tick_stats, pending)},
@@ -35,8 +36,9 @@ static const struct metric LATENESS = {
     .help = "Callback start minus deadline.",
 };
 
-/* The well-formed UTF-8 sequences: a range of first bytes, the range of the second that follows,
- * and the length. Prometheus rejects a whole scrape for any other. */
+/* Each row of SEQUENCES is one form of well-formed UTF-8: the range of the first byte, the range of
+ * the second byte, and the length. Prometheus rejects a whole scrape that has any other
+ * sequence. */
 enum { TAIL_MIN = 0x80, TAIL_MAX = 0xBF };
 static const struct sequence {
     uint8_t first_min, first_max, second_min, second_max, length;
@@ -46,7 +48,7 @@ static const struct sequence {
     {0xF0, 0xF0, 0x90, 0xBF, 4}, {0xF1, 0xF3, 0x80, 0xBF, 4}, {0xF4, 0xF4, 0x80, 0x8F, 4},
 };
 
-/* Of the character at `text`, or 0 if it is malformed. */
+/* Returns the length in bytes of the character at `text`, or 0 if the character is malformed. */
 static size_t character_length(const uint8_t *text) {
     for (size_t i = 0; i < sizeof SEQUENCES / sizeof *SEQUENCES; i++) {
         const struct sequence *form = &SEQUENCES[i];
@@ -95,7 +97,7 @@ static bool names_are_valid(const char *const *names, size_t count) {
     return true;
 }
 
-/* Keeps what fits, and counts the rest. */
+/* A writer stores the bytes that fit in its buffer, and counts all bytes in `length`. */
 struct writer {
     char *buffer;
     size_t size, length;
@@ -162,8 +164,10 @@ static void put_heading(struct writer *out, const struct metric *metric) {
 }
 
 struct sample {
-    const char *suffix, *name; /* Either may be null. */
-    uint64_t bound_us;         /* A bucket's, with UINT64_MAX for none; otherwise 0. */
+    const char *suffix, *name; /* Either string may be null. */
+    /* A histogram bucket's upper bound, which is UINT64_MAX for the last bucket. A sample that is
+     * not a bucket has 0. */
+    uint64_t bound_us;
     uint64_t value;
     int places;
 };

@@ -1,4 +1,5 @@
-/* The public functions of a service's life, its clocks and its figures. */
+/* The public functions that create, stop and destroy a service, and read its clocks and
+ * statistics. */
 #include "timer/api/service.h"
 
 #include <string.h>
@@ -115,7 +116,7 @@ PUBLIC int tick_service_destroy(tick_service *service) {
     if (frame_is_within(&service->core)) {
         return -EDEADLK;
     }
-    /* The finish fails only if a release forked, and this is the child. */
+    /* The finish fails only if a release forked, and this process is the child. */
     if (tick_service_finish(service, TICK_NEVER) == 0) {
         const int cancel_state = cancel_disable();
         service_close(service);

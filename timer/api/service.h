@@ -8,10 +8,11 @@
 struct tick_service {
     struct driver driver;
     struct host_hooks host_hooks;
-    struct core core; /* Last: its end is not zeroed. */
+    struct core core; /* The core comes last, because the array at its end is not zeroed. */
 };
 
-/* What most public functions check first. Returns 0 or a negative errno. */
+/* Most public functions make this check first. Returns -EINVAL for a null service, -EOWNERDEAD for
+ * one that was inherited through a fork, and otherwise 0. */
 HOT int service_check(const tick_service *service) {
     return UNLIKELY(service == NULL) ? -EINVAL : core_check(&service->core);
 }
