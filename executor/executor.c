@@ -1,4 +1,4 @@
-/* What the executor does the same way on every kind of pool. */
+/* The parts of the executor that work the same way on every kind of pool. */
 #include "executor/executor.h"
 
 #include "executor/host_pool.h"
@@ -16,11 +16,14 @@ void executor_destroy(struct executor *executor) {
     }
 }
 
-/*  submitter                   stopper
+/* A job that is submitted during a stop is either refused or waited for:
+ *
+ *  submitter                   stopper
  *  raise `outstanding`         store `refusing`
  *  load `refusing`             mark `outstanding` as awaited
  *
- * If the mark comes first, it publishes `refusing` to the submitter. If not, it finds the job. */
+ * If the mark comes first, it publishes `refusing` to the submitter. If not, the stopper finds the
+ * job counted in `outstanding`. */
 void executor_submit(struct executor *executor, struct job *job) {
     struct pool *pool = &executor->pool;
     pool_hold(pool);
@@ -39,7 +42,8 @@ void executor_submit(struct executor *executor, struct job *job) {
     }
 }
 
-/* Returns how many items it has looked at. */
+/* Drops a waiting job if it is stale or the pool refuses jobs, and otherwise replaces the job with
+ * a repacked copy. Returns how many items the job had. */
 static uint32_t job_purge_locked(struct pool *pool, struct job *job) {
     const struct pool_config *config = &pool->config;
     job_close(job);
@@ -66,7 +70,8 @@ void executor_begin_purge(struct executor *executor) {
     }
 }
 
-/* The signal is for a lone worker, which may have been waiting behind a job that is now gone. */
+/* The signal at the end is for a pool with one worker. That worker may have been waiting for the
+ * lane of a job that the purge has dropped. */
 size_t executor_purge(struct executor *executor, size_t budget) {
     if (!executor_is_purging(executor)) {
         return 0;
@@ -94,7 +99,8 @@ void executor_refuse(struct executor *executor) {
     run_queue_unlock(queue);
 }
 
-/* The bit stays set: a service that is waited for once is stopping, or on the manual clock. */
+/* OUTSTANDING_AWAITED is never cleared. That costs little, because a service whose executor is
+ * awaited is either stopping or on the manual clock. */
 bool executor_await(struct executor *executor, int64_t limit) {
     _Atomic uint32_t *outstanding = &executor->pool.outstanding;
     for (;;) {
@@ -110,7 +116,8 @@ bool executor_await(struct executor *executor, int64_t limit) {
 }
 
 uint64_t executor_backlog(const struct executor *executor) {
-    struct workers *workers = (struct workers *)&executor->workers; /* Only to take the lock. */
+    /* The cast drops const only so that workers_items_left can take the lock. */
+    struct workers *workers = (struct workers *)&executor->workers;
     return executor_items_waiting(executor) +
            (executor_workers(executor) != 0 ? workers_items_left(workers) : 0);
 }

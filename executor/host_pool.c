@@ -1,26 +1,27 @@
-/* The host's own queue stands in for the lists of ready jobs, which are empty whenever the run
- * queue is unlocked. A job that has run submits the next one of its lane, and returns its thread.
+/* The host's own queue stands in for the lists of ready jobs, so those lists are empty whenever the
+ * run queue is unlocked. A job that has run submits the next job of its lane, and gives its thread
+ * back to the host.
  *
- * The host may run a job inside `submit`. That job then leaves its successors to the loop that
- * called `submit`, so the stack does not grow with a lane's backlog. */
+ * The host may run a job inside `submit`. That job then leaves the next jobs of its lane to the
+ * loop that called `submit`, so the stack does not grow with a lane's backlog. */
 #include "executor/host_pool.h"
 
 #include "platform/thread.h"
 
-/* A loop that submits jobs to the host. */
+/* A submitter is the state of one loop that submits jobs to the host. */
 struct submitter {
     struct pool *pool;
-    struct ring jobs; /* Taken from the run queue, and not yet submitted. */
+    struct ring jobs; /* The jobs that have been taken from the run queue, and not yet submitted. */
     uint32_t stale_jobs;
     struct submitter *outer;
 };
 
-/* The calling thread's innermost one. */
+/* The calling thread's innermost submitter, or null. */
 static THREAD_LOCAL struct submitter *submitting;
 
 static void host_job_run(void *job);
 
-/* Collects the jobs that may start, and unlocks the run queue. */
+/* Moves every job that may start to the submitter's list, and unlocks the run queue. */
 static void submitter_collect(struct submitter *submitter) {
     struct run_queue *queue = &submitter->pool->queue;
     for (struct job *job = NULL; (job = run_queue_take_any_locked(queue)) != NULL;) {
@@ -44,8 +45,9 @@ static void host_count(const struct job *job, int64_t change) {
                               memory_order_relaxed);
 }
 
-/* A stale job is dropped, so that its lane does not wait a round of the host's queue for it. Now
- * and then one is submitted anyway, so that the host gets its thread back. */
+/* Returns whether to drop the job instead of submitting it. A stale job in a lane is dropped, so
+ * that the lane does not wait while the job goes through the host's queue. One stale job in every
+ * STALE_JOBS_PER_TURN is submitted anyway, so that the host gets its thread back. */
 static bool submitter_drops(struct submitter *submitter, const struct job *job) {
     const struct pool *pool = submitter->pool;
     return atomic_load_explicit(&pool->refusing, memory_order_relaxed) ||
@@ -69,17 +71,20 @@ static void submitter_loop(void *context) {
     }
 }
 
-/* If a callback has ended the thread inside `submit`, there may still be jobs to submit. */
+/* Ends a submitter's loop. If a callback has ended the thread inside `submit`, there may still be
+ * jobs to submit, so the loop is run again first. */
 static void submitter_end(void *context) {
     struct submitter *submitter = context;
     submitter_loop(submitter);
     submitting = submitter->outer;
-    sanitizer_release(
-        submitter->pool); /* For whoever waits, and then tears the host's pool down. */
+    /* A thread that waits for the service acquires this key, and may then destroy the host's
+     * pool. */
+    sanitizer_release(submitter->pool);
     pool_drop(submitter->pool);
 }
 
-/* The loop counts as outstanding too: once a wait returns, the host may tear its pool down. */
+/* The loop is counted in `outstanding` as a job is, because the host may destroy its pool as soon
+ * as a wait for the service returns. */
 static void submitter_run(struct submitter *submitter) {
     if (!ring_is_empty(&submitter->jobs)) {
         pool_hold(submitter->pool);
@@ -95,8 +100,8 @@ struct host_turn {
     struct submitter *submitter; /* The loop whose `submit` is running the job, or null. */
 };
 
-/* Jobs that the host runs inside the callback must not leave their successors to a loop that is
- * waiting for that callback. */
+/* `submitting` is cleared while the job runs. Otherwise jobs that the host runs inside the callback
+ * would leave their lanes' next jobs to a loop that is itself waiting for the callback. */
 static void host_turn_take(void *context) {
     struct job *job = ((struct host_turn *)context)->job;
     submitting = NULL;

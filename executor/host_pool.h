@@ -1,4 +1,5 @@
-/* A pool of the host's, which is given each job as soon as the run queue lets it start. */
+/* Runs jobs on a pool of the host's, which is given each job as soon as the run queue lets the job
+ * start. */
 #ifndef EXECUTOR_HOST_POOL_H
 #define EXECUTOR_HOST_POOL_H
 

@@ -1,9 +1,12 @@
-/*   signaller                     idle thread
+/* Parks and wakes idle threads. A thread that is about to park cannot miss a signal:
+ *
+ *   signaller                     idle thread
  *   raise `events`                raise `parked`
  *   load `parked`                 load `events`       At least one side sees the other.
  *
- * One wake-up is under way at a time. The thread that gets it clears `notified` before it looks for
- * work, and signals in turn if it leaves some. So a stream of jobs makes few system calls. */
+ * Only one wake-up is in progress at a time. The thread that gets the wake-up clears `notified`
+ * before it looks for work, and signals another thread if it leaves work behind. So a stream of
+ * jobs makes few system calls. */
 #include "executor/idlers.h"
 
 #include "platform/clock.h"
@@ -23,9 +26,10 @@ static void stand_back(uint32_t rounds) {
     }
 }
 
-/* The thread first stands back for a moment, and for longer if jobs are arriving. So posts collect
- * in one job, and a worker that posts to itself keeps its chain on one core. Then it yields rather
- * than pauses, since the signaller may be spinning on the same processor. */
+/* The thread first pauses for a moment, and for longer if jobs are arriving. So posts collect in
+ * one job, and a chain of posts that a worker makes stays on that worker's processor. While a job
+ * is expected the thread then yields rather than pauses, since the signaller may be spinning on the
+ * same processor. */
 static void idlers_spin(struct idlers *idlers, uint32_t seen) {
     stand_back(IDLE_SPINS);
     if (idlers_events(idlers) != seen &&
@@ -48,8 +52,8 @@ static void idlers_park(struct idlers *idlers, uint32_t seen) {
     atomic_store(&idlers->notified, false);
 }
 
-/* A thread spins only if more work came while it was awake. Otherwise work is sparse, and a spin
- * would add its cost to every job. */
+/* A thread spins only if more work came while it was awake, or if a job is expected. Otherwise work
+ * is sparse, and a spin would add its cost to every job. */
 void idlers_wait(struct idlers *idlers, uint32_t seen, uint32_t *woken_at) {
     for (bool spins = seen != *woken_at; idlers_events(idlers) == seen; spins = false) {
         if ((spins || atomic_load_explicit(&idlers->expecting, memory_order_relaxed)) &&
@@ -72,7 +76,8 @@ void idlers_expect(struct idlers *idlers, bool expecting) {
     if (atomic_load_explicit(&idlers->expecting, memory_order_relaxed) != expecting) {
         atomic_store_explicit(&idlers->expecting, expecting, memory_order_relaxed);
         if (expecting) {
-            idlers_notify(idlers); /* If this misses, the signal wakes a thread as usual. */
+            /* If this call wakes no thread, the signal that follows wakes one as usual. */
+            idlers_notify(idlers);
         }
     }
 }

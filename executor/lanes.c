@@ -1,6 +1,6 @@
-/* The first jobs form digital search trees, in which each level branches on the next bit of the
- * lane's hash. Unlike a hash table, these never pause to grow or shrink. The lines of one lane have
- * the same hash, so they lie on one path. */
+/* The first jobs of the lines form digital search trees, in which each level branches on the next
+ * bit of the lane's hash. Unlike a hash table, such a tree never pauses to grow or shrink. The
+ * lines of one lane have the same hash, so they lie on one path. */
 #include "executor/lanes.h"
 
 #include "platform/random.h"
@@ -11,7 +11,8 @@ static bool is_same_line(const struct job_kind *a, const struct job_kind *b) {
     return a->lane == b->lane && a->priority == b->priority && a->keeps_order == b->keeps_order;
 }
 
-/* The link that points to the line's first job, or the null link where that job would go. */
+/* Returns the link that points to the line's first job, or the null link where that job would
+ * go. */
 static struct job **line_find(struct lanes *lanes, const struct job_kind *kind) {
     uint64_t hash = random_mix(kind->lane);
     struct job **link = &lanes->roots[hash % LANE_ROOTS];
@@ -21,7 +22,7 @@ static struct job **line_find(struct lanes *lanes, const struct job_kind *kind) 
     return link;
 }
 
-/* Any leaf below a node can take its place. */
+/* Removes a job from its tree. Any leaf below the job can take the job's place. */
 static void line_remove(struct job **link) {
     struct job *job = *link;
     struct job **last = link;

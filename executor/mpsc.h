@@ -13,9 +13,10 @@ struct mpsc_node {
 };
 
 struct mpsc {
-    alignas(CACHE_LINE) struct mpsc_node *_Atomic newest; /* Exchanged by producers. */
-    alignas(CACHE_LINE) struct mpsc_node *oldest;         /* The consumer's own. */
-    struct mpsc_node filler; /* Queued behind the last node, so that that one can leave. */
+    alignas(CACHE_LINE) struct mpsc_node *_Atomic newest; /* Producers exchange this pointer. */
+    alignas(CACHE_LINE) struct mpsc_node *oldest;         /* Only the consumer uses this pointer. */
+    /* The consumer queues the filler behind the last node, so that the last node can be popped. */
+    struct mpsc_node filler;
 };
 
 static inline void mpsc_init(struct mpsc *queue) {
@@ -24,14 +25,16 @@ static inline void mpsc_init(struct mpsc *queue) {
     queue->oldest = &queue->filler;
 }
 
-/* A push's first step: takes the last place, and returns the node that had it. */
+/* The first step of a push: makes `node` the newest, and returns the node that was the newest. */
 static inline struct mpsc_node *mpsc_reserve(struct mpsc *queue, struct mpsc_node *node) {
     atomic_store_explicit(&node->next, NULL, memory_order_relaxed);
-    /* Acquire and release: that store precedes the next producer's link. */
+    /* The exchange acquires and releases, so that the store of null above comes before the next
+     * producer's store to the same `next`. */
     return atomic_exchange_explicit(&queue->newest, node, memory_order_acq_rel);
 }
 
-/* Its second step. Release: publishes the node to the acquire loads in mpsc_pop. */
+/* The second step of a push. The release store publishes the node to the acquire loads in
+ * mpsc_pop. */
 static inline void mpsc_link(struct mpsc_node *previous, struct mpsc_node *node) {
     atomic_store_explicit(&previous->next, node, memory_order_release);
 }
@@ -40,8 +43,9 @@ static inline void mpsc_push(struct mpsc *queue, struct mpsc_node *node) {
     mpsc_link(mpsc_reserve(queue, node), node);
 }
 
-/* Returns the oldest node, which may be pushed again at once. Null means that the queue is empty,
- * or that a producer is between its two steps and hides the nodes around its own. */
+/* Removes and returns the oldest node, which may be pushed again at once. Returns null if the queue
+ * is empty. Also returns null while a producer is between the two steps of a push, which hides the
+ * node before that producer's and all the nodes after. */
 static inline struct mpsc_node *mpsc_pop(struct mpsc *queue) {
     if (queue->oldest == &queue->filler) {
         struct mpsc_node *first = atomic_load_explicit(&queue->filler.next, memory_order_acquire);
@@ -51,8 +55,9 @@ static inline struct mpsc_node *mpsc_pop(struct mpsc *queue) {
         queue->oldest = first;
     }
     struct mpsc_node *node = queue->oldest;
-    /* Relaxed: the filler is queued only behind a newer node or this one, and the consumer, who
-     * queues it, sees its own exchange. */
+    /* The load is relaxed. Only the consumer queues the filler, and it sees its own exchange, so it
+     * never queues the filler twice. If the load misses a newer node, the filler just goes behind
+     * that node. */
     if (atomic_load_explicit(&queue->newest, memory_order_relaxed) == node) {
         mpsc_push(queue, &queue->filler);
     }

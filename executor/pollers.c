@@ -1,4 +1,4 @@
-/* Each job has one item, so pollers never share one. */
+/* Each job in this kind of pool has one item at most, so pollers never share a job. */
 #include "executor/pollers.h"
 
 struct job *pollers_take(struct pool *pool) {

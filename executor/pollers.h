@@ -1,5 +1,6 @@
-/* A pool that has no threads of its own: the host's threads come to it, and take one job at a time.
- * Telling them when to come is the owner's business. Any thread may call. */
+/* A pool that has no threads of its own. The host's threads, the pollers, come to the pool and take
+ * one job at a time. The pool's owner must tell them when to come. Any thread may call these
+ * functions. */
 #ifndef EXECUTOR_POLLERS_H
 #define EXECUTOR_POLLERS_H
 
@@ -9,10 +10,10 @@
 struct job *pollers_take(struct pool *pool);
 void pollers_finish(struct pool *pool, struct job *job, bool was_stale);
 
-/* Whether pollers_take may find a job. */
+/* Returns whether pollers_take may find a job. */
 bool pollers_have_work(struct pool *pool);
 
-/* How many jobs wait, for a thread or for their lane. */
+/* Returns how many jobs wait, whether for a thread or for their lane. */
 size_t pollers_backlog(struct pool *pool);
 
 #endif

@@ -1,6 +1,7 @@
-/* A lane's urgent and ordinary jobs wait in separate lines, and meet only when one is taken while
- * the other runs. It is then excluded, and goes back to the head of its list when the lane is free.
- * So an urgent job waits only for the running one, and an ordinary job never loses its place. */
+/* A lane's urgent and ordinary jobs wait in separate lines. The lines meet only when a job of one
+ * priority is next to run while a job of the other priority has the lane. The first job is then
+ * excluded, and goes back to the head of its ready list when the lane is free. So an urgent job
+ * waits only for the running job, and an ordinary job never loses its place. */
 #include "executor/run_queue.h"
 
 void run_queue_init(struct run_queue *queue) {
@@ -10,7 +11,8 @@ void run_queue_init(struct run_queue *queue) {
     ring_init(&queue->all);
 }
 
-/* A job that keeps order is in the table of lanes only while it runs. */
+/* A job with `keeps_order` waits in the ready list, and is in the table of lanes only while it
+ * runs. */
 static bool job_waits_in_lane(const struct job *job) {
     return job->kind.lane != 0 && !job->kind.keeps_order;
 }
@@ -81,7 +83,8 @@ void run_queue_finish_locked(struct run_queue *queue, struct job *job, bool was_
     }
 }
 
-/* The next job of a line inherits the place of a first one that goes. */
+/* If the first job of a line is removed, the next job of that line inherits its state and its
+ * place. */
 void run_queue_replace_locked(struct run_queue *queue, struct job *job, struct job *copy) {
     const bool is_first = job_waits_in_lane(job) && job->state != JOB_BEHIND;
     struct job *heir = copy;

@@ -1,12 +1,13 @@
 /* A worker takes one job from the run queue, runs it, and comes back for the next.
  *
  * A job with several items is shared with other workers while it runs, so that a slow callback
- * holds up no other. They join it when they have nothing else to do, or when it has outlasted two
- * turns for each worker. Under load a job therefore stays on one core, and is overtaken only so
- * far.
+ * holds up no other callback. Other workers join the job when they have nothing else to do, or when
+ * the job has outlasted two turns for each worker. Under load a job therefore stays on one
+ * processor, and only a bounded number of later jobs overtake it.
  *
- * A worker that takes a job of its own making, and leaves no other work behind, may go on adding to
- * that job while it runs it, until other work arrives. So a chain of posts skips the run queue. */
+ * A worker that takes a job that it submitted itself, and leaves no other work behind, may go on
+ * adding items to that job while running it, until other work arrives. So a chain of posts skips
+ * the run queue. */
 #include "executor/workers.h"
 
 #include <errno.h>
@@ -16,19 +17,22 @@
 enum { OVERTAKING_TURNS = 2 };
 
 struct worker {
-    alignas(CACHE_LINE) struct job *job; /* The one that it is running. */
+    alignas(CACHE_LINE) struct job *job; /* The job that the worker is running. */
     struct workers *workers;
-    struct job *growing; /* The same job if it is still open, and otherwise null. */
-    uint32_t events;     /* The pool's count of events, unless other work has arrived since. */
-    uint32_t woken_at;   /* For idlers_wait. */
-    enum priority least; /* Of the jobs that it runs. */
+    /* The running job if the worker may still add items to it, and otherwise null. */
+    struct job *growing;
+    /* The count of events that the ordinary idlers will show as long as no other work arrives. */
+    uint32_t events;
+    uint32_t woken_at;   /* idlers_wait keeps its state for this thread here. */
+    enum priority least; /* The lowest priority of the jobs that this thread runs. */
     struct thread thread;
 };
 
-/* Null unless the calling thread is a worker, of any pool. */
+/* The calling thread's worker, in whichever pool, or null if the thread is not a worker. */
 static THREAD_LOCAL struct worker *this_worker;
 
-/* Has an idle thread look for a job of that priority: the urgent thread if it can, or a worker. */
+/* Makes an idle thread look for a job of that priority. For an urgent job that is the urgent thread
+ * if it is idle, and otherwise a worker. */
 static void workers_signal(struct workers *workers, enum priority priority) {
     idlers_signal(&workers->idle[priority]);
     if (priority == PRIORITY_URGENT && !idlers_exist(&workers->idle[priority])) {
@@ -36,11 +40,12 @@ static void workers_signal(struct workers *workers, enum priority priority) {
     }
 }
 
-/* An urgent job skips the MPSC queue. There an ordinary push could hide it, and the signal that
- * follows that push does not reach the urgent thread.
+/* An urgent job skips the MPSC queue. In that queue an unfinished push of an ordinary job could
+ * hide the urgent job, and the signal that follows that push does not reach the urgent thread.
  *
- * While every worker is blocked nobody empties the MPSC queue, so submitters do that now and then.
- * Otherwise an urgent job would have to wait while any number of others were taken from it. */
+ * While every worker is blocked, no worker empties the MPSC queue, so submitters empty it once in
+ * every ARRIVALS_MOST signals. Otherwise an urgent job would have to wait while any number of
+ * ordinary jobs were moved out of that queue. */
 void workers_submit(struct workers *workers, struct job *job) {
     struct run_queue *queue = &workers->pool->queue;
     if (job->kind.priority == PRIORITY_URGENT) {
@@ -66,7 +71,8 @@ static bool job_is_own(const struct job *job) {
     return job_is_open(job) && job->shared.submitter == this_worker;
 }
 
-/* The callback that adds to a running job may go on to block, so another worker is told. */
+/* A callback that adds an item to its own running job may go on to block, so another worker is
+ * signalled to join the job. */
 bool workers_extend_job(struct workers *workers, struct job *job, uint32_t item) {
     const bool is_running = this_worker != NULL && job == this_worker->growing;
     if (!job_is_own(job) ||
@@ -94,7 +100,7 @@ static void queue_lock_for(const struct worker *worker) {
     }
 }
 
-/* The oldest running job that has items left, or null. */
+/* Returns the oldest running job that has items left, or null. */
 static struct job *begun_first_locked(struct workers *workers, enum priority priority) {
     const struct ring *begun = &workers->begun[priority];
     for (const struct ring *link = begun; link->next != begun; link = link->next) {
@@ -112,7 +118,8 @@ static void job_share_locked(struct workers *workers, struct job *job) {
     ring_append(&workers->begun[job->kind.priority], &job->link);
 }
 
-/* A stale job runs nothing, so a lone worker need not wait for its lane. */
+/* Takes the next ready job, or returns null. With one worker, the next job may be waiting for its
+ * lane. If that job is stale it will run nothing, so it is taken without its lane. */
 static struct job *ready_take_locked(struct pool *pool, enum priority priority) {
     struct job *job = run_queue_take_locked(&pool->queue, priority);
     const struct ring *ready = &pool->queue.ready[priority];
@@ -152,9 +159,9 @@ static bool has_work_locked(struct workers *workers, enum priority priority) {
            begun_first_locked(workers, priority) != NULL;
 }
 
-/* Returns a job to run, or null, and passes on to other threads the work that it leaves. A worker
- * that finds no job leaves none that another could run. `seen` is the count of events from before
- * this call. */
+/* Returns a job for the worker to run, or null, and signals other threads if work is left. If a
+ * worker finds no job, no other worker could run one either, so none is signalled. `seen` is the
+ * count of events from before this call. */
 static struct job *turn_begin(struct worker *worker, uint32_t seen) {
     struct workers *workers = worker->workers;
     queue_lock_for(worker);
@@ -183,7 +190,8 @@ static struct job *turn_begin(struct worker *worker, uint32_t seen) {
     return job;
 }
 
-/* The jobs that this makes ready need no signal, since the thread goes on to turn_begin. */
+/* Ends the worker's turn on its job. The jobs that become ready here need no signal, since the
+ * thread goes on to turn_begin. */
 static void turn_end(struct worker *worker, bool was_stale) {
     struct pool *pool = worker->workers->pool;
     struct job *job = worker->job;
@@ -205,7 +213,7 @@ static void turn_end(struct worker *worker, bool was_stale) {
     }
 }
 
-/* Blocks for a job to run. Returns null once the pool is closed. */
+/* Blocks until there is a job to run, and returns the job. Returns null once the pool is closed. */
 static struct job *turn_await(struct worker *worker) {
     struct idlers *idlers = &worker->workers->idle[worker->least];
     for (;;) {
@@ -242,7 +250,9 @@ static void worker_main(void *context) {
     config->thread_started(config->owner, worker->least,
                            (uint32_t)(worker - worker->workers->threads) % config->workers);
     this_worker = worker;
-    if (worker->job != NULL) { /* This thread replaces one that ended inside that job. */
+    /* A worker that has a job already is a new thread, which replaces one that ended inside that
+     * job. */
+    if (worker->job != NULL) {
         if (items_left(&worker->job->items) > 0) {
             config->run(config->owner, worker->job);
         }

@@ -1,4 +1,4 @@
-/* The service's own pool: a fixed number of workers, and a thread for urgent jobs alone. */
+/* The service's own pool has a fixed number of workers, and a thread that runs only urgent jobs. */
 #ifndef EXECUTOR_WORKERS_H
 #define EXECUTOR_WORKERS_H
 
@@ -7,40 +7,46 @@
 
 struct workers {
     struct pool *pool;
-    struct worker *threads;         /* The urgent thread comes after the workers. */
-    struct mutex urgent_lock;       /* Held to start the urgent thread. */
-    _Atomic bool has_urgent_thread; /* Written under urgent_lock. Relaxed: it publishes nothing. */
-    _Atomic bool closed;            /* Relaxed: the signal that follows it publishes it. */
+    struct worker *threads;   /* This array has the workers, and then the urgent thread. */
+    struct mutex urgent_lock; /* This lock is held to start the urgent thread. */
+    /* This flag is written under urgent_lock. It is relaxed, since it publishes nothing. */
+    _Atomic bool has_urgent_thread;
+    /* This flag is relaxed, since the signal that follows the store publishes it. */
+    _Atomic bool closed;
 
-    /* Guarded by the run queue's lock. */
+    /* The next two fields are guarded by the run queue's lock. */
     alignas(CACHE_LINE) uint32_t turns; /* Counts the jobs that threads have taken or joined. */
-    struct ring begun[PRIORITIES];      /* Running jobs that may have items left, oldest first. */
+    struct ring begun[PRIORITIES]; /* The running jobs that may have items left, oldest first. */
 
-    struct idlers idle[PRIORITIES]; /* By the least priority that the threads there run. */
+    /* An idle thread waits at the index of the lowest priority that it runs. */
+    struct idlers idle[PRIORITIES];
 };
 
-/* `workers` is zeroed. Returns 0 or a negative errno; either way workers_join is due. */
+/* The caller has zeroed `workers`. Returns 0 or a negative errno; either way the caller must call
+ * workers_join later. */
 int workers_start(struct workers *workers, struct pool *pool);
 
-/* Sees to it that the urgent thread runs. False if it cannot. */
+/* Starts the urgent thread unless it is running. Returns false if the thread cannot be started. */
 bool workers_start_urgent(struct workers *workers);
 
-/* Whether an urgent thread that the caller starts may get a lower priority than the workers had. */
+/* Returns whether an urgent thread that the caller starts may get a lower scheduling priority than
+ * the workers have. */
 bool workers_outrank_caller(const struct workers *workers);
 
-/* For a pool that has no job left. */
+/* Ends the threads, and waits for them to exit. The pool must have no job left. */
 void workers_join(struct workers *workers);
 
 void workers_submit(struct workers *workers, struct job *job);
 
-/* Lets the calling thread add items to a job that has no lane, and that it has yet to submit. */
+/* Lets the calling thread add items to a job after submitting it. The job must have no lane, and
+ * must not have been submitted yet. */
 void workers_open_job(struct job *job);
 
-/* Like job_extend, but also false if the job is not the caller's, or if it is running and other
- * work has arrived since it began. */
+/* Adds an item as job_extend does. Also returns false if the caller did not open the job, or if the
+ * job is running and other work has arrived since it began. */
 bool workers_extend_job(struct workers *workers, struct job *job, uint32_t item);
 
-/* Items that no thread has reached in the jobs that are running. */
+/* Returns the number of items that no thread has reached in the jobs that are running. */
 uint64_t workers_items_left(struct workers *workers);
 
 #endif
