@@ -208,9 +208,8 @@ static void change(enum event_kind kind, const struct line *line, const struct i
     struct event *event = history_begin(planned);
     history_end(event, call(timer, line, inside, event));
     timer->calls_ended++;
-    if (kind == EVENT_RESET && event->result == 0) {
-        note_arming(timer, event, calls_before);
-    } else if (kind == EVENT_TRIGGER && event->result == 0 && timer_is_fresh_work(timer)) {
+    const bool arms = kind == EVENT_RESET || (kind == EVENT_TRIGGER && timer_is_fresh_work(timer));
+    if (arms && event->result == 0) {
         note_arming(timer, event, calls_before);
     } else if (kind == EVENT_RESET) {
         drains_forget(timer);
