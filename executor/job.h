@@ -70,7 +70,8 @@ struct job {
 
     /* The run queue's lock guards the fields below. */
     enum job_state state;
-    bool is_shared; /* A worker has taken the job, and other workers may join it. */
+    bool is_shared;       /* A worker has taken the job, and other workers may join it. */
+    uint16_t passed_over; /* The stale jobs that its lane has had just before it, in this turn. */
     union {
         /* The first job of a line uses these fields, since it stands for the line in the table of
          * lanes: see lanes.h. */
@@ -94,6 +95,7 @@ struct job {
 static inline void job_init(struct job *job, struct job_kind kind, uint32_t count) {
     job->kind = kind;
     job->is_shared = false;
+    job->passed_over = 0;
     atomic_init(&job->items.count, count);
     atomic_init(&job->items.next, 0);
 }

@@ -71,10 +71,11 @@ struct job *run_queue_take_locked(struct run_queue *queue, enum priority priorit
 }
 
 void run_queue_finish_locked(struct run_queue *queue, struct job *job, bool was_stale) {
-    const bool keeps_turn = was_stale && ++queue->stale_jobs % STALE_JOBS_PER_TURN != 0;
+    const bool keeps_turn = was_stale && job->passed_over + 1 < STALE_JOBS_PER_TURN;
     struct job *next = lanes_leave(&queue->lanes, job);
     if (next != NULL) {
         struct ring *ready = &queue->ready[next->kind.priority];
+        next->passed_over = keeps_turn ? (uint16_t)(job->passed_over + 1) : 0;
         job_make_ready_locked(next, keeps_turn ? ready->next : ready);
     }
     struct job *excluded = lanes_find_rival(&queue->lanes, job, JOB_EXCLUDED);

@@ -18,9 +18,8 @@ struct run_queue {
     /* This lock guards the fields below, and popping from `arrivals`. */
     alignas(CACHE_LINE) struct ranked_mutex lock;
     struct ring ready[PRIORITIES];
-    struct ring all;     /* This list has every job that has not been taken, in no order. */
-    size_t count;        /* The number of jobs in `all`. */
-    uint32_t stale_jobs; /* Counts the jobs in lanes that were taken and ran nothing. */
+    struct ring all; /* This list has every job that has not been taken, in no order. */
+    size_t count;    /* The number of jobs in `all`. */
     struct lanes lanes;
 };
 
@@ -58,8 +57,8 @@ static inline struct job *run_queue_take_any_locked(struct run_queue *queue) {
 
 /* Frees the lane of a job that was taken and has a lane. That may make up to two jobs ready, one of
  * each priority. A stale job has not used its lane's turn, so the lane's next job goes to the head
- * of the ready list. After every STALE_JOBS_PER_TURN stale jobs, counted over all lanes, the next
- * job goes to the end as usual. */
+ * of the ready list. After STALE_JOBS_PER_TURN stale jobs in a row, the next job goes to the end
+ * as usual. */
 void run_queue_finish_locked(struct run_queue *queue, struct job *job, bool was_stale);
 
 /* Removes a job that has not been taken. If `copy` is not null, the copy takes the job's place. */

@@ -13,8 +13,9 @@ enum {
     COLLECTING_SPINS = 512,
     /* The hash table of busy lanes has 2 to this power buckets, each a tree. */
     LANE_ROOT_BITS = 8,
+    /* One turn of a lane may pass over this many jobs that have been cancelled. */
+    STALE_JOBS_PER_TURN = 128,
     /* Once in so many jobs, a submitter empties the pool's MPSC queue into the run queue. */
-    STALE_JOBS_PER_TURN = 128, /* Cancelled jobs that one turn of a lane may pass over. */
     ARRIVALS_MOST = 128,
 
     /* ---- The slot table ---- */
