@@ -17,7 +17,8 @@
 struct descriptor {
     int number;
     enum clock_kind clock;
-    int32_t mark; /* Tells the library's file from another that has the same number. */
+    int32_t mark;        /* Tells the library's file from another that has the same number. */
+    bool takes_instants; /* If this is false, a wrapper shifts instants, so it is given delays. */
 };
 
 /* The descriptor's number is never 0, 1 or 2. Returns 0 or a negative errno, which is -ENOTSUP on a

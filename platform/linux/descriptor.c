@@ -34,6 +34,21 @@ static int move_past_standard_streams(int number) {
     return moved < 0 ? -EMFILE : moved;
 }
 
+/* Whether an absolute deadline reaches the kernel as it was given. libfaketime shifts it even when
+ * it has been told to leave the monotonic clock alone. This leaves the timer set. */
+static bool timerfd_keeps_instants(const struct descriptor *descriptor) {
+    const int64_t now =
+        descriptor->clock == CLOCK_KIND_BOOTTIME ? clock_boottime(NULL) : clock_monotonic(NULL);
+    const int64_t deadline = now + MARK_LEAST * TIME_S;
+    struct itimerspec setting;
+    if (!kernel_shares_our_clocks() || !timerfd_set(descriptor, TFD_TIMER_ABSTIME, deadline) ||
+        timerfd_gettime(descriptor->number, &setting) != 0) {
+        return false;
+    }
+    const int64_t left = setting.it_value.tv_sec * TIME_S + setting.it_value.tv_nsec;
+    return delay_until(descriptor->clock, deadline) <= left && left <= deadline - now;
+}
+
 int descriptor_open(struct descriptor *descriptor, enum clock_kind clock) {
     int number = timerfd_create(clockid_of(clock), TFD_CLOEXEC | TFD_NONBLOCK);
     if (number <= STDERR_FILENO) {
@@ -42,8 +57,9 @@ int descriptor_open(struct descriptor *descriptor, enum clock_kind clock) {
     if (number < 0) {
         return number;
     }
-    *descriptor =
-        (struct descriptor){number, clock, MARK_LEAST + (int32_t)(process_entropy() % MARKS)};
+    *descriptor = (struct descriptor){number, clock,
+                                      MARK_LEAST + (int32_t)(process_entropy() % MARKS), false};
+    descriptor->takes_instants = timerfd_keeps_instants(descriptor);
     timerfd_set(descriptor, 0, 0);
     return 0;
 }
@@ -68,7 +84,7 @@ bool descriptor_set(const struct descriptor *descriptor, int64_t deadline) {
     if (deadline == TIME_NEVER) {
         return timerfd_set(descriptor, 0, 0);
     }
-    if (kernel_shares_our_clocks()) {
+    if (descriptor->takes_instants) {
         return timerfd_set(descriptor, TFD_TIMER_ABSTIME, time_max(deadline, 1));
     }
     return timerfd_set(descriptor, 0, time_max(delay_until(descriptor->clock, deadline), TIME_US));

@@ -2,9 +2,10 @@
  * end at once, or never. */
 #include "tests/support/support.h"
 
-/* It makes the monotonic clock count from 1970, not from the boot. */
+/* It makes the monotonic clock count from 1970, not from the boot, or else puts the date far off.
+ */
 TEST(faked_time, libfaketime_is_loaded) {
-    CHECK(os_now() > CENTURY / 5);
+    CHECK(os_now() > CENTURY / 5 || time(NULL) < CENTURY / 3 / TICK_S(1));
 }
 
 static void keep_time(tick_service *service) {

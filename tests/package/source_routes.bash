@@ -60,6 +60,7 @@ time_is_kept_under_libfaketime() {
     for time in +0 -400d '@2001-01-01 00:00:00' '+1y x2'; do
         quietly run faketime -m -f "$time" "$JOINED/faked_time"
     done
+    FAKETIME_DONT_FAKE_MONOTONIC=1 quietly run faketime -m -f '@2001-01-01 00:00:00' "$JOINED/faked_time"
 }
 
 musl_passes_the_contract() {
