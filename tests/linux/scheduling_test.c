@@ -1,13 +1,14 @@
 /* Threads that start late take after the service's creator, not after the thread that causes them.
  */
+#include <linux/capability.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "tests/linux/proc.h"
 #include "tests/support/support.h"
 
-enum { NOBODY = 65534, NICEST = 19 };
+enum { NICEST = 19 };
 
 struct traits {
     int nice, policy, cpus;
@@ -65,18 +66,20 @@ static void check_urgent_thread(tick_driver driver, uint64_t flags, bool raises_
     service_close(census.service);
 }
 
-static void check_without_privileges(void *unused) {
-    (void)unused;
-    if (geteuid() == 0) {
-        CHECK_OK(setuid(NOBODY));
-    }
-    check_urgent_thread(TICK_DRIVER_DEFAULT, TICK_URGENT, true);
-    check_urgent_thread(TICK_DRIVER_DEFAULT, TICK_URGENT | TICK_POSTED, true);
-    check_urgent_thread(TICK_DRIVER_POLL, TICK_URGENT, false);
+/* Threads that this one starts lack the capability too. */
+static void give_up_raising_priorities(void) {
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3];
+    CHECK_OK(syscall(SYS_capget, &header, data));
+    data[CAP_TO_INDEX(CAP_SYS_NICE)].effective &= ~CAP_TO_MASK(CAP_SYS_NICE);
+    CHECK_OK(syscall(SYS_capset, &header, data));
 }
 
 TEST(scheduling, the_urgent_thread_takes_after_the_creator) {
-    child_join(child_start(check_without_privileges, NULL));
+    give_up_raising_priorities();
+    check_urgent_thread(TICK_DRIVER_DEFAULT, TICK_URGENT, true);
+    check_urgent_thread(TICK_DRIVER_DEFAULT, TICK_URGENT | TICK_POSTED, true);
+    check_urgent_thread(TICK_DRIVER_POLL, TICK_URGENT, false);
 }
 
 static void demote_and_exit(void *unused, const tick_event *event) {
