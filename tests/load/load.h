@@ -7,9 +7,9 @@
 
 enum {
     LANES_MOST = 8,
-    SOURCES_MOST = 512, /* Of each kind. */
+    SOURCES_MOST = SANITIZED ? 96 : 512, /* Of each kind. */
     CHILDREN_MOST = 16,
-    LARGE_GROUP = 40000,
+    LARGE_GROUP = SANITIZED ? 10000 : 40000,
 };
 
 /* What may have only a few turns while one callback is ready: a lane, or a timer. */

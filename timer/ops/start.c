@@ -149,7 +149,7 @@ HOT void start_commit(struct change *change, const struct start *start, tick_tim
     }
     if (start->spec->flags & TICK_DISARMED) {
         local_count(change->local, COUNT_ARMED, -1);
-        handover(change->core, HANDOVER_TIMER_USED, change->locked.index);
+        change_note_arming(change, TIME_NEVER, false);
     } else {
         change_set_deadline(change, start->deadline);
         change_note_arming(change, start->deadline, false);

@@ -117,9 +117,14 @@ SERVICE_TEST(drain, does_not_wait_for_what_other_threads_or_their_callbacks_add,
     start_many(service, 1000, (tick_spec){do_nothing, .lane = 1, .flags = TICK_POSTED}, 0);
     START(service, .when = HOUR);
     CHECK_OK(tick_reset(service, idle->timer, HOUR));
+    const struct probe *group = probe_group(service, NULL);
+    struct probe *child = START(service, .parent = group->timer, .arg = HELD);
+    AWAIT(child->started);
+    tick_cancel(service, group->timer);
     latch_open(&earlier->gate);
     CHECK_OK(task_join(&drainer));
     CHECK(earlier->finished);
+    latch_open(&child->gate);
     latch_open(&gate);
     CHECK_OK(tick_service_stop(service, PATIENCE));
 }
