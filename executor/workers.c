@@ -172,6 +172,7 @@ static struct job *turn_begin(struct worker *worker, uint32_t seen) {
     const bool leaves_urgent = has_work_locked(workers, PRIORITY_URGENT);
     const bool leaves_ordinary = has_work_locked(workers, PRIORITY_ORDINARY) &&
                                  (job != NULL || worker->least == PRIORITY_URGENT);
+    /* A job with several items has been shared already, and counts as work that is left. */
     worker->growing =
         job != NULL && job_is_open(job) && !leaves_urgent && !leaves_ordinary ? job : NULL;
     worker->events = seen;

@@ -123,9 +123,10 @@ SERVICE_TEST(trigger, and_disarm_in_turn_behind_a_blocked_pool_keep_memory_level
     CHECK_OK(tick_service_finish(service, PATIENCE));
 }
 
+/* A trigger is pending for nearly all of each run, so a drain that looks always finds one. */
 static void await_the_next_trigger(struct probe *probe) {
-    AWAIT(tick_is_pending(probe->service, probe->timer, NULL) ||
-          tick_service_is_stopped(probe->service));
+    AWAIT(!tick_is_current(&(tick_event){probe->service, probe->timer, 0, 0}));
+    os_sleep(TICK_MS(2));
 }
 
 static int trigger_until_stopped(void *arg) {
@@ -134,13 +135,18 @@ static int trigger_until_stopped(void *arg) {
     return 0;
 }
 
-SERVICE_TEST(trigger, by_another_thread_does_not_prolong_a_drain, .workers = 2) {
-    struct probe *busy =
-        START(service, .flags = TICK_DISARMED, .arg = SCRIPT(.on_fire = await_the_next_trigger));
-    struct task other;
-    task_start(&other, trigger_until_stopped, busy);
-    AWAIT(busy->started);
-    CHECK_OK(tick_service_drain(service, TICK_NEVER, PATIENCE));
-    CHECK_OK(tick_service_stop(service, PATIENCE));
-    task_join(&other);
+TEST(trigger, by_another_thread_does_not_prolong_a_drain) {
+    probes_need_releases();
+    for (tick_ns period = 0; period <= HOUR; period += HOUR) {
+        tick_service *service = SERVICE(.workers = 2);
+        struct probe *busy = START(service, .period = period, .flags = TICK_DISARMED,
+                                   .arg = SCRIPT(.on_fire = await_the_next_trigger));
+        struct task other;
+        task_start(&other, trigger_until_stopped, busy);
+        AWAIT(busy->started);
+        CHECK_OK(tick_service_drain(service, TICK_NEVER, PATIENCE));
+        CHECK_OK(tick_service_stop(service, PATIENCE));
+        task_join(&other);
+        service_close(service);
+    }
 }

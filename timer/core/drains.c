@@ -68,7 +68,7 @@ COLD void drains_note_arming(struct core *core, struct locked_slot locked, int64
     const bool counts = drain_counts(all, due, false) && caller_counts_locked(core, all);
     if (counts || !was_pending) {
         mark_set_locked(core, locked.index, MARK_PENDING, !counts);
-        if (!slot_is(&locked, SLOT_RUNNING)) {
+        if (counts || !slot_is(&locked, SLOT_RUNNING)) {
             mark_set_locked(core, locked.index, MARK_RUN, !counts);
         }
     }
@@ -85,4 +85,14 @@ COLD void drains_note_run(struct core *core, uint32_t index) {
     mutex_lock(&core->drains.lock);
     mark_set_locked(core, index, MARK_RUN, drains_exempt(core, index, MARK_PENDING));
     mutex_unlock(&core->drains.lock);
+}
+
+COLD void drains_note_repeat(struct core *core, struct locked_slot locked, int64_t deadline) {
+    struct drains *drains = &core->drains;
+    const int64_t due = core_estimate(core, slot_queue(&locked), deadline);
+    mutex_lock(&drains->lock);
+    if (!drain_counts((struct drain){drains->until, drains->began}, due, true)) {
+        mark_set_locked(core, locked.index, MARK_PENDING, true);
+    }
+    mutex_unlock(&drains->lock);
 }

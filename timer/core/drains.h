@@ -28,12 +28,13 @@ enum drain_mark {
     MARK_RUN,     /* The timer's running callback is exempt, and so is its release. */
 };
 
-/* These two functions set the marks of a locked timer while a drain is in progress. The first is
- * for a timer that has just been armed, and the second for a timer whose callback is about to
- * start. */
+/* These functions set the marks of a locked timer while a drain is in progress. The first is for a
+ * timer that a caller has just armed, the second for a timer whose callback is about to start, and
+ * the third for a repeating timer that has just been armed for its next period. */
 void drains_note_arming(struct core *core, struct locked_slot locked, int64_t deadline,
                         bool was_pending);
 void drains_note_run(struct core *core, uint32_t index);
+void drains_note_repeat(struct core *core, struct locked_slot locked, int64_t deadline);
 
 /* Returns whether the timer has that mark. The caller has locked the timer, or is running it. */
 bool drains_exempt(const struct core *core, uint32_t index, enum drain_mark mark);

@@ -88,7 +88,11 @@ static void run_repeat(struct firing *firing, struct change *change, int64_t now
     if (options->repeats && firing->callback != family_no_callback) {
         firing->waits_after = options->fixed_delay;
         firing->frame.repeats = true;
-        change_arm(change, options_next(options, now, &firing->event.missed));
+        const int64_t next = options_next(options, now, &firing->event.missed);
+        change_arm(change, next);
+        if (core_is(change->core, CORE_DRAINING)) {
+            drains_note_repeat(change->core, change->locked, next);
+        }
         local_count(change->local, COUNT_MISSED, (int64_t)firing->event.missed);
     }
 }

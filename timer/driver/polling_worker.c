@@ -88,10 +88,12 @@ static void poller_leave(void *context) {
     if (poller->job != NULL) {
         pollers_finish(&core->executor.pool, poller->job, false);
     }
+    /* This call takes the run queue's lock, as a stop does after it has set the state. So either
+     * the stop finds this thread's jobs, or the next line finds the stop. */
+    alarm_follow_jobs(poller->driver, false);
     if (!core_is_running(core)) {
         executor_refuse(&core->executor);
     }
-    alarm_follow_jobs(poller->driver, false);
     atomic_fetch_sub(&core->active_calls, 1);
 }
 

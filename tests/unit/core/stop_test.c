@@ -128,3 +128,28 @@ SERVICE_TEST(drain, does_not_wait_for_what_other_threads_or_their_callbacks_add,
     latch_open(&gate);
     CHECK_OK(tick_service_stop(service, PATIENCE));
 }
+
+static void trigger_and_cancel(struct probe *probe) {
+    const struct probe *other = *(const struct probe **)probe->script.context;
+    CHECK_OK(tick_trigger(probe->service, other->timer));
+    tick_cancel(probe->service, other->timer);
+}
+
+SERVICE_TEST(drain, waits_for_the_release_of_a_later_timer_that_its_work_has_armed, .workers = 2) {
+    struct probe *later = NULL;
+    struct task drainer;
+    struct probe *earlier =
+        START(service, .flags = TICK_POSTED,
+              .arg = SCRIPT(.hold = true, .on_fire = trigger_and_cancel, .context = &later));
+    task_start(&drainer, drain_for_ever, service);
+    AWAIT(core_is(&service->core, CORE_DRAINING));
+    later = START(service, .flags = TICK_REUSABLE, .arg = HELD);
+    AWAIT(later->started);
+    latch_open(&earlier->gate);
+    AWAIT(earlier->released);
+    os_sleep(A_WHILE);
+    CHECK(!drainer.done);
+    latch_open(&later->gate);
+    CHECK_OK(task_join(&drainer));
+    CHECK(later->released);
+}
