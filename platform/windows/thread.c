@@ -14,11 +14,20 @@ typedef HRESULT(WINAPI *describer)(HANDLE thread, PCWSTR description);
 
 static DWORD WINAPI thread_main(void *context);
 
-/* SetThreadDescription is looked up at run time, since an older Windows that lacks it would refuse
- * to load a program that imports it. */
+/* SetThreadDescription, or null. It is looked up at run time, since a version of Windows that lacks
+ * it would not load a program that imports it. Relaxed: every writer writes the same value. */
+static _Atomic describer set_description;
+
+/* The lookup takes the loader lock. So a thread that is exiting must not make it for its
+ * replacement: a starting thread may hold that lock, and be waiting for the exit. */
+static void describer_find(void) {
+    const FARPROC found =
+        GetProcAddress(GetModuleHandleW(L"kernelbase.dll"), "SetThreadDescription");
+    atomic_store_explicit(&set_description, (describer)(void (*)(void))found, memory_order_relaxed);
+}
+
 static void thread_name(HANDLE thread, const char *name) {
-    const describer describe = (describer)(void (*)(void))GetProcAddress(
-        GetModuleHandleW(L"kernelbase.dll"), "SetThreadDescription");
+    const describer describe = atomic_load_explicit(&set_description, memory_order_relaxed);
     WCHAR wide[NAME_MOST] = {0};
     MultiByteToWideChar(CP_UTF8, 0, name, -1, wide, NAME_MOST - 1);
     if (describe != NULL) {
@@ -66,6 +75,7 @@ static DWORD WINAPI thread_main(void *context) {
 }
 
 int thread_start(struct thread *thread) {
+    describer_find();
     return thread_create(thread) ? 0 : -EAGAIN;
 }
 
