@@ -14,15 +14,17 @@ void family_no_callback(void *arg, const tick_event *event) {
  * ancestor ends after this check, its sweep has yet to reach `parent`, and so will find the
  * child. */
 static int parent_refusal(const struct table *table, const struct locked_slot *parent) {
-    const bool linked = slot_is(parent, SLOT_LINKED);
+    const struct links *links =
+        slot_is(parent, SLOT_LINKED) ? table_links(table, parent->index) : NULL;
+    const bool has_ancestors = links != NULL && links->parent != NO_INDEX;
     if (slot_is(parent, SLOT_ENDED) ||
-        (linked && ancestry_of(table, parent->index) != ANCESTORS_LIVE)) {
+        (has_ancestors && ancestry_of(table, parent->index) != ANCESTORS_LIVE)) {
         return -ENOENT;
     }
-    if (!linked || !table_links(table, parent->index)->is_group) {
+    if (links == NULL || !links->is_group) {
         return -EINVAL;
     }
-    return table_links(table, parent->index)->ancestors < ANCESTORS_MOST ? 0 : -ELOOP;
+    return links->ancestors < ANCESTORS_MOST ? 0 : -ELOOP;
 }
 
 int family_join(struct table *table, uint32_t index, uint64_t parent, bool is_group) {
@@ -63,8 +65,8 @@ void family_unlist(struct table *table, uint32_t index) {
 }
 
 /* Counts one child less in a locked group. Returns true if that child was the last. */
-static bool child_subtract(struct core *core, struct locked_slot *group) {
-    const bool was_last = --table_links(&core->table, group->index)->children == 0;
+HOT bool child_subtract(struct core *core, struct locked_slot *group, struct links *links) {
+    const bool was_last = --links->children == 0;
     if (was_last) {
         waiters_notify(core, group, GOAL_CHILDLESS);
     }
@@ -78,13 +80,12 @@ uint64_t family_leave(struct core *core, uint32_t index) {
         return 0;
     }
     struct locked_slot parent = parent_unlist(table, index);
-    const bool was_last = child_subtract(core, &parent);
+    const bool was_last = child_subtract(core, &parent, table_links(table, parent.index));
     slot_unlock(&parent);
     return was_last && slot_is(&parent, SLOT_ENDED) ? slot_locked_id(&parent) : 0;
 }
 
-void family_drop_first(struct core *core, struct locked_slot *group) {
-    struct links *links = table_links(&core->table, group->index);
+void family_drop_first(struct core *core, struct locked_slot *group, struct links *links) {
     link_remove(&core->table, LIST_SIBLINGS, &links->first_child, links->first_child);
-    child_subtract(core, group);
+    child_subtract(core, group, links);
 }

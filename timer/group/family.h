@@ -25,6 +25,6 @@ uint64_t family_leave(struct core *core, uint32_t index);
 
 /* Removes the first child from a locked group, after that child has been freed without a call of
  * family_leave. */
-void family_drop_first(struct core *core, struct locked_slot *group);
+void family_drop_first(struct core *core, struct locked_slot *group, struct links *links);
 
 #endif

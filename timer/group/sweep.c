@@ -18,9 +18,9 @@ static uint32_t first_child_locked(const struct change *change) {
 /* The shortcut of a sweep, for a locked group whose slot shows that it has ended. Frees the group's
  * first child and returns true, if that child is pending, is not running, has no release and is not
  * a group. This function never waits for the child's lock. */
-static bool sweep_quickly(struct change *change) {
+static bool sweep_quickly(struct change *change, struct links *links) {
     struct table *table = &change->core->table;
-    const uint32_t child = first_child_locked(change);
+    const uint32_t child = links->first_child;
     const uint64_t id = table_id(table, child);
     if (table_links(table, child)->is_group || !local_has_room(change->local) ||
         core_is(change->core, UINT32_MAX) ||
@@ -29,7 +29,7 @@ static bool sweep_quickly(struct change *change) {
         return false;
     }
     PROBE(cancel, id);
-    family_drop_first(change->core, &change->locked);
+    family_drop_first(change->core, &change->locked, links);
     local_keep_slot(change->local, child);
     local_count(change->local, COUNT_CANCELLED, 1);
     return true;
@@ -56,14 +56,15 @@ static void sweep_step(struct change *change) {
 
 static void sweep_run(struct sweep *sweep) {
     struct change *change = sweep->change;
+    struct links *links = change_links(change);
     slot_publish(&change->locked);
-    for (; first_child_locked(change) != NO_INDEX; sweep->budget--) {
+    for (; links->first_child != NO_INDEX; sweep->budget--) {
         if (sweep->budget <= 0) {
             sweep_queue_rotate(change->core, change->locked.index);
             change_unlock(change);
             return;
         }
-        if (sweep_quickly(change)) {
+        if (sweep_quickly(change, links)) {
             continue;
         }
         sweep_step(change);
