@@ -55,8 +55,9 @@ need_packages() {
     ((EUID == 0)) || as_root=(sudo)
     local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
         apt-get -qq -o DPkg::Lock::Timeout=300)
-    { "${apt[@]}" update && "${apt[@]}" install --no-install-recommends "${missing[@]}"; } \
-        </dev/null >&2 || die "could not install these packages: ${missing[*]}"
+    # Two commands may run at once, and a second update of the lists would fail instead of waiting.
+    { flock 9 && "${apt[@]}" update && "${apt[@]}" install --no-install-recommends "${missing[@]}"; } \
+        9<"$CHECKOUT/dev" </dev/null >&2 || die "could not install these packages: ${missing[*]}"
 }
 
 # need_conda PROGRAM [VERSION]: puts a program that Debian lacks first on the PATH, from conda-forge.
