@@ -61,8 +61,12 @@ void drains_note_cancel(const struct timer *timer) {
     }
 }
 
+/* A cancel that has begun may lose to the firing. A timer that outlives its firing has then not
+ * ended until that cancel takes effect, which may be after the drain has returned. */
 void drains_note_firing(const struct timer *timer) {
+    const bool lives_on = timer->spec.period != 0 || timer_is(timer, TICK_REUSABLE | TICK_DISARMED);
     for (EACH_DRAIN(drain)) {
+        drain->releases &= lives_on ? ~timer->bit : UINT32_MAX;
         drain->returns |= firing_counts(drain, timer) ? drain->firings & timer->bit : 0;
         drain->firings &= ~timer->bit;
     }
