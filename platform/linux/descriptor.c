@@ -37,8 +37,7 @@ static int move_past_standard_streams(int number) {
 /* Whether an absolute deadline reaches the kernel as it was given. libfaketime shifts it even when
  * it has been told to leave the monotonic clock alone. This leaves the timer set. */
 static bool timerfd_keeps_instants(const struct descriptor *descriptor) {
-    const int64_t now =
-        descriptor->clock == CLOCK_KIND_BOOTTIME ? clock_boottime(NULL) : clock_monotonic(NULL);
+    const int64_t now = now_on(descriptor->clock);
     const int64_t deadline = now + MARK_LEAST * TIME_S;
     struct itimerspec setting;
     if (!kernel_shares_our_clocks() || !timerfd_set(descriptor, TFD_TIMER_ABSTIME, deadline) ||

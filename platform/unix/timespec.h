@@ -9,9 +9,13 @@ static inline clockid_t clockid_of(enum clock_kind clock) {
     return clock == CLOCK_KIND_BOOTTIME ? SYSTEM_BOOTTIME : CLOCK_MONOTONIC;
 }
 
+static inline int64_t now_on(enum clock_kind clock) {
+    return clock == CLOCK_KIND_BOOTTIME ? clock_boottime(NULL) : clock_monotonic(NULL);
+}
+
 /* The time from now until `deadline` on that clock, or 0 if the deadline has passed. */
 static inline int64_t delay_until(enum clock_kind clock, int64_t deadline) {
-    const int64_t now = clock == CLOCK_KIND_BOOTTIME ? clock_boottime(NULL) : clock_monotonic(NULL);
+    const int64_t now = now_on(clock);
     return deadline > now ? time_add(deadline, -now) : 0;
 }
 
