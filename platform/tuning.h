@@ -25,8 +25,13 @@ enum {
     TABLE_CHUNKS = 1 << 14,
     /* The slots that are given back to the system together. They fill one page. */
     BLOCK_SLOTS = 128,
+    /* How many slots that were given back are listed on one page. It must be at least
+     * LOCAL_SLOTS. */
+    STACKED_INDICES = 1000,
+    /* How many pause instructions a thread runs when it finds a slot locked, before it looks
+     * again. */
+    SLOT_SPINS = 256,
     /* The width of the number by which a slot names its callback and release. */
-    SLOT_SPINS = 256, /* Pauses of a thread that finds a slot locked, before it looks again. */
     CALLBACK_BITS = 10,
 
     /* ---- The queues ---- */

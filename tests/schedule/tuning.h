@@ -14,6 +14,7 @@ enum {
     CHUNK_BITS = 6,
     TABLE_CHUNKS = 2,
     BLOCK_SLOTS = 64,
+    STACKED_INDICES = 4,
     SLOT_SPINS = 1,
     CALLBACK_BITS = 1,
 

@@ -155,6 +155,7 @@ struct core {
     alignas(CACHE_LINE) struct maintenance maintenance;
     alignas(CACHE_LINE) struct dispatcher dispatcher;
 
+    alignas(CACHE_LINE) struct pages pages;
     struct executor executor;
     struct queues queues;
     struct locals locals;

@@ -36,8 +36,8 @@ static size_t garbage_bytes(const struct core *core, size_t entries) {
 }
 
 static size_t free_bytes(const struct core *core) {
-    return table_idle(&core->table) * sizeof(struct slot) +
-           pages_surplus(&core->queues.pages, table_used(&core->table));
+    return table_closable(&core->table) * sizeof(struct slot) +
+           pages_surplus(&core->pages, table_used(&core->table));
 }
 
 /* Returns whether jobs hold many more pages than the live ones need. Stale jobs hold pages, and one
@@ -48,7 +48,7 @@ static bool jobs_waste_pages(const struct core *core) {
     const size_t timers = table_used(&core->table);
     const uint64_t live = items < timers ? items : timers;
     const uint64_t needed = live * JOB_BYTES_PER_TIMER / PAGE_BYTES;
-    return arena_pages_left(&core->queues.pages) > TOLERATED_JOB_PAGES + needed;
+    return arena_pages_left(&core->pages) > TOLERATED_JOB_PAGES + needed;
 }
 
 /* Returns the free bytes that another purge might let go back to the system. A trim packs the
@@ -58,7 +58,7 @@ static size_t pinned_bytes(const struct core *core) {
     const size_t items = executor_items_waiting(&core->executor);
     const size_t packed =
         atomic_load_explicit(&core->maintenance.backlog_at_trim, memory_order_relaxed);
-    return items > 0 && items <= packed / 2 ? pages_scattered(&core->queues.pages) : 0;
+    return items > 0 && items <= packed / 2 ? pages_scattered(&core->pages) : 0;
 }
 
 static size_t tolerated_bytes(const struct core *core) {
@@ -118,7 +118,7 @@ static void compaction_slice_locked(struct core *core) {
  * caller must not hold the queues' lock. */
 static int64_t trim_slice(struct core *core, int64_t budget) {
     budget -= (int64_t)table_trim(&core->table, (size_t)budget);
-    while (budget > 0 && pages_trim(&core->queues.pages, table_used(&core->table))) {
+    while (budget > 0 && pages_trim(&core->pages, table_used(&core->table))) {
         budget -= SLAB_WORK + 1;
     }
     return budget;

@@ -64,7 +64,7 @@ void change_post(struct change *change) {
     const bool wanted = slot_bypass_queue(&change->locked);
     const struct entry entry = slot_entry(&change->locked);
     change_unlock(change);
-    if (wanted && arena_reserve(arena, &core->queues.pages, batch_size(1))) {
+    if (wanted && arena_reserve(arena, &core->pages, batch_size(1))) {
         batch_post(core, arena, &entry, lane);
         change_count_entry(core, change->local);
     } else if (wanted && slot_claim(&change->locked, change->locked.slot, &entry)) {

@@ -60,7 +60,7 @@ static bool due_submit(struct core *core, const struct queue *queue, uint32_t co
         /* The load is relaxed, because the entry was published after the lane was stored. */
         lane = atomic_load_explicit(&options->lane, memory_order_relaxed);
     }
-    if (!arena_reserve(&core->dispatcher.arena, &core->queues.pages, batch_size(count))) {
+    if (!arena_reserve(&core->dispatcher.arena, &core->pages, batch_size(count))) {
         return false;
     }
     due_set_next(core, queue, first + count);
@@ -226,7 +226,7 @@ static bool sweep_has_turn(struct core *core) {
 /* Hands out one slice of sweeping: submits it as a job, or runs it here if there is no executor. */
 static void pass_sweep(struct core *core, struct pass *pass) {
     struct arena *arena = &core->dispatcher.arena;
-    if (core->has_executor && !arena_reserve(arena, &core->queues.pages, batch_size(0))) {
+    if (core->has_executor && !arena_reserve(arena, &core->pages, batch_size(0))) {
         core->dispatcher.stalled |= STALLED_SWEEPS;
         return;
     }

@@ -47,13 +47,13 @@ static struct job *batch_repack(void *owner, const struct job *job) {
     }
     count += count == 0 && !batch_is_sweep(job);
     struct arena *arena = &core->dispatcher.repacked;
-    return arena_reserve(arena, &core->queues.pages, batch_size(count))
+    return arena_reserve(arena, &core->pages, batch_size(count))
                ? &batch_create(arena, job->kind, live, count)->job
                : NULL;
 }
 
 static void batch_dispose(void *core, struct job *job) {
-    arena_free(&((struct core *)core)->queues.pages, job);
+    arena_free(&((struct core *)core)->pages, job);
 }
 
 static void pool_thread_started(void *core, enum priority least, uint32_t index) {
@@ -65,7 +65,7 @@ int runner_open(struct core *core, const tick_config *config) {
     if (config->workers == TICK_NO_WORKERS && config->executor.submit == NULL) {
         return 0;
     }
-    if (!arena_reserve(&core->dispatcher.arena, &core->queues.pages, 0)) {
+    if (!arena_reserve(&core->dispatcher.arena, &core->pages, 0)) {
         return -ENOMEM;
     }
     core->has_executor = true;

@@ -41,7 +41,8 @@ int core_open(struct core *core, const tick_config *config) {
     ring_init(&core->waiters.all);
     const uint64_t cycles = cycles_read();
     slack_init(&core->slack, slack_granted(core, config), cycles, clock_monotonic(NULL));
-    table_init(&core->table, &core->memory, process_entropy());
+    pages_init(&core->pages, &core->memory);
+    table_init(&core->table, &core->pages, process_entropy());
     locals_init(&core->locals, &core->memory);
     maintenance_init(&core->maintenance);
     if (!queues_init(&core->queues, &core->table, config->queue, core->driver.has_tick_thread)) {
@@ -77,4 +78,5 @@ void core_close(struct core *core) {
     locals_destroy(&core->locals);
     queues_destroy(&core->queues);
     table_destroy(&core->table);
+    pages_destroy(&core->pages);
 }

@@ -35,9 +35,8 @@ static void registry_after_fork(void) {
 /* Closes the calling thread's record: hands back all that the record holds, assists with
  * maintenance for the last time, and frees the record. */
 static void record_close(struct core *core, struct local *local) {
-    struct queues *queues = &core->queues;
     table_give(&core->table, local->slots, local->slot_count);
-    arena_close(&local->arena, &queues->pages);
+    arena_close(&local->arena, &core->pages);
     maintenance_assist_last(core, local);
     local_destroy(&core->locals, local);
 }

@@ -90,7 +90,7 @@ HOT bool start_provide(const struct change *change, const struct start *start) {
            (!queue_traits(queue).is_urgent || !executor_lacks_urgent_thread(&core->executor) ||
             urgent_thread_provide(core)) &&
            (!start->skips_queue ||
-            arena_reserve(&local->arena, &core->queues.pages, batch_size(1)));
+            arena_reserve(&local->arena, &core->pages, batch_size(1)));
 }
 
 /* Locks the slot that start_provide chose, and adds the timer to its group. Returns 0, or a

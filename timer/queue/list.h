@@ -2,7 +2,7 @@
 #ifndef TIMER_QUEUE_LIST_H
 #define TIMER_QUEUE_LIST_H
 
-#include "timer/queue/pages.h"
+#include "timer/slot/pages.h"
 #include "timer/slot/entry.h"
 
 struct segment {

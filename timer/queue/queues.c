@@ -13,7 +13,7 @@ static void queue_free(struct queue *queue) {
 /* A wheel cannot follow a clock that steps back, so the queue for such a clock is only a heap. */
 static struct queue *queue_create_locked(struct queues *queues, enum queue_id id) {
     struct queue *queue =
-        memory_allocate(queues->pages.memory, sizeof *queue, alignof(struct queue));
+        memory_allocate(queues->table->memory, sizeof *queue, alignof(struct queue));
     if (queue == NULL) {
         return NULL;
     }
@@ -22,7 +22,7 @@ static struct queue *queue_create_locked(struct queues *queues, enum queue_id id
     queue->base = queue_traits(id).base;
     queue->has_tick_thread = queues->has_tick_thread;
     queue->table = queues->table;
-    queue->pages = &queues->pages;
+    queue->pages = queues->table->pages;
     queue->budget = &queues->budget;
     queue->dispatched_until = &queues->dispatched_until[id];
     if (!queue_init(queue, base_can_step(queue->base) ? TICK_QUEUE_HEAP : queues->kind)) {
@@ -39,14 +39,14 @@ static bool heaps_expect_locked(struct queues *queues) {
     bool granted = true;
     FOR_EACH_QUEUE(queue, queues) {
         const size_t entries = queue_count_locked(queue);
-        granted &= heap_expect(&queue->heap, &queues->pages, entries > timers ? entries : timers);
+        granted &= heap_expect(&queue->heap, queues->table->pages, entries > timers ? entries : timers);
     }
     atomic_store_explicit(&queues->expected, granted ? timers : 0, memory_order_relaxed);
     return granted;
 }
 
 bool queues_reserve(struct queues *queues, size_t timers) {
-    bool granted = pages_reserve(&queues->pages, timers);
+    bool granted = pages_reserve(queues->table->pages, timers);
     if (granted && timers > atomic_load_explicit(&queues->expected, memory_order_relaxed)) {
         queues_lock_last(queues, 0);
         granted = heaps_expect_locked(queues);
@@ -76,7 +76,6 @@ bool queues_init(struct queues *queues, struct table *table, tick_queue kind,
         atomic_init(&queues->dispatched_until[id], TIME_MIN);
     }
     inboxes_init(&queues->inboxes);
-    pages_init(&queues->pages, table->memory);
     return queues_provide(queues, QUEUE_ORDINARY);
 }
 
@@ -86,7 +85,6 @@ void queues_destroy(struct queues *queues) {
             queue_free(queues_get(queues, id));
         }
     }
-    pages_destroy(&queues->pages);
 }
 
 static void budget_grant_locked(struct queues *queues, int64_t budget) {

@@ -26,8 +26,6 @@ struct queues {
     alignas(CACHE_LINE) _Atomic size_t count;
     _Atomic size_t expected; /* The number of timers that the heaps' directories are sized for. */
 
-    alignas(CACHE_LINE) struct pages pages;
-
     alignas(CACHE_LINE) struct ranked_mutex lock; /* This lock guards the fields below. */
     struct budget budget;
     uint32_t gathering; /* A bit for each queue whose gathering is not complete. */

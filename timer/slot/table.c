@@ -16,9 +16,12 @@ enum {
 
 static const size_t extra_sizes[EXTRAS] = {sizeof(struct options), sizeof(struct links)};
 
+static size_t figure_of(const _Atomic size_t *figure) {
+    return atomic_load_explicit(figure, memory_order_relaxed);
+}
+
 static void figure_add_locked(_Atomic size_t *figure, int64_t change) {
-    const size_t old = atomic_load_explicit(figure, memory_order_relaxed);
-    atomic_store_explicit(figure, old + (size_t)change, memory_order_relaxed);
+    atomic_store_explicit(figure, figure_of(figure) + (size_t)change, memory_order_relaxed);
 }
 
 static void chunk_mark(uint64_t *map, uint32_t number, bool on) {
@@ -120,8 +123,9 @@ static bool table_grow_locked(struct table *table) {
     return true;
 }
 
-void table_init(struct table *table, struct memory *memory, uint64_t salt) {
-    table->memory = memory;
+void table_init(struct table *table, struct pages *pages, uint64_t salt) {
+    table->memory = pages->memory;
+    table->pages = pages;
     /* The first generation is in the lowest quarter of the range, which leaves every slot three
      * billion generations. */
     table->first_id = (salt >> 2 & GENERATION_MASK) + ONE_GENERATION;
@@ -160,6 +164,7 @@ static void block_use_locked(struct table *table, uint32_t number, uint32_t bloc
         }
         discarded_set_locked(table, chunk, chunk->discarded_blocks & ~bit_at(block));
         atomic_fetch_or(&chunk->open_blocks, bit_at(block));
+        figure_add_locked(&table->open, BLOCK_SLOTS);
     }
 }
 
@@ -180,6 +185,7 @@ static void block_close_locked(struct table *table, uint32_t number, uint32_t bl
         chunk->restart[block] = next_id > chunk->restart[block] ? next_id : chunk->restart[block];
     }
     atomic_fetch_and(&chunk->open_blocks, ~bit_at(block));
+    figure_add_locked(&table->open, -BLOCK_SLOTS);
     idle_set_locked(table, number, chunk->idle_blocks & ~bit_at(block));
 }
 
@@ -219,10 +225,52 @@ static size_t blocks_discard_locked(struct table *table, uint32_t number, uint32
     return (size_t)blocks_slots(closed);
 }
 
+/* Neighbours in `indices` are often neighbours in the table, and are then marked in one update. */
+static void slots_mark_free_locked(struct table *table, const uint32_t *indices, uint32_t count) {
+    for (uint32_t i = 0; i < count;) {
+        const uint32_t first = i;
+        uint64_t freed = 0;
+        for (; i < count && indices[i] / WORD_BITS == indices[first] / WORD_BITS; i++) {
+            freed |= bit_at(indices[i]);
+        }
+        const uint32_t number = indices[first] >> CHUNK_BITS;
+        const uint32_t offset = indices[first] % CHUNK_SLOTS;
+        struct chunk *chunk = table->chunks[number];
+        chunk->free_map[offset / WORD_BITS] |= freed;
+        chunk->free_count += i - first;
+        chunk_mark(table->with_room, number, true);
+        if (block_is_free_locked(chunk, offset / BLOCK_SLOTS)) {
+            idle_set_locked(table, number, chunk->idle_blocks | bit_at(offset / BLOCK_SLOTS));
+        }
+    }
+}
+
+/* Marks up to a page of returned slots as free, and returns how many. */
+static uint32_t stack_pop_locked(struct table *table) {
+    const uint32_t count = table->stack.count;
+    slots_mark_free_locked(table, table->stack.newest, count);
+    index_stack_pop(&table->stack, table->pages);
+    figure_add_locked(&table->returned, -(int64_t)count);
+    return count;
+}
+
+/* The figures are read one by one, so `used` may be ahead of `open`. */
+size_t table_closable(const struct table *table) {
+    const uint64_t most =
+        figure_of(&table->idle) + (uint64_t)figure_of(&table->returned) * BLOCK_SLOTS;
+    const size_t used = table_used(table);
+    const size_t open = figure_of(&table->open);
+    const size_t unused = open > used ? open - used : 0;
+    return most < unused ? (size_t)most : unused;
+}
+
 size_t table_trim(struct table *table, size_t most) {
     size_t trimmed = 0;
     mutex_lock(&table->lock);
-    while (trimmed < most && table_idle(table) > 0) {
+    while (trimmed < most && table->stack.count > 0) {
+        trimmed += stack_pop_locked(table);
+    }
+    while (trimmed < most && figure_of(&table->idle) > 0) {
         const uint32_t number = chunk_first_locked(table, table->with_idle);
         const uint32_t first = bit_lowest(table->chunks[number]->idle_blocks);
         trimmed += blocks_discard_locked(table, number, first, most - trimmed);
@@ -280,6 +328,7 @@ static uint32_t chunk_take_locked(struct table *table, uint32_t number, uint32_t
 
 uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most) {
     mutex_lock(&table->lock);
+    stack_pop_locked(table);
     const uint32_t number = chunk_first_locked(table, table->with_room);
     const bool has_room = number < table_size(table) >> CHUNK_BITS || table_grow_locked(table);
     const uint32_t count = has_room ? chunk_take_locked(table, number, indices, most) : 0;
@@ -290,35 +339,12 @@ uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most) {
     return count;
 }
 
-/* Prefetches the parts of the free maps that table_give will write. Scattered slots each need a
- * different cache line, which another worker is likely to have written last. */
-static void maps_prefetch(const struct table *table, const uint32_t *indices, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) {
-        const struct chunk *chunk = table->chunks[indices[i] >> CHUNK_BITS];
-        prefetch_to_write(&chunk->free_count);
-        prefetch_to_write(&chunk->free_map[indices[i] % CHUNK_SLOTS / WORD_BITS]);
-    }
-}
-
-/* Neighbours in `indices` are often neighbours in the table, and are then freed in one update. */
 void table_give(struct table *table, const uint32_t *indices, uint32_t count) {
-    maps_prefetch(table, indices, count);
     mutex_lock(&table->lock);
-    for (uint32_t i = 0; i < count;) {
-        const uint32_t first = i;
-        uint64_t freed = 0;
-        for (; i < count && indices[i] / WORD_BITS == indices[first] / WORD_BITS; i++) {
-            freed |= bit_at(indices[i]);
-        }
-        const uint32_t number = indices[first] >> CHUNK_BITS;
-        const uint32_t offset = indices[first] % CHUNK_SLOTS;
-        struct chunk *chunk = table->chunks[number];
-        chunk->free_map[offset / WORD_BITS] |= freed;
-        chunk->free_count += i - first;
-        chunk_mark(table->with_room, number, true);
-        if (block_is_free_locked(chunk, offset / BLOCK_SLOTS)) {
-            idle_set_locked(table, number, chunk->idle_blocks | bit_at(offset / BLOCK_SLOTS));
-        }
+    if (index_stack_push(&table->stack, table->pages, indices, count)) {
+        figure_add_locked(&table->returned, count);
+    } else {
+        slots_mark_free_locked(table, indices, count);
     }
     figure_add_locked(&table->used, -(int64_t)count);
     mutex_unlock(&table->lock);

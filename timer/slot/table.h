@@ -4,12 +4,15 @@
  *
  * A chunk is divided into blocks, which are the unit in which pages go back to the system. A block
  * is "open" while its slots may be used, "idle" if it is open and all its slots are free, and
- * "closed" while its slots are zeroed. */
+ * "closed" while its slots are zeroed.
+ *
+ * A slot that is given back is first "returned": it waits on a stack until a thread takes slots or
+ * trims, and only then is marked as free in its chunk's map. Workers give back scattered slots, and
+ * would otherwise pass every cache line of the maps back and forth between them. */
 #ifndef TIMER_SLOT_TABLE_H
 #define TIMER_SLOT_TABLE_H
 
-#include "platform/memory.h"
-#include "platform/mutex.h"
+#include "timer/slot/index_stack.h"
 #include "timer/slot/links.h"
 #include "timer/slot/options.h"
 #include "timer/slot/slot.h"
@@ -50,6 +53,7 @@ struct chunk {
 
 struct table {
     struct memory *memory;
+    struct pages *pages;
     /* The first generation differs between services, so that one service's handles name no timer in
      * another. */
     uint64_t first_id;
@@ -58,13 +62,15 @@ struct table {
     struct chunk **chunks; /* This array is allocated with the first chunk. */
 
     alignas(CACHE_LINE) struct mutex lock; /* A thread takes the lock once for many slots. */
-    /* The next three figures are written under `lock`. They are relaxed, since they only guide
+    /* The next five figures are written under `lock`. They are relaxed, since they only guide
      * maintenance and statistics. */
     _Atomic size_t used; /* Slots that hold timers, or that threads keep for their next timers. */
-    _Atomic size_t idle; /* Slots in idle blocks. */
+    _Atomic size_t open, idle;      /* Slots in open blocks, and in idle blocks. */
+    _Atomic size_t returned;        /* Slots on the stack. */
     _Atomic size_t discarded_bytes; /* Bytes that are still allocated, but are not resident. */
-    /* The next three fields are guarded by `lock`. */
 
+    /* The next four fields are guarded by `lock`. */
+    struct index_stack stack;
     /* The bytes at the ends of `chunks` and `slots` that table_shrink_to_fit_locked gave back. */
     size_t discarded_tails;
     /* These maps have a bit for each chunk that has a free slot, and for each that has an idle
@@ -75,7 +81,7 @@ struct table {
 };
 
 /* The caller has zeroed `table`, except for `slots`, whose pages are better left untouched. */
-void table_init(struct table *table, struct memory *memory, uint64_t salt);
+void table_init(struct table *table, struct pages *pages, uint64_t salt);
 void table_destroy(struct table *table);
 
 HOT uint32_t table_size(const struct table *table) {
@@ -86,9 +92,9 @@ static inline size_t table_used(const struct table *table) {
     return atomic_load_explicit(&table->used, memory_order_relaxed);
 }
 
-static inline size_t table_idle(const struct table *table) {
-    return atomic_load_explicit(&table->idle, memory_order_relaxed);
-}
+/* Returns the most slots that table_trim could close. Each returned slot may be the one that makes
+ * its block idle. */
+size_t table_closable(const struct table *table);
 
 HOT struct slot *table_slot(const struct table *table, uint32_t index) {
     return &table->slots[index >> CHUNK_BITS][index % CHUNK_SLOTS];
@@ -149,8 +155,8 @@ uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most);
 
 void table_give(struct table *table, const uint32_t *indices, uint32_t count);
 
-/* Closes idle blocks that hold up to about `most` slots, and gives their pages back to the system.
- * Returns how many slots it closed. */
+/* Marks the returned slots as free, and then closes idle blocks and gives their pages back to the
+ * system. Stops once it has marked or closed about `most` slots, and returns how many. */
 size_t table_trim(struct table *table, size_t most);
 
 /* Returns the first index from `index` on that may hold a timer, or NO_INDEX. A walk that uses this

@@ -4,7 +4,7 @@
 #ifndef TIMER_THREAD_ARENA_H
 #define TIMER_THREAD_ARENA_H
 
-#include "timer/queue/pages.h"
+#include "timer/slot/pages.h"
 
 enum { ARENA_MOST = PAGE_BYTES - CACHE_LINE };
 

@@ -14,7 +14,7 @@ static uint64_t work_of(const tick_service *service) {
  * the two wheels in use may have a page that is not full. */
 static void check_held(tick_service *service, size_t live) {
     const size_t most = 4 * (live + LOCAL_SLOTS + TOLERATED_GARBAGE / 2) + INBOX_ENTRIES;
-    const struct pages *pages = &service->core.queues.pages;
+    const struct pages *pages = &service->core.pages;
     CHECK_BETWEEN(queues_count_locked(&service->core.queues), 0, most);
     CHECK_BETWEEN(pages->total - pages->free, 0, most / SEGMENT_ENTRIES + 2 * WHEEL_BUCKETS);
 }

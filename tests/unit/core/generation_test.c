@@ -55,9 +55,9 @@ TEST(generation, slots_whose_pages_were_given_back_go_on_from_where_they_were) {
             CHECK_OK(tick_after(service, 1, count, &fired, &timers[round * TIMERS + i]));
         }
         CHECK_EQ(tick_advance(service, 1), TIMERS);
-        CHECK(table_idle(&service->core.table) > TIMERS / 2);
+        CHECK(table_closable(&service->core.table) > TIMERS / 2);
         tick_advance(service, TICK_S(2));
-        CHECK(table_idle(&service->core.table) < TIMERS / 10);
+        CHECK(table_closable(&service->core.table) < TIMERS / 10);
     }
     check_distinct(timers, TIMERS * ROUNDS);
     CHECK_OK(tick_service_destroy(service));

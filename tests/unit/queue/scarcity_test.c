@@ -17,7 +17,7 @@ TEST(scarcity, a_bucket_fires_in_order_wherever_its_opening_runs_out_of_memory) 
         }
         CHECK_EQ(tick_advance(service, 0), 0);
         void *spare[3 * SEGMENTS];
-        struct pages *pages = &service->core.queues.pages;
+        struct pages *pages = &service->core.pages;
         for (int i = 0; i < granted; i++) {
             spare[i] = page_take(pages, NEED_LAST_RESORT);
         }
@@ -54,7 +54,7 @@ TEST(scarcity, a_due_entry_that_cannot_be_set_aside_is_found_again) {
     tick_ns next = 1;
     const tick_timer *timers =
         start_many(service, 3, (tick_spec){expect_deadline, &next, .when = 1}, 1);
-    pages_exhaust(&service->core.queues.pages, &ledger);
+    pages_exhaust(&service->core.pages, &ledger);
     mover = lock_timer(service, timers[1], LOCK_TO_MOVE);
     CHECK_EQ(tick_jump(service, 3), 3);
     CHECK(mover.slot == NULL);

@@ -1,8 +1,8 @@
 /* The pool of pages that entries and jobs live in. The pool keeps enough pages for one entry for
  * each timer, so a timer that has started can fire even if the allocator refuses everything from
  * then on. Any thread may call these functions. */
-#ifndef TIMER_QUEUE_PAGES_H
-#define TIMER_QUEUE_PAGES_H
+#ifndef TIMER_SLOT_PAGES_H
+#define TIMER_SLOT_PAGES_H
 
 #include "platform/memory.h"
 #include "platform/mutex.h"

@@ -1,6 +1,6 @@
 /* Pages are allocated in runs called slabs, which are large enough for the system to take back
  * under any allocator. */
-#include "timer/queue/pages.h"
+#include "timer/slot/pages.h"
 
 struct slab {
     struct ring link;
