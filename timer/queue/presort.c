@@ -9,6 +9,8 @@
 enum {
     PRESORT_SEGMENTS = 5,
     PRESORT_ENTRIES = PRESORT_SEGMENTS * SEGMENT_ENTRIES,
+    /* This many entries that are out of place cost less to sort by insertion. */
+    FEW_DESCENTS = SEGMENT_ENTRIES / 4,
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
 };
@@ -77,9 +79,8 @@ static void radix_sort(struct scratch *scratch, uint32_t count, const struct ran
 uint32_t presort(struct segment *first, struct memory *memory, uint64_t *work) {
     const struct range range = range_of(first);
     *work += range.entries;
-    const bool worthwhile = range.segments > 1 && range.descents > 0;
     struct scratch *scratch =
-        worthwhile ? memory_allocate(memory, sizeof *scratch, CACHE_LINE) : NULL;
+        range.descents > FEW_DESCENTS ? memory_allocate(memory, sizeof *scratch, CACHE_LINE) : NULL;
     if (scratch == NULL) {
         return range.segments;
     }

@@ -22,41 +22,19 @@ static uint32_t entries_merge(const struct entry **left, const struct entry *lef
     return written;
 }
 
-static uint32_t at_most(uint32_t value, uint32_t limit) {
-    return value < limit ? value : limit;
-}
-
-/* Merges each pair of neighbouring sorted stretches of `width` entries. */
-static void merge_pass(const struct entry *from, struct entry *to, uint32_t count, uint32_t width) {
-    for (uint32_t done = 0; done < count;) {
-        const struct entry *left = from + done;
-        const struct entry *middle = from + at_most(done + width, count);
-        const struct entry *right = middle;
-        const struct entry *end = from + at_most(done + 2 * width, count);
-        done += entries_merge(&left, middle, &right, end, to + done, count);
-        while (left != middle) {
-            to[done++] = *left++;
-        }
-        while (right != end) {
-            to[done++] = *right++;
-        }
-    }
-}
-
+/* Sorts by insertion, since the entries are few, or else have been presorted and are nearly in
+ * order. */
 static void segment_sort(struct segment *segment) {
     struct entry *entries = segment_front(segment);
-    const uint32_t count = segment_count(segment);
-    uint32_t ascending = 1;
-    while (ascending < count && entry_before(&entries[ascending - 1], &entries[ascending])) {
-        ascending++;
-    }
-    if (ascending == count) {
-        return;
-    }
-    struct entry scratch[SEGMENT_ENTRIES];
-    for (uint32_t width = 1; width < count; width *= 4) {
-        merge_pass(entries, scratch, count, width);
-        merge_pass(scratch, entries, count, 2 * width);
+    for (uint32_t i = 1; i < segment_count(segment); i++) {
+        if (entry_before(&entries[i], &entries[i - 1])) {
+            const struct entry entry = entries[i];
+            uint32_t hole = i;
+            for (; hole > 0 && entry_before(&entry, &entries[hole - 1]); hole--) {
+                entries[hole] = entries[hole - 1];
+            }
+            entries[hole] = entry;
+        }
     }
 }
 
