@@ -164,13 +164,6 @@ static int64_t queue_open_at_locked(const struct queue *queue) {
     return queue->opening_from != TIME_NEVER ? TIME_MIN : queue->wheel.open_at;
 }
 
-void queue_prepare_locked(struct queue *queue, int64_t now) {
-    const int64_t soon = time_min(time_add(now, OPEN_IN_PASSING), TIME_NEVER - 1);
-    while (budget_remains(queue->budget) && queue_open_at_locked(queue) <= soon) {
-        queue_open_step_locked(queue);
-    }
-}
-
 /* ---- Out ---- */
 
 static uint32_t sorted_part(const struct queue *queue) {
@@ -312,6 +305,16 @@ void queue_prune_locked(struct queue *queue) {
         if (status != ENTRY_STALE && status != ENTRY_REQUEUED) {
             return;
         }
+    }
+}
+
+/* A bucket is left closed if a pass for an earlier deadline will come in time to open it, because
+ * the entries that arrive for a tick after its opening must go through the heap. */
+void queue_prepare_locked(struct queue *queue, int64_t now) {
+    const int64_t soon = time_min(time_add(now, OPEN_IN_PASSING), TIME_NEVER - 1);
+    while (budget_remains(queue->budget) && queue_open_at_locked(queue) <= soon &&
+           queue_open_at_locked(queue) <= time_max(now, queue_bound_locked(queue).deadline)) {
+        queue_open_step_locked(queue);
     }
 }
 

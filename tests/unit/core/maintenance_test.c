@@ -52,6 +52,20 @@ SERVICE_TEST(maintenance, a_thorough_round_moves_an_early_entry_to_its_deadline,
     CHECK_FIRED(moved, 3 * HOUR);
 }
 
+/* The big bucket must be opened at 8.6 ms. Both polls come less than 2 ms before that. */
+ALARM_TEST(maintenance, leaves_a_bucket_closed_until_the_last_pass_before_its_opening) {
+    enum { BIG = 1000 };
+    start_many(service, SMALL_HEAP, (tick_spec){never_fires, .when = HOUR}, 0);
+    start_many(service, BIG, (tick_spec){never_fires, .when = TICK_MS(10)}, 0);
+    START(service, .when = TICK_US(7500));
+    alarm->now = TICK_MS(7);
+    CHECK_EQ(tick_poll(service, 0), 0);
+    CHECK_EQ(queue_of(service)->wheel.count, BIG);
+    alarm->now = TICK_US(7500);
+    CHECK_EQ(tick_poll(service, 0), 1);
+    CHECK_EQ(queue_of(service)->wheel.count, 0);
+}
+
 MANUAL_TEST(maintenance, finishes_at_the_end_of_time) {
     start_many(service, 10 * CROWD, (tick_spec){.callback = do_nothing, .when = 1}, 0);
     CHECK_EQ(tick_advance(service, TICK_NEVER), 10 * CROWD);
