@@ -43,7 +43,7 @@ static uint32_t due_span(const struct core *core, const struct entry *entries, u
         return 1;
     }
     uint32_t count = 1;
-    while (count < most && due_route(core, &entries[count]) == route) {
+    while (count < most && entry_route(&entries[count]) == entry_route(entries)) {
         count++;
     }
     return count;
