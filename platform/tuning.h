@@ -47,8 +47,9 @@ enum {
     SEGMENT_ENTRIES = 200,
     /* The most due entries that are handed out together. With their job they must fit a page. */
     BATCH_ENTRIES = 192,
-    /* The capacity of a thread's inbox. */
-    INBOX_ENTRIES = 512,
+    /* The capacity of a thread's inbox. It holds what a thread can arm during a pass and the pause
+     * after it, so that the thread seldom has to wait for the queues' lock. */
+    INBOX_ENTRIES = 1024,
     /* A queue begins to use its wheel once it holds this many entries. */
     SMALL_HEAP = 2048,
     /* Each level of the tiered wheel has 2 to this power buckets. */
@@ -77,6 +78,9 @@ enum {
     /* ---- Work that is put off ---- */
     /* How many entries one pass may touch. The same goes for a caller that helps to clear up. */
     PASS_BUDGET = 2048,
+    /* A thread checks whether it should help to clear up each time it has made this many entries.
+     */
+    ENTRIES_PER_ASSIST = 256,
     /* The queues are compacted once they hold this many entries, plus GARBAGE_PER_TIMER for each
      * live timer. */
     TOLERATED_GARBAGE = 4096,

@@ -6,10 +6,6 @@
 
 #include "timer/core/core.h"
 
-/* A thread calls maintenance_assist after making this many entries, so its inbox always has
- * room. */
-enum { ENTRIES_PER_ASSIST = INBOX_ENTRIES / 2 };
-
 /* Returns the number of entries above which the queues are compacted. */
 static inline size_t maintenance_entry_limit(const struct core *core) {
     return TOLERATED_GARBAGE + GARBAGE_PER_TIMER * table_used(&core->table);
@@ -18,7 +14,8 @@ static inline size_t maintenance_entry_limit(const struct core *core) {
 void maintenance_init(struct maintenance *maintenance);
 
 /* Does a slice of each kind of maintenance that is over its bound. A thread calls this after it has
- * made entries or given slots back, and must have no slot locked. */
+ * made ENTRIES_PER_ASSIST entries, so that its inbox always has room, and after it has given slots
+ * back. The thread must have no slot locked. */
 void maintenance_assist(struct core *core, struct local *local);
 
 /* Assists for the last time, on a thread that is exiting. The thread's inbox is always emptied, and
