@@ -30,31 +30,45 @@ void batch_submit_sweep(struct core *core, struct arena *arena) {
     executor_submit(&core->executor, job);
 }
 
-/* Submits a post. The post is added to the job of the thread's previous posts if that job is still
- * open, and otherwise gets a new job. */
-static void batch_post(struct core *core, struct arena *arena, const struct entry *entry,
-                       uint64_t lane) {
-    const struct job_kind kind = {.lane = lane, .priority = queue_priority(entry_queue(entry))};
-    const bool may_share = lane == 0 && kind.priority == PRIORITY_ORDINARY;
+/* Adds a post to the job of the thread's previous posts. Returns false if that job is full or has
+ * been closed. Room is left for a new batch, in case another thread closes this one meanwhile. */
+HOT bool batch_extend(struct core *core, struct arena *arena, struct entry entry) {
     struct batch *batch = arena->last;
-    const bool joins = may_share && batch != NULL && job_is_open(&batch->job);
-    const uint32_t count = joins ? job_size(&batch->job) : 0;
-    /* Room is left for a new batch, in case another thread closes this one meanwhile. */
-    if (joins && arena_extend(arena, batch_size(count + 1), batch_size(1))) {
-        batch->entries[count] = *entry;
-        if (workers_extend_job(&core->executor.workers, &batch->job, count)) {
-            return;
-        }
+    if (batch == NULL || !job_is_open(&batch->job)) {
+        return false;
     }
-    batch = batch_create(arena, kind, entry, 1);
-    if (may_share) {
+    const uint32_t count = job_size(&batch->job);
+    if (!arena_extend(arena, batch_size(count + 1), batch_size(1))) {
+        return false;
+    }
+    batch->entries[count] = entry;
+    return workers_extend_job(&core->executor.workers, &batch->job, count);
+}
+
+/* Submits a post. Ordinary posts that have no lane share jobs. */
+HOT void batch_post(struct core *core, struct arena *arena, struct entry entry, uint64_t lane) {
+    const enum priority priority = queue_priority(entry_queue(&entry));
+    const bool shares = lane == 0 && priority == PRIORITY_ORDINARY;
+    if (LIKELY(shares && batch_extend(core, arena, entry))) {
+        return;
+    }
+    struct batch *batch = arena_allocate(arena, batch_size(1));
+    job_init(&batch->job, (struct job_kind){.lane = lane, .priority = priority}, 1);
+    batch->entries[0] = entry;
+    if (shares) {
         workers_open_job(&batch->job);
     }
     executor_submit(&core->executor, &batch->job);
 }
 
-/* If there is no memory for a job, the entry goes through the queues, which always have room for
- * it. */
+/* Sends a post through the queues, which always have room for it. */
+static COLD void post_requeue(struct change *change, struct entry entry) {
+    if (slot_claim(&change->locked, change->locked.slot, &entry)) {
+        change_requeue(change);
+        change_unlock(change);
+    }
+}
+
 void change_post(struct change *change) {
     struct core *core = change->core;
     struct arena *arena = &change->local->arena;
@@ -65,10 +79,9 @@ void change_post(struct change *change) {
     const struct entry entry = slot_entry(&change->locked);
     change_unlock(change);
     if (wanted && arena_reserve(arena, &core->pages, batch_size(1))) {
-        batch_post(core, arena, &entry, lane);
+        batch_post(core, arena, entry, lane);
         change_count_entry(core, change->local);
-    } else if (wanted && slot_claim(&change->locked, change->locked.slot, &entry)) {
-        change_requeue(change);
-        change_unlock(change);
+    } else if (wanted) {
+        post_requeue(change, entry);
     }
 }

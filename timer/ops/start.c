@@ -89,8 +89,7 @@ HOT bool start_provide(const struct change *change, const struct start *start) {
            (queue == QUEUE_ORDINARY || queues_provide(&core->queues, queue)) &&
            (!queue_traits(queue).is_urgent || !executor_lacks_urgent_thread(&core->executor) ||
             urgent_thread_provide(core)) &&
-           (!start->skips_queue ||
-            arena_reserve(&local->arena, &core->pages, batch_size(1)));
+           (!start->skips_queue || arena_reserve(&local->arena, &core->pages, batch_size(1)));
 }
 
 /* Locks the slot that start_provide chose, and adds the timer to its group. Returns 0, or a
@@ -119,9 +118,7 @@ HOT int start_lock(struct change *change, const struct start *start) {
 HOT void start_options(const struct change *change, const struct start *start) {
     const struct local *local = change->local;
     struct options *options = change_options(change);
-    /* options_init gets a copy, so that the compiler can keep the original spec in registers. */
-    const tick_spec spec = *start->spec;
-    options_init(options, &spec,
+    options_init(options, start->spec,
                  (uint64_t)local->ordinal << ORDINAL_SHIFT ^ local_counter(local, COUNT_SCHEDULED));
     options->callback = start->callback;
     options->ignores_leeway = change->core->driver.is_manual;

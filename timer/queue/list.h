@@ -2,8 +2,8 @@
 #ifndef TIMER_QUEUE_LIST_H
 #define TIMER_QUEUE_LIST_H
 
-#include "timer/slot/pages.h"
 #include "timer/slot/entry.h"
+#include "timer/slot/pages.h"
 
 struct segment {
     struct page page;

@@ -39,7 +39,8 @@ static bool heaps_expect_locked(struct queues *queues) {
     bool granted = true;
     FOR_EACH_QUEUE(queue, queues) {
         const size_t entries = queue_count_locked(queue);
-        granted &= heap_expect(&queue->heap, queues->table->pages, entries > timers ? entries : timers);
+        granted &=
+            heap_expect(&queue->heap, queues->table->pages, entries > timers ? entries : timers);
     }
     atomic_store_explicit(&queues->expected, granted ? timers : 0, memory_order_relaxed);
     return granted;

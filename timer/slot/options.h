@@ -8,6 +8,9 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#include "platform/compiler.h"
+#include "platform/random.h"
+
 /* A timer's options are guarded by its slot's lock, and are meaningful while the slot has
  * SLOT_OPTIONS. */
 struct options {
@@ -40,7 +43,20 @@ static inline int64_t options_period(const struct options *options) {
     return atomic_load_explicit(&options->period, memory_order_relaxed);
 }
 
-void options_init(struct options *options, const tick_spec *spec, uint64_t random);
+/* This function is inline so that a caller's spec need never be built in memory. */
+HOT void options_init(struct options *options, const tick_spec *spec, uint64_t random) {
+    options->callback = spec->callback;
+    options->release = spec->release;
+    atomic_store_explicit(&options->period, spec->period, memory_order_relaxed);
+    options->jitter = spec->jitter;
+    options->leeway = spec->leeway;
+    atomic_store_explicit(&options->lane, spec->lane, memory_order_relaxed);
+    options->random = (uint32_t)random_mix(random);
+    options->repeats = spec->period != 0;
+    options->fixed_delay = (spec->flags & TICK_FIXED_DELAY) != 0;
+    options->catch_up = (spec->flags & TICK_CATCH_UP) != 0;
+    options->ignores_leeway = options->is_exact = false;
+}
 
 void options_set_period(struct options *options, int64_t period);
 

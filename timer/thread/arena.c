@@ -16,9 +16,8 @@ static void references_drop(struct pages *pages, struct arena_page *page, uint32
     }
 }
 
-/* Gives the arena an empty page. The arena reuses its own page if every block there has been
- * freed. */
-static bool arena_renew(struct arena *arena, struct pages *pages) {
+/* The arena reuses its own page if every block there has been freed. */
+bool arena_renew(struct arena *arena, struct pages *pages) {
     struct arena_page *page = arena->page;
     if (page == NULL || atomic_load(&page->references) != ARENA_REFERENCES - arena->blocks) {
         page = arena->is_lasting ? page_take_beside(pages, page != NULL ? &page->page : NULL)
@@ -32,28 +31,6 @@ static bool arena_renew(struct arena *arena, struct pages *pages) {
     *arena = (struct arena){
         .page = page, .used = PAGE_BYTES - ARENA_MOST, .is_lasting = arena->is_lasting};
     return true;
-}
-
-static uint32_t whole_lines(size_t size) {
-    return (uint32_t)(size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-}
-
-bool arena_reserve(struct arena *arena, struct pages *pages, size_t size) {
-    return (arena->page != NULL && arena->used + size <= PAGE_BYTES) || arena_renew(arena, pages);
-}
-
-void *arena_allocate(struct arena *arena, size_t size) {
-    arena->last = (char *)arena->page + arena->used;
-    arena->used += whole_lines(size);
-    arena->blocks++;
-    return arena->last;
-}
-
-bool arena_extend(struct arena *arena, size_t size, size_t spare) {
-    const uint32_t end = whole_lines((uintptr_t)arena->last % PAGE_BYTES + size);
-    const bool fits = end + spare <= PAGE_BYTES;
-    arena->used = fits ? end : arena->used;
-    return fits;
 }
 
 void arena_free(struct pages *pages, void *block) {

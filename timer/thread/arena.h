@@ -17,17 +17,37 @@ struct arena {
     bool is_lasting; /* The blocks may be kept for long, so the pages should come from few slabs. */
 };
 
+/* Gives the arena an empty page, or returns false if there is no memory. */
+bool arena_renew(struct arena *arena, struct pages *pages);
+
 /* Makes sure that `size` bytes, at most ARENA_MOST, can be allocated. Returns false if there is no
  * memory. After one success the arena always has a page, until it is closed. */
-bool arena_reserve(struct arena *arena, struct pages *pages, size_t size);
+static inline bool arena_reserve(struct arena *arena, struct pages *pages, size_t size) {
+    return LIKELY(arena->page != NULL && arena->used + size <= PAGE_BYTES) ||
+           arena_renew(arena, pages);
+}
+
+static inline uint32_t whole_lines(size_t size) {
+    return (uint32_t)(size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+}
 
 /* Returns a block that has cache lines of its own. arena_reserve must have made room for it. */
-void *arena_allocate(struct arena *arena, size_t size);
+static inline void *arena_allocate(struct arena *arena, size_t size) {
+    arena->last = (char *)arena->page + arena->used;
+    arena->used += whole_lines(size);
+    arena->blocks++;
+    return arena->last;
+}
 
 /* Grows the last block to `size` bytes, or returns false if that would leave fewer than `spare`
  * bytes in the page. A block may be read and written for as long as it is `arena->last`, even after
  * it has been freed. */
-bool arena_extend(struct arena *arena, size_t size, size_t spare);
+static inline bool arena_extend(struct arena *arena, size_t size, size_t spare) {
+    const uint32_t end = whole_lines((uintptr_t)arena->last % PAGE_BYTES + size);
+    const bool fits = end + spare <= PAGE_BYTES;
+    arena->used = fits ? end : arena->used;
+    return fits;
+}
 
 void arena_free(struct pages *pages, void *block);
 
