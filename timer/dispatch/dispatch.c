@@ -1,5 +1,5 @@
-/* A pass gathers the inboxes, and then hands out one batch after another. The queues' lock is given
- * up while each batch is handed out. */
+/* A pass gathers the inboxes, and then hands out one batch after another. It holds the queues' lock
+ * throughout, except while it hands a batch out. */
 #include "timer/dispatch/dispatch.h"
 
 #include "timer/core/maintenance.h"
@@ -153,10 +153,10 @@ static struct queue *choose_locked(struct core *core, bool only_urgent, struct e
 /* ---- A pass ---- */
 
 /* A gathering gets only half of the budget, so that the pass can hand something out too. */
-static bool pass_gather(struct core *core, struct pass *pass, uint32_t which, struct instant at) {
+static bool pass_gather_locked(struct core *core, struct pass *pass, uint32_t which, struct instant at) {
     const int64_t budget =
         pass->budget < WORK_UNLIMITED / 2 ? (pass->budget + 1) / 2 : pass->budget;
-    queues_lock(&core->queues, budget);
+    queues_grant_locked(&core->queues, budget);
     const bool gathered = queues_gather_locked(&core->queues, which, at);
     FOR_EACH_QUEUE(queue, &core->queues) {
         /* If the clock has been set back since the pass read it, timers that were armed after the
@@ -165,22 +165,22 @@ static bool pass_gather(struct core *core, struct pass *pass, uint32_t which, st
             queue->now = time_min(queue->now, core_read(core, queue->base));
         }
     }
-    pass->budget -= budget - queues_unlock(&core->queues);
+    pass->budget -= budget - queues_budget_locked(&core->queues);
     return gathered;
 }
 
 /* Takes the next due entries. Returns the queue that has them in its `due` array, or null if no
  * queue is ready. */
-static const struct queue *pass_take(struct core *core, struct pass *pass, bool only_urgent) {
+static const struct queue *pass_take_locked(struct core *core, struct pass *pass, bool only_urgent) {
     const size_t room = pass->limit - pass->count;
     struct entry bound;
-    queues_lock(&core->queues, TAKE_BUDGET);
+    queues_grant_locked(&core->queues, TAKE_BUDGET);
     struct queue *queue = choose_locked(core, only_urgent, &bound);
     if (queue != NULL && !due_has_leftovers(core, queue)) {
         queue_take_locked(queue, bound, room < BATCH_ENTRIES ? (uint32_t)room : BATCH_ENTRIES);
         due_set_next(core, queue, 0);
     }
-    const int64_t work = TAKE_BUDGET - queues_unlock(&core->queues);
+    const int64_t work = TAKE_BUDGET - queues_budget_locked(&core->queues);
     pass->budget -= work;
     core->dispatcher.burst += queue != NULL && queue->id == QUEUE_ORDINARY ? work : 0;
     return queue;
@@ -194,33 +194,23 @@ static bool pass_owes_sweep(const struct core *core) {
     return sweep_is_overdue(core) && !(core->dispatcher.stalled & STALLED_SWEEPS);
 }
 
-/* Gathers for the urgent queue between two batches of other work, so that urgent timers that have
- * come due go first. Returns false if that gathering ran out of budget. */
-static bool pass_refresh_urgent(struct core *core, struct pass *pass) {
-    if (queues_get(&core->queues, QUEUE_URGENT) == NULL || !pass_may_go_on(core, pass)) {
-        return true;
-    }
-    queues_lock(&core->queues, 0);
+/* Returns whether the pass has work left that urgent timers would have to wait behind. */
+static bool pass_has_other_work_locked(struct core *core, const struct pass *pass) {
     bool more = pass_owes_sweep(core);
     FOR_EACH_QUEUE(queue, &core->queues) {
         more = more || (queue->id != QUEUE_URGENT && ready_locked(core, queue->id) != NULL);
     }
-    queues_unlock(&core->queues);
-    return !more || pass_gather(core, pass, 1U << QUEUE_URGENT, dispatch_instant(core));
+    return more && pass_may_go_on(core, pass);
 }
 
 /* Returns whether a slice that is not overdue may be handed out. Such a slice waits for the
  * ordinary timers that were due when the last slice was handed out. */
-static bool sweep_has_turn(struct core *core) {
-    queues_lock(&core->queues, 0);
+static bool sweep_has_turn_locked(struct core *core) {
     const struct queue *queue = ready_locked(core, QUEUE_ORDINARY);
-    int64_t first = TIME_NEVER;
-    if (queue != NULL) {
-        first = due_has_leftovers(core, queue) ? queue->due[due_next(core, queue)].deadline
-                                               : queue_bound_locked(queue).deadline;
-    }
-    queues_unlock(&core->queues);
-    return first == TIME_NEVER || first > core->dispatcher.swept_at;
+    return queue == NULL ||
+           (due_has_leftovers(core, queue) ? queue->due[due_next(core, queue)].deadline
+                                           : queue_bound_locked(queue).deadline) >
+               core->dispatcher.swept_at;
 }
 
 /* Hands out one slice of sweeping: submits it as a job, or runs it here if there is no executor. */
@@ -241,24 +231,42 @@ static void pass_sweep(struct core *core, struct pass *pass) {
 }
 
 void dispatch_run(struct core *core, struct pass *pass) {
+    struct queues *queues = &core->queues;
     core->dispatcher.stalled = 0;
-    bool gathered = pass_gather(core, pass, ALL_QUEUES, pass->at);
+    queues_lock(queues, 0);
+    bool gathered = pass_gather_locked(core, pass, ALL_QUEUES, pass->at);
     /* At least one batch follows the gathering, however much of the budget the gathering used. */
     pass->budget = time_max(pass->budget, 1);
     while (gathered && pass_may_go_on(core, pass)) {
         const bool owes_sweep = pass_owes_sweep(core);
-        const struct queue *queue = pass_take(core, pass, owes_sweep);
-        if (queue != NULL) {
-            due_hand_out(core, queue, pass);
-        } else if (owes_sweep) {
-            pass_sweep(core, pass);
-        } else {
+        const struct queue *queue = pass_take_locked(core, pass, owes_sweep);
+        if (queue == NULL && !owes_sweep) {
             break;
         }
+        queues_unlock(queues);
+        if (queue != NULL) {
+            due_hand_out(core, queue, pass);
+        } else {
+            pass_sweep(core, pass);
+        }
         pass->found_work = true;
-        gathered = (queue != NULL && queue->id == QUEUE_URGENT) || pass_refresh_urgent(core, pass);
+        /* A callback or a release may have forked, and in the child the lock may be held for
+         * ever. */
+        if (!core_is_firing(core)) {
+            return;
+        }
+        /* Urgent timers that come due between two batches of other work go first. */
+        const struct queue *urgent = queues_get(queues, QUEUE_URGENT);
+        const bool looks_again = urgent != NULL && urgent != queue;
+        const struct instant at = looks_again ? dispatch_instant(core) : pass->at;
+        queues_lock(queues, 0);
+        if (looks_again && pass_has_other_work_locked(core, pass)) {
+            gathered = pass_gather_locked(core, pass, 1U << QUEUE_URGENT, at);
+        }
     }
-    if (sweep_is_wanted(core) && sweep_has_turn(core)) {
+    const bool sweeps = sweep_is_wanted(core) && sweep_has_turn_locked(core);
+    queues_unlock(queues);
+    if (sweeps) {
         pass->found_work = true;
         pass_sweep(core, pass);
     }

@@ -88,18 +88,14 @@ void queues_destroy(struct queues *queues) {
     }
 }
 
-static void budget_grant_locked(struct queues *queues, int64_t budget) {
-    queues->budget.limit = queues->budget.spent + (uint64_t)time_max(budget, 0);
-}
-
 void queues_lock(struct queues *queues, int64_t budget) {
     ranked_mutex_lock_first(&queues->lock);
-    budget_grant_locked(queues, budget);
+    queues_grant_locked(queues, budget);
 }
 
 void queues_lock_last(struct queues *queues, int64_t budget) {
     ranked_mutex_lock_last(&queues->lock);
-    budget_grant_locked(queues, budget);
+    queues_grant_locked(queues, budget);
 }
 
 size_t queues_count_locked(const struct queues *queues) {
@@ -111,7 +107,7 @@ size_t queues_count_locked(const struct queues *queues) {
 }
 
 int64_t queues_unlock(struct queues *queues) {
-    const int64_t left = (int64_t)(queues->budget.limit - queues->budget.spent);
+    const int64_t left = queues_budget_locked(queues);
     atomic_store_explicit(&queues->count, queues_count_locked(queues), memory_order_relaxed);
     mutex_unlock(&queues->lock.mutex);
     return left;
@@ -175,7 +171,7 @@ static bool gathering_complete_locked(struct queues *queues) {
 bool queues_gather_locked(struct queues *queues, uint32_t which, struct instant at) {
     if (queues->gathering != 0) {
         const bool completed = gathering_complete_locked(queues);
-        if (!completed || queues->budget.limit - queues->budget.spent < WORK_UNLIMITED / 2) {
+        if (!completed || (uint64_t)queues_budget_locked(queues) < WORK_UNLIMITED / 2) {
             return completed;
         }
     }

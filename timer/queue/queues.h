@@ -75,6 +75,16 @@ int64_t queues_unlock(struct queues *queues);
  * function. */
 void queues_lock_last(struct queues *queues, int64_t budget);
 
+/* Replaces what is left of the budget. */
+static inline void queues_grant_locked(struct queues *queues, int64_t budget) {
+    queues->budget.limit = queues->budget.spent + (uint64_t)time_max(budget, 0);
+}
+
+/* Returns what is left of the budget, as queues_unlock does. */
+static inline int64_t queues_budget_locked(const struct queues *queues) {
+    return (int64_t)(queues->budget.limit - queues->budget.spent);
+}
+
 size_t queues_count_locked(const struct queues *queues);
 
 /* Moves all of one inbox's entries into the queues, even if that exceeds the budget. */
