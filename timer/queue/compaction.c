@@ -4,6 +4,17 @@
 
 typedef void (*entry_keeper)(struct queue *queue, const struct entry *entry);
 
+/* Judges an entry as queue_inspect_locked does, but leaves the slots of closed blocks alone.
+ * Reading one would take a page fault, which waits for any thread that is giving pages back. */
+static enum entry_status garbage_inspect_locked(const struct queue *queue, struct entry *entry,
+                                                bool keep_early) {
+    if (!table_is_open(queue->table, entry_index(entry))) {
+        queue->budget->spent++;
+        return ENTRY_STALE;
+    }
+    return queue_inspect_locked(queue, entry, keep_early);
+}
+
 static void keep_sorted_locked(struct queue *queue, const struct entry *entry) {
     if (!list_push(&queue->sorted[0], queue->pages, entry)) {
         queue_add_to_heap_locked(queue, entry);
@@ -21,7 +32,7 @@ static size_t segment_filter_locked(struct queue *queue, struct segment *segment
     for (uint32_t i = segment->begin; i < segment->end; i++) {
         table_prefetch(queue->table, segment->entries, i, segment->end);
         struct entry *entry = &segment->entries[i];
-        const enum entry_status status = queue_inspect_locked(queue, entry, keep_early);
+        const enum entry_status status = garbage_inspect_locked(queue, entry, keep_early);
         if (status != ENTRY_STALE) {
             (status == ENTRY_REQUEUED ? keep_moved : keep)(queue, entry);
         }
@@ -54,7 +65,7 @@ static void heap_step_locked(struct compaction *compaction, struct queue *queue)
         prefetch_to_write(table_slot(queue->table, entry_index(coming)));
     }
     struct entry entry = *heap_at(heap, position);
-    const enum entry_status status = queue_inspect_locked(queue, &entry, !compaction->thorough);
+    const enum entry_status status = garbage_inspect_locked(queue, &entry, !compaction->thorough);
     if (status == ENTRY_STALE) {
         heap_remove(heap, queue->pages, position);
     } else if (status == ENTRY_REQUEUED) {

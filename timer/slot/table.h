@@ -111,6 +111,14 @@ HOT uint64_t table_id(const struct table *table, uint32_t index) {
     return slot_id(table_slot(table, index), index);
 }
 
+/* Returns whether the slot's block is open. If not, every entry for the slot is stale. The load is
+ * relaxed, since whoever has an entry has it from the thread that took the slot. */
+HOT bool table_is_open(const struct table *table, uint32_t index) {
+    const struct chunk *chunk = table->chunks[index >> CHUNK_BITS];
+    return (atomic_load_explicit(&chunk->open_blocks, memory_order_relaxed) &
+            bit_at(index % CHUNK_SLOTS / BLOCK_SLOTS)) != 0;
+}
+
 /* table_options and table_links take an index for which table_provide has succeeded. Their loads
  * are relaxed: table_provide acquired the array, and the index has come from that thread through
  * the slot or an entry. */
