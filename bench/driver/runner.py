@@ -10,6 +10,7 @@ from bench.driver.results import Cell, Results
 from bench.driver.rows import EARLY, GROWTH, MB, ROWS, SECOND, Records, pairs
 
 TIME_LIMIT_S = 120
+SETTLING_S = 3  # A virtual machine may stall while it hands a large process's memory to its host.
 WATCHED_SHARE = 0.9  # Of a process's sleep, so that its own falling asleep and waking do not count.
 
 
@@ -61,6 +62,8 @@ def _execute(run: Run, results: Results) -> dict[Step, Records]:
                 results.problems.append(f"{run.subject.name}, {step.key}: {problem}")
                 failed.add(step)
         limit.cancel()
+    if run.steps[0].factor > 1:
+        time.sleep(SETTLING_S * min(results.timers / 1e6, 1))
     if process.returncode:
         results.problems.append(f"{' '.join(command)}: ended with status {process.returncode}")
         return {}
