@@ -171,7 +171,7 @@ static bool gathering_complete_locked(struct queues *queues) {
 bool queues_gather_locked(struct queues *queues, uint32_t which, struct instant at) {
     if (queues->gathering != 0) {
         const bool completed = gathering_complete_locked(queues);
-        if (!completed || (uint64_t)queues_budget_locked(queues) < WORK_UNLIMITED / 2) {
+        if (!completed || queues_budget_locked(queues) < WORK_UNLIMITED / 2) {
             return completed;
         }
     }
