@@ -78,6 +78,9 @@ enum {
     /* ---- Work that is put off ---- */
     /* How many entries one pass may touch. The same goes for a caller that helps to clear up. */
     PASS_BUDGET = 2048,
+    /* The time that plans allow for opening or compacting one entry. It is several times what a
+     * slow processor takes, since the tick thread may have to share that processor. */
+    ENTRY_WORK_NS = 400,
     /* A thread checks whether it should help to clear up each time it has made this many entries.
      */
     ENTRIES_PER_ASSIST = 256,

@@ -26,8 +26,12 @@ void maintenance_init(struct maintenance *maintenance) {
 
 /* ---- Measures ---- */
 
-static size_t assist_entry_limit(const struct core *core) {
-    return maintenance_entry_limit(core) * 3 / 2;
+/* Returns whether a thread must begin a compaction, or help with the one that is in progress. */
+static bool compaction_needs_assist(const struct core *core, size_t entries) {
+    const size_t limit = maintenance_entry_limit(core);
+    const bool compacting =
+        atomic_load_explicit(&core->maintenance.compacting, memory_order_relaxed);
+    return entries > (compacting ? limit * 3 / 2 : limit);
 }
 
 static size_t garbage_bytes(const struct core *core, size_t entries) {
@@ -105,10 +109,12 @@ static void maintenance_plan_locked(struct core *core, int64_t now) {
     }
 }
 
-/* Goes on with the compaction. If a round leaves too many entries, the next round is thorough. */
+/* Goes on with the compaction, if one is in progress. If a round leaves too many entries, the next
+ * round is thorough. */
 static void compaction_slice_locked(struct core *core) {
     struct maintenance *maintenance = &core->maintenance;
-    if (queues_compact_locked(&core->queues, maintenance->thorough)) {
+    if (atomic_load_explicit(&maintenance->compacting, memory_order_relaxed) &&
+        queues_compact_locked(&core->queues, maintenance->thorough)) {
         maintenance->thorough = queues_count_locked(&core->queues) > maintenance_entry_limit(core);
         atomic_store_explicit(&maintenance->compacting, false, memory_order_relaxed);
     }
@@ -126,34 +132,55 @@ static int64_t trim_slice(struct core *core, int64_t budget) {
 
 /* ---- The driver ---- */
 
+/* Returns the part of `budget` that can be spent before the next deadline. That is at least a
+ * segment's worth, so that maintenance ends however close together the deadlines are. */
+static int64_t spare_budget_locked(const struct core *core, struct instant at, int64_t budget) {
+    int64_t next = TIME_NEVER;
+    FOR_EACH_QUEUE(queue, &core->queues) {
+        const int64_t own = queue_bound_locked(queue).deadline;
+        next = time_min(next, instant_estimate(at, queue->base, own));
+    }
+    const int64_t spare = (int64_t)(time_between(at.now, next) / ENTRY_WORK_NS);
+    return time_min(budget, time_max(spare, SEGMENT_ENTRIES));
+}
+
+/* Purges and trims, and returns what is left of the budget. */
+static int64_t trim_run(struct core *core, int64_t now, int64_t budget) {
+    budget -= (int64_t)executor_purge(&core->executor, (size_t)budget);
+    budget = budget > 0 ? trim_slice(core, budget) : budget;
+    atomic_store_explicit(&core->maintenance.trimming,
+                          free_bytes(core) > TOLERATED_BYTES / 8 ||
+                              executor_is_purging(&core->executor),
+                          memory_order_relaxed);
+    queues_lock(&core->queues, 0);
+    /* No thread plans a trim while one is in progress, so the next trim is planned here. */
+    maintenance_plan_locked(core, now);
+    queues_unlock(&core->queues);
+    return budget;
+}
+
 int64_t maintenance_run(struct core *core, struct instant at, int64_t budget) {
-    const int64_t now = at.now;
     struct maintenance *maintenance = &core->maintenance;
     struct queues *queues = &core->queues;
-    slack_expire(&core->slack, now);
+    slack_expire(&core->slack, at.now);
     queues_lock(queues, budget);
     FOR_EACH_QUEUE(queue, queues) {
         queue_prepare_locked(queue, at.on[queue->base]);
     }
-    maintenance_plan_locked(core, now);
-    if (atomic_load_explicit(&maintenance->compacting, memory_order_relaxed)) {
-        compaction_slice_locked(core);
+    maintenance_plan_locked(core, at.now);
+    maintenance->resume_at = time_add(at.now, SLICE_PACE);
+    if (!maintenance_is_under_way(maintenance)) {
+        return queues_unlock(queues);
     }
-    maintenance->resume_at = time_add(now, SLICE_PACE);
-    budget = queues_unlock(queues);
-    if (budget > 0 && atomic_load_explicit(&maintenance->trimming, memory_order_relaxed)) {
-        budget -= (int64_t)executor_purge(&core->executor, (size_t)budget);
-        budget = budget > 0 ? trim_slice(core, budget) : budget;
-        atomic_store_explicit(&maintenance->trimming,
-                              free_bytes(core) > TOLERATED_BYTES / 8 ||
-                                  executor_is_purging(&core->executor),
-                              memory_order_relaxed);
-        queues_lock(queues, 0);
-        /* No thread plans a trim while one is in progress, so the next trim is planned here. */
-        maintenance_plan_locked(core, now);
-        queues_unlock(queues);
+    budget = queues_budget_locked(queues);
+    const int64_t spare = spare_budget_locked(core, at, time_max(budget, 0));
+    queues_grant_locked(queues, spare);
+    compaction_slice_locked(core);
+    int64_t left = queues_unlock(queues);
+    if (left > 0 && atomic_load_explicit(&maintenance->trimming, memory_order_relaxed)) {
+        left = trim_run(core, at.now, left);
     }
-    return budget;
+    return budget - (spare - left);
 }
 
 /* A driver with no thread is not woken to go on with a compaction. The host is asked for a poll
@@ -170,9 +197,11 @@ int64_t maintenance_next_locked(const struct core *core) {
 
 /* ---- Assists ---- */
 
-/* Empties the thread's inbox, and compacts if the queues hold too much garbage. The new entries may
- * make a bucket so big that it must be opened sooner than the driver had planned, so the driver may
- * have to be woken. */
+/* Empties the thread's inbox, and compacts if the queues hold too much garbage. The lock is offered
+ * to the driver after each segment's worth of compaction, so that a deadline waits for no more.
+ *
+ * The new entries may make a bucket so big that it must be opened sooner than the driver had
+ * planned, so the driver may have to be woken. */
 static void assist_with_queues(struct core *core, struct local *local, bool is_last) {
     struct queues *queues = &core->queues;
     const struct instant at = core_instant(core);
@@ -182,9 +211,14 @@ static void assist_with_queues(struct core *core, struct local *local, bool is_l
         inbox_close_locked(&local->inbox, &queues->inboxes);
     }
     maintenance_plan_locked(core, at.now);
-    if (atomic_load_explicit(&core->maintenance.compacting, memory_order_relaxed) &&
-        queues_count_locked(queues) > assist_entry_limit(core)) {
+    int64_t budget = queues_budget_locked(queues);
+    while (budget > 0 && compaction_needs_assist(core, queues_count_locked(queues))) {
+        const int64_t step = time_min(budget, SEGMENT_ENTRIES);
+        queues_unlock(queues);
+        queues_lock_last(queues, step);
+        maintenance_plan_locked(core, at.now);
         compaction_slice_locked(core);
+        budget -= time_max(step - queues_budget_locked(queues), 1);
     }
     int64_t next = maintenance_next_locked(core);
     FOR_EACH_QUEUE(queue, queues) {
@@ -218,11 +252,8 @@ static void assist_with_pool_and_memory(struct core *core) {
 void maintenance_assist(struct core *core, struct local *local) {
     local->entries_made = 0;
     const size_t entries = queues_count(&core->queues);
-    const bool compacting =
-        atomic_load_explicit(&core->maintenance.compacting, memory_order_relaxed);
     if (inbox_count(&local->inbox) > INBOX_ENTRIES - ENTRIES_PER_ASSIST ||
-        entries > (compacting ? assist_entry_limit(core) : maintenance_entry_limit(core)) ||
-        trim_is_unplanned(core, entries)) {
+        compaction_needs_assist(core, entries) || trim_is_unplanned(core, entries)) {
         assist_with_queues(core, local, false);
     }
     assist_with_pool_and_memory(core);

@@ -27,7 +27,8 @@ void maintenance_assist_last(struct core *core, struct local *local);
 void maintenance_notice(struct core *core);
 
 /* Opens buckets ahead, compacts and trims, as far as the time calls for and `budget` allows.
- * Returns what is left of the budget. Only the driver calls this function. */
+ * Compacting and trimming also keep to the time that is left before the next deadline. Returns what
+ * is left of the budget. Only the driver calls this function. */
 int64_t maintenance_run(struct core *core, struct instant at, int64_t budget);
 
 static inline bool maintenance_is_under_way(const struct maintenance *maintenance) {

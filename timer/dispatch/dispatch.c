@@ -153,7 +153,8 @@ static struct queue *choose_locked(struct core *core, bool only_urgent, struct e
 /* ---- A pass ---- */
 
 /* A gathering gets only half of the budget, so that the pass can hand something out too. */
-static bool pass_gather_locked(struct core *core, struct pass *pass, uint32_t which, struct instant at) {
+static bool pass_gather_locked(struct core *core, struct pass *pass, uint32_t which,
+                               struct instant at) {
     const int64_t budget =
         pass->budget < WORK_UNLIMITED / 2 ? (pass->budget + 1) / 2 : pass->budget;
     queues_grant_locked(&core->queues, budget);
@@ -171,7 +172,8 @@ static bool pass_gather_locked(struct core *core, struct pass *pass, uint32_t wh
 
 /* Takes the next due entries. Returns the queue that has them in its `due` array, or null if no
  * queue is ready. */
-static const struct queue *pass_take_locked(struct core *core, struct pass *pass, bool only_urgent) {
+static const struct queue *pass_take_locked(struct core *core, struct pass *pass,
+                                            bool only_urgent) {
     const size_t room = pass->limit - pass->count;
     struct entry bound;
     queues_grant_locked(&core->queues, TAKE_BUDGET);
@@ -207,10 +209,9 @@ static bool pass_has_other_work_locked(struct core *core, const struct pass *pas
  * ordinary timers that were due when the last slice was handed out. */
 static bool sweep_has_turn_locked(struct core *core) {
     const struct queue *queue = ready_locked(core, QUEUE_ORDINARY);
-    return queue == NULL ||
-           (due_has_leftovers(core, queue) ? queue->due[due_next(core, queue)].deadline
-                                           : queue_bound_locked(queue).deadline) >
-               core->dispatcher.swept_at;
+    return queue == NULL || (due_has_leftovers(core, queue)
+                                 ? queue->due[due_next(core, queue)].deadline
+                                 : queue_bound_locked(queue).deadline) > core->dispatcher.swept_at;
 }
 
 /* Hands out one slice of sweeping: submits it as a job, or runs it here if there is no executor. */

@@ -1,16 +1,13 @@
 /* Places entries in the wheel, and tracks which bucket comes next. */
 #include "timer/queue/wheel.h"
 
-/* Opening a bucket takes time, so a big bucket is opened ahead of its first deadline. The lead is
- * several times what cascading and sorting cost on a slow processor, since the tick thread may have
- * to share that processor. */
+/* Opening a bucket takes time, so a big bucket is opened ahead of its first deadline. */
 enum { SMALL_BUCKET = 256 };
-#define AHEAD_PER_ENTRY INT64_C(400)
 #define AHEAD_TO_WAKE TIME_MS
 
 static int64_t bucket_open_ahead(const struct bucket *bucket) {
     const int64_t count = (int64_t)bucket->entries.count;
-    return count < SMALL_BUCKET ? 0 : AHEAD_TO_WAKE + count * AHEAD_PER_ENTRY;
+    return count < SMALL_BUCKET ? 0 : AHEAD_TO_WAKE + count * ENTRY_WORK_NS;
 }
 
 static void wheel_note(struct wheel *wheel, const struct bucket *bucket) {

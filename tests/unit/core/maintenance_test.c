@@ -1,4 +1,5 @@
-/* Compaction, when it meets entries that are neither plainly live nor dead. */
+/* How maintenance shares the queues with deadlines, and how a compaction treats entries that are
+ * neither plainly live nor dead. */
 #include "timer/core/maintenance.h"
 
 #include "tests/unit/parts.h"
@@ -71,6 +72,80 @@ MANUAL_TEST(maintenance, finishes_at_the_end_of_time) {
     CHECK_EQ(tick_advance(service, TICK_NEVER), 10 * CROWD);
     CHECK(!maintenance_is_under_way(&service->core.maintenance));
     CHECK_EQ(tick_jump(service, 1), 0);
+}
+
+/* Starts far timers and returns them, with a compaction in progress. */
+static const tick_timer *begin_compaction(tick_service *service, size_t count) {
+    const tick_timer *timers =
+        start_many(service, count, (tick_spec){.callback = never_fires, .when = HOUR}, 1);
+    gather(service);
+    service->core.maintenance.compacting = true;
+    return timers;
+}
+
+static uint64_t work_of_maintenance(tick_service *service, tick_ns now) {
+    const uint64_t before = service->core.queues.budget.spent;
+    maintenance_run(&service->core, (struct instant){.now = now}, PASS_BUDGET);
+    return service->core.queues.budget.spent - before;
+}
+
+MANUAL_TEST(maintenance, the_driver_compacts_only_until_the_next_deadline_but_always_a_little) {
+    const tick_ns deadline = TICK_S(1);
+    START(service, .when = deadline);
+    begin_compaction(service, 4 * CROWD);
+    CHECK_BETWEEN(work_of_maintenance(service, 0), PASS_BUDGET, PASS_BUDGET + SEGMENT_ENTRIES);
+    CHECK_BETWEEN(work_of_maintenance(service, deadline - 1000 * ENTRY_WORK_NS), 1000,
+                  1000 + SEGMENT_ENTRIES);
+    for (int passes = 0; maintenance_is_under_way(&service->core.maintenance); passes++) {
+        CHECK_BETWEEN(passes, 0, 4 * CROWD / SEGMENT_ENTRIES);
+        CHECK_BETWEEN(work_of_maintenance(service, deadline), 0, 2 * SEGMENT_ENTRIES);
+    }
+}
+
+static const tick_timer *crowd;
+
+static int cancel_the_crowd(void *service) {
+    for (int i = 0; i < 8 * CROWD; i++) {
+        CHECK(tick_cancel(service, crowd[i]));
+    }
+    return 0;
+}
+
+/* The test takes the driver's part. Each time that the canceller is parked at the lock, the driver
+ * lets it in and at once asks for the lock again. */
+MANUAL_TEST(maintenance, the_driver_waits_for_one_segment_of_an_assist) {
+    struct queues *queues = &service->core.queues;
+    crowd = begin_compaction(service, 8 * CROWD);
+    struct task canceller;
+    uint64_t work = 0;
+    queues_lock(queues, 0);
+    task_start(&canceller, cancel_the_crowd, service);
+    while (work < PASS_BUDGET) {
+        AWAIT(queues->lock.mutex.state == MUTEX_WANTED);
+        const uint64_t before = queues->budget.spent;
+        queues->lock.waiting = 1;
+        queues->count = SIZE_MAX; /* The canceller corrects this as it unlocks. */
+        mutex_unlock(&queues->lock.mutex);
+        AWAIT(queues->count != SIZE_MAX && queues->lock.mutex.state == MUTEX_FREE);
+        mutex_lock(&queues->lock.mutex);
+        queues->lock.waiting = 0;
+        CHECK_BETWEEN(queues->budget.spent - before, 0, 2 * SEGMENT_ENTRIES);
+        work += queues->budget.spent - before;
+    }
+    queues_unlock(queues);
+    CHECK_OK(task_join(&canceller));
+}
+
+/* A second gathering could find new entries and no budget, and so leave nothing to hand out. */
+MANUAL_TEST(maintenance, a_gathering_that_ends_past_its_budget_does_not_begin_another) {
+    struct queues *queues = &service->core.queues;
+    start_many(service, 100, (tick_spec){.callback = never_fires, .when = HOUR}, 1);
+    queues_lock(queues, 0);
+    CHECK(!queues_gather_locked(queues, ALL_QUEUES, (struct instant){.now = 1}));
+    queues_grant_locked(queues, 10);
+    CHECK(queues_gather_locked(queues, ALL_QUEUES, (struct instant){.now = 2}));
+    CHECK(queues_unlock(queues) < 0);
+    CHECK_EQ(queue_of(service)->now, 1);
 }
 
 static int ask_for_the_next_deadline(void *service) {

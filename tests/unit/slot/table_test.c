@@ -8,6 +8,7 @@ enum { SLOTS = 3 * CHUNK_SLOTS };
 static struct ledger ledger;
 static struct table *table;
 static uint32_t *taken;
+static uint64_t seed;
 
 static void take_all(void) {
     for (uint32_t count = 0; count < SLOTS;) {
@@ -21,7 +22,8 @@ static void take_all(void) {
 }
 
 /* Takes every slot of a table of SLOTS, and leaves them in `taken` in a random order. */
-static void open_full(uint64_t seed) {
+static void open_full(void) {
+    seed = SEED();
     ledger = (struct ledger){0};
     struct pages *pages = pages_on(&ledger);
     table = memory_allocate(pages->memory, sizeof *table, alignof(struct table));
@@ -37,7 +39,7 @@ static void open_full(uint64_t seed) {
     }
 }
 
-static void give_all(uint64_t seed) {
+static void give_all(void) {
     for (uint32_t given = 0, count = 0; given < SLOTS; given += count) {
         count = (uint32_t)time_min(random_below(&seed, LOCAL_SLOTS + 1), SLOTS - given);
         table_give(table, &taken[given], count);
@@ -62,8 +64,8 @@ static void close_table(void) {
 }
 
 TEST(table, reuses_every_returned_slot_before_it_grows) {
-    open_full(SEED());
-    give_all(SEED());
+    open_full();
+    give_all();
     CHECK_EQ(table->returned, SLOTS);
     take_all();
     check_each_was_taken_once();
@@ -72,9 +74,9 @@ TEST(table, reuses_every_returned_slot_before_it_grows) {
 }
 
 TEST(table, loses_no_slot_when_the_stack_can_have_no_page) {
-    open_full(SEED());
+    open_full();
     pages_exhaust(table->pages, &ledger);
-    give_all(SEED());
+    give_all();
     CHECK_BETWEEN(table->returned, 1, STACKED_INDICES);
     take_all();
     check_each_was_taken_once();
@@ -82,8 +84,8 @@ TEST(table, loses_no_slot_when_the_stack_can_have_no_page) {
 }
 
 TEST(table, a_trim_reaches_the_returned_slots_in_bounded_steps) {
-    open_full(SEED());
-    give_all(SEED());
+    open_full();
+    give_all();
     size_t work = 0;
     while (table_closable(table) > 0) {
         const size_t step = table_trim(table, PASS_BUDGET);
@@ -98,7 +100,7 @@ TEST(table, a_trim_reaches_the_returned_slots_in_bounded_steps) {
 
 /* A few scattered survivors of a spike each hold a block, so their return must call for a trim. */
 TEST(table, counts_a_whole_block_for_a_returned_slot_that_may_be_its_last) {
-    open_full(SEED());
+    open_full();
     for (uint32_t index = 0; index < SLOTS; index++) {
         table_give(table, &index, index % BLOCK_SLOTS != 0);
     }
@@ -112,7 +114,7 @@ TEST(table, counts_a_whole_block_for_a_returned_slot_that_may_be_its_last) {
 }
 
 TEST(table, gives_out_the_lowest_of_the_returned_slots_first) {
-    open_full(SEED());
+    open_full();
     table_give(table, (const uint32_t[]){900, 7, SLOTS - 1, 300}, 4);
     CHECK_EQ(table_take(table, taken, 2), 2);
     CHECK_EQ(taken[1], 7);
