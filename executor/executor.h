@@ -66,7 +66,7 @@ void executor_refuse(struct executor *executor);
 static inline void executor_mark_inherited(struct executor *executor) {
     executor->pool.is_inherited = true;
     executor_expect(executor, false);
-    atomic_store_explicit(&executor->pool.queue.lock.waiting, 0, memory_order_relaxed);
+    ranked_mutex_forget_waiters(&executor->pool.queue.lock);
 }
 
 static inline bool executor_is_idle(const struct executor *executor) {

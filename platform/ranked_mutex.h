@@ -8,9 +8,15 @@
 /* Ready when zeroed. Either kind of holder unlocks `mutex` itself. */
 struct ranked_mutex {
     struct mutex mutex;
-    _Atomic uint32_t
-        waiting; /* Counts the threads in ranked_mutex_lock_first. It is only a hint. */
+    /* Counts the threads in ranked_mutex_lock_first. It is only a hint. */
+    _Atomic uint32_t waiting;
 };
+
+/* Lets go any thread that stands back. This is for the child of a fork, where the threads that were
+ * waiting are gone. */
+static inline void ranked_mutex_forget_waiters(struct ranked_mutex *lock) {
+    atomic_store_explicit(&lock->waiting, 0, memory_order_relaxed);
+}
 
 static inline void ranked_mutex_stand_back(const struct ranked_mutex *lock) {
     for (uint32_t round = 0; atomic_load_explicit(&lock->waiting, memory_order_relaxed) != 0;
