@@ -22,8 +22,8 @@ static uint32_t entries_merge(const struct entry **left, const struct entry *lef
     return written;
 }
 
-/* Sorts by insertion, since the entries are few, or else have been presorted and are nearly in
- * order. */
+/* Sorts by insertion, since the presort leaves few entries out of place. It leaves more if it had
+ * no memory or the deadlines are equal, and the segment's size then bounds the cost. */
 static void segment_sort(struct segment *segment) {
     struct entry *entries = segment_front(segment);
     for (uint32_t i = 1; i < segment_count(segment); i++) {

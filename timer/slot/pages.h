@@ -1,6 +1,6 @@
-/* The pool of pages that entries and jobs live in. The pool keeps enough pages for one entry for
- * each timer, so a timer that has started can fire even if the allocator refuses everything from
- * then on. Any thread may call these functions. */
+/* The pool of pages that entries, jobs and the stack of returned slots live in. The pool keeps
+ * enough pages for one entry for each timer, so a timer that has started can fire even if the
+ * allocator refuses everything from then on. Any thread may call these functions. */
 #ifndef TIMER_SLOT_PAGES_H
 #define TIMER_SLOT_PAGES_H
 
