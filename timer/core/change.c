@@ -24,7 +24,8 @@ void change_announce(struct core *core, struct local *local, int64_t deadline,
 /* Gives the thread's longest-unused free slots back to the table. Any entries that those slots
  * still have in the queues will not be reused, and so are garbage. */
 void change_spill(struct core *core, struct local *local) {
-    table_give(&core->table, local->slots, LOCAL_SLOT_BATCH);
+    const bool in_storm = executor_items_waiting(&core->executor) >= STACKED_INDICES;
+    table_give(&core->table, local->slots, LOCAL_SLOT_BATCH, in_storm);
     local->slot_count -= LOCAL_SLOT_BATCH;
     memmove(local->slots, local->slots + LOCAL_SLOT_BATCH, local->slot_count * sizeof(uint32_t));
     maintenance_assist(core, local);

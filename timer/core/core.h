@@ -64,6 +64,7 @@ struct maintenance {
     bool thorough;
     _Atomic bool trimming;
     _Atomic int64_t trim_at;
+    int64_t trim_left; /* The work that the trim in progress may still do, as a budget counts it. */
     /* The number of items that waited for the pool when the last trim began. */
     _Atomic size_t backlog_at_trim;
     int64_t resume_at;

@@ -14,6 +14,9 @@
 enum {
     TOLERATED_BYTES_PER_TIMER = 8,
     ASSIST_TRIM_FACTOR = 8,
+    /* A trim gives back at least this many bytes for one entry of a budget, since a slot may have
+     * to be both marked and closed. */
+    TRIMMED_PER_WORK = sizeof(struct slot) / 2,
     SLAB_WORK = PASS_BUDGET / 4, /* Returning a slab costs this much of a budget. */
 };
 /* The driver starts its slices of maintenance this far apart, which leaves the processor to a
@@ -39,9 +42,22 @@ static size_t garbage_bytes(const struct core *core, size_t entries) {
     return entries > timers ? (entries - timers) * sizeof(struct entry) : 0;
 }
 
+/* Returns the number of timers to keep pages for. A returned slot counts as one, which leaves room
+ * for the stack that it is on. */
+static size_t timers_kept_for(const struct core *core) {
+    return table_used(&core->table) + table_returned(&core->table);
+}
+
+static size_t closable_bytes(const struct core *core) {
+    return table_closable(&core->table) * sizeof(struct slot);
+}
+
+static size_t surplus_bytes(const struct core *core) {
+    return pages_surplus(&core->pages, timers_kept_for(core));
+}
+
 static size_t free_bytes(const struct core *core) {
-    return table_closable(&core->table) * sizeof(struct slot) +
-           pages_surplus(&core->pages, table_used(&core->table));
+    return closable_bytes(core) + surplus_bytes(core);
 }
 
 /* Returns whether jobs hold many more pages than the live ones need. Stale jobs hold pages, and one
@@ -69,11 +85,15 @@ static size_t tolerated_bytes(const struct core *core) {
     return TOLERATED_BYTES + TOLERATED_BYTES_PER_TIMER * table_used(&core->table);
 }
 
+/* Returns the bytes that a trim might give back, if the queues hold this many entries. */
+static size_t wasted_bytes(const struct core *core, size_t entries) {
+    return garbage_bytes(core, entries) + free_bytes(core) + pinned_bytes(core);
+}
+
 static bool trim_is_unplanned(const struct core *core, size_t entries) {
     return atomic_load_explicit(&core->maintenance.trim_at, memory_order_relaxed) == TIME_NEVER &&
            !atomic_load_explicit(&core->maintenance.trimming, memory_order_relaxed) &&
-           garbage_bytes(core, entries) + free_bytes(core) + pinned_bytes(core) >
-               tolerated_bytes(core);
+           wasted_bytes(core, entries) > tolerated_bytes(core);
 }
 
 /* ---- Slices ---- */
@@ -94,6 +114,7 @@ static void maintenance_plan_locked(struct core *core, int64_t now) {
     /* A manual clock can reach TIME_NEVER, which `trim_at` uses to mean that no trim is planned. */
     now = time_min(now, TIME_NEVER - 1);
     if (atomic_load_explicit(&maintenance->trim_at, memory_order_relaxed) <= now) {
+        maintenance->trim_left = (int64_t)(wasted_bytes(core, entries) / TRIMMED_PER_WORK);
         atomic_store_explicit(&maintenance->trimming, true, memory_order_relaxed);
         atomic_store_explicit(&maintenance->trim_at, TIME_NEVER, memory_order_relaxed);
         atomic_store_explicit(&maintenance->backlog_at_trim,
@@ -121,10 +142,13 @@ static void compaction_slice_locked(struct core *core) {
 }
 
 /* Gives free pages back, and returns what is left of the budget. That takes system calls, so the
- * caller must not hold the queues' lock. */
+ * caller must not hold the queues' lock. A steady load keeps freeing a few slabs and a few blocks,
+ * so the kind of which there is more goes first. */
 static int64_t trim_slice(struct core *core, int64_t budget) {
-    budget -= (int64_t)table_trim(&core->table, (size_t)budget);
-    while (budget > 0 && pages_trim(&core->pages, table_used(&core->table))) {
+    if (budget > 0 && closable_bytes(core) >= surplus_bytes(core)) {
+        budget -= (int64_t)table_trim(&core->table, (size_t)budget);
+    }
+    while (budget > 0 && pages_trim(&core->pages, timers_kept_for(core))) {
         budget -= SLAB_WORK + 1;
     }
     return budget;
@@ -144,19 +168,22 @@ static int64_t spare_budget_locked(const struct core *core, struct instant at, i
     return time_min(budget, time_max(spare, SEGMENT_ENTRIES));
 }
 
-/* Purges and trims, and returns what is left of the budget. */
+/* Purges and trims, and returns what is left of the budget. A load may free memory as fast as a
+ * trim gives it back, so a trim also ends once it has done the work that there was when it began.
+ */
 static int64_t trim_run(struct core *core, int64_t now, int64_t budget) {
+    struct maintenance *maintenance = &core->maintenance;
     budget -= (int64_t)executor_purge(&core->executor, (size_t)budget);
-    budget = budget > 0 ? trim_slice(core, budget) : budget;
-    atomic_store_explicit(&core->maintenance.trimming,
-                          free_bytes(core) > TOLERATED_BYTES / 8 ||
-                              executor_is_purging(&core->executor),
-                          memory_order_relaxed);
+    const int64_t left = trim_slice(core, budget);
     queues_lock(&core->queues, 0);
+    maintenance->trim_left -= budget - left;
+    const bool has_more = maintenance->trim_left > 0 && free_bytes(core) > TOLERATED_BYTES / 8;
+    atomic_store_explicit(&maintenance->trimming, has_more || executor_is_purging(&core->executor),
+                          memory_order_relaxed);
     /* No thread plans a trim while one is in progress, so the next trim is planned here. */
     maintenance_plan_locked(core, now);
     queues_unlock(&core->queues);
-    return budget;
+    return left;
 }
 
 int64_t maintenance_run(struct core *core, struct instant at, int64_t budget) {

@@ -35,7 +35,7 @@ static void registry_after_fork(void) {
 /* Closes the calling thread's record: hands back all that the record holds, assists with
  * maintenance for the last time, and frees the record. */
 static void record_close(struct core *core, struct local *local) {
-    table_give(&core->table, local->slots, local->slot_count);
+    table_give(&core->table, local->slots, local->slot_count, false);
     arena_close(&local->arena, &core->pages);
     maintenance_assist_last(core, local);
     local_destroy(&core->locals, local);

@@ -1,5 +1,5 @@
-/* Gives out free slots, lowest index first. So timers that start together lie together in memory,
- * and a table that empties has whole blocks to give back to the system. */
+/* Gives out the slots that are marked as free, lowest index first. So timers that start together
+ * lie together in memory, and a table that empties has whole blocks to give back to the system. */
 #include "timer/slot/table.h"
 
 #include <string.h>
@@ -29,15 +29,24 @@ static void chunk_mark(uint64_t *map, uint32_t number, bool on) {
     *word = on ? *word | bit_at(number) : *word & ~bit_at(number);
 }
 
-/* Returns the first chunk whose bit is set in `map`, or the number of chunks if no bit is set. */
-static uint32_t chunk_first_locked(const struct table *table, const uint64_t *map) {
+/* Returns the first chunk that has a free slot, or the number of chunks if none has. */
+static uint32_t first_with_room_locked(const struct table *table) {
     const uint32_t count = table_size(table) >> CHUNK_BITS;
     for (uint32_t word = 0; word * WORD_BITS < count; word++) {
-        if (map[word] != 0) {
-            return word * WORD_BITS + bit_lowest(map[word]);
+        if (table->with_room[word] != 0) {
+            return word * WORD_BITS + bit_lowest(table->with_room[word]);
         }
     }
     return count;
+}
+
+/* Returns the last chunk that has an idle block. There must be one. */
+static uint32_t last_with_idle_locked(const struct table *table) {
+    uint32_t word = ((table_size(table) >> CHUNK_BITS) - 1) / WORD_BITS;
+    while (table->with_idle[word] == 0) {
+        word--;
+    }
+    return word * WORD_BITS + bit_highest(table->with_idle[word]);
 }
 
 static int64_t blocks_slots(uint64_t blocks) {
@@ -189,25 +198,27 @@ static void block_close_locked(struct table *table, uint32_t number, uint32_t bl
     idle_set_locked(table, number, chunk->idle_blocks & ~bit_at(block));
 }
 
-/* Closes the idle blocks from `first` on, and gives their pages back. Stops at a block that is in
- * use, or after `most` slots, and returns how many slots it closed. Neighbouring blocks that were
- * already closed are discarded too, because a page may be larger than a block. */
-static size_t blocks_discard_locked(struct table *table, uint32_t number, uint32_t first,
-                                    size_t most) {
+/* Closes idle blocks from the table's last one down, since those are the last to be needed again,
+ * and gives their pages back. Stops at a block that is in use, at the start of the chunk or after
+ * `most` slots, and returns how many slots it closed. Neighbouring blocks that were already closed
+ * are discarded too, because a page may be larger than a block. */
+static size_t blocks_discard_locked(struct table *table, size_t most) {
+    const uint32_t number = last_with_idle_locked(table);
     struct chunk *chunk = table->chunks[number];
     const uint64_t open = atomic_load_explicit(&chunk->open_blocks, memory_order_relaxed);
     uint64_t closed = 0;
-    uint32_t end = first;
-    for (; end < CHUNK_BLOCKS; end++) {
-        if ((chunk->idle_blocks & bit_at(end)) && (size_t)blocks_slots(closed) < most) {
-            block_close_locked(table, number, end);
-            closed |= bit_at(end);
-        } else if (open & bit_at(end)) {
+    uint32_t end = bit_highest(chunk->idle_blocks) + 1;
+    uint32_t first = end;
+    for (; first > 0; first--) {
+        if ((chunk->idle_blocks & bit_at(first - 1)) && (size_t)blocks_slots(closed) < most) {
+            block_close_locked(table, number, first - 1);
+            closed |= bit_at(first - 1);
+        } else if (open & bit_at(first - 1)) {
             break;
         }
     }
-    while (first > 0 && !(open & bit_at(first - 1))) {
-        first--;
+    while (end < CHUNK_BLOCKS && !(open & bit_at(end))) {
+        end++;
     }
     if (!table->memory->is_hosts) {
         const size_t start = (size_t)first * BLOCK_SLOTS;
@@ -256,8 +267,7 @@ static uint32_t stack_pop_locked(struct table *table) {
 
 /* The figures are read one by one, so `used` may be ahead of `open`. */
 size_t table_closable(const struct table *table) {
-    const uint64_t most =
-        figure_of(&table->idle) + (uint64_t)figure_of(&table->returned) * BLOCK_SLOTS;
+    const uint64_t most = figure_of(&table->idle) + (uint64_t)table_returned(table) * BLOCK_SLOTS;
     const size_t used = table_used(table);
     const size_t open = figure_of(&table->open);
     const size_t unused = open > used ? open - used : 0;
@@ -265,18 +275,17 @@ size_t table_closable(const struct table *table) {
 }
 
 size_t table_trim(struct table *table, size_t most) {
-    size_t trimmed = 0;
+    size_t marked = 0;
+    size_t closed = 0;
     mutex_lock(&table->lock);
-    while (trimmed < most && table->stack.count > 0) {
-        trimmed += stack_pop_locked(table);
+    while (marked < most && table->stack.count > 0) {
+        marked += stack_pop_locked(table);
     }
-    while (trimmed < most && figure_of(&table->idle) > 0) {
-        const uint32_t number = chunk_first_locked(table, table->with_idle);
-        const uint32_t first = bit_lowest(table->chunks[number]->idle_blocks);
-        trimmed += blocks_discard_locked(table, number, first, most - trimmed);
+    while (closed < most && figure_of(&table->idle) > 0) {
+        closed += blocks_discard_locked(table, most - closed);
     }
     mutex_unlock(&table->lock);
-    return trimmed;
+    return marked + closed;
 }
 
 uint32_t table_next(const struct table *table, uint32_t index) {
@@ -329,7 +338,7 @@ static uint32_t chunk_take_locked(struct table *table, uint32_t number, uint32_t
 uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most) {
     mutex_lock(&table->lock);
     stack_pop_locked(table);
-    const uint32_t number = chunk_first_locked(table, table->with_room);
+    const uint32_t number = first_with_room_locked(table);
     const bool has_room = number < table_size(table) >> CHUNK_BITS || table_grow_locked(table);
     const uint32_t count = has_room ? chunk_take_locked(table, number, indices, most) : 0;
     mutex_unlock(&table->lock);
@@ -339,9 +348,9 @@ uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most) {
     return count;
 }
 
-void table_give(struct table *table, const uint32_t *indices, uint32_t count) {
+void table_give(struct table *table, const uint32_t *indices, uint32_t count, bool defers) {
     mutex_lock(&table->lock);
-    if (index_stack_push(&table->stack, table->pages, indices, count)) {
+    if (defers && index_stack_push(&table->stack, table->pages, indices, count)) {
         figure_add_locked(&table->returned, count);
     } else {
         slots_mark_free_locked(table, indices, count);

@@ -6,9 +6,10 @@
  * is "open" while its slots may be used, "idle" if it is open and all its slots are free, and
  * "closed" while its slots are zeroed.
  *
- * A slot that is given back is first "returned": it waits on a stack until a thread takes slots or
- * trims, and only then is marked as free in its chunk's map. Workers give back scattered slots, and
- * would otherwise pass every cache line of the maps back and forth between them. */
+ * In a storm, a slot that is given back is only "returned": it waits on a stack until a thread
+ * takes slots or trims, and only then is marked as free in its chunk's map. Workers give back
+ * scattered slots, and would otherwise pass every cache line of the maps back and forth between
+ * them. */
 #ifndef TIMER_SLOT_TABLE_H
 #define TIMER_SLOT_TABLE_H
 
@@ -92,6 +93,10 @@ static inline size_t table_used(const struct table *table) {
     return atomic_load_explicit(&table->used, memory_order_relaxed);
 }
 
+static inline size_t table_returned(const struct table *table) {
+    return atomic_load_explicit(&table->returned, memory_order_relaxed);
+}
+
 /* Returns the most slots that table_trim could close. Each returned slot may be the one that makes
  * its block idle. */
 size_t table_closable(const struct table *table);
@@ -161,10 +166,12 @@ HOT bool table_provide(struct table *table, uint32_t index, enum extra extra) {
  * many, which is 0 if there is no memory or the table is full. */
 uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most);
 
-void table_give(struct table *table, const uint32_t *indices, uint32_t count);
+/* Takes slots back. If `defers` is set they go on the stack, for which the table may allocate a
+ * page; if there is no memory they are marked as free at once. */
+void table_give(struct table *table, const uint32_t *indices, uint32_t count, bool defers);
 
-/* Marks the returned slots as free, and then closes idle blocks and gives their pages back to the
- * system. Stops once it has marked or closed about `most` slots, and returns how many. */
+/* Marks about `most` returned slots as free. Then closes idle blocks that hold up to about `most`
+ * slots, and gives their pages back to the system. Returns how many slots it marked and closed. */
 size_t table_trim(struct table *table, size_t most);
 
 /* Returns the first index from `index` on that may hold a timer, or NO_INDEX. A walk that uses this

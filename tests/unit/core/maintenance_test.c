@@ -75,7 +75,7 @@ MANUAL_TEST(maintenance, finishes_at_the_end_of_time) {
 }
 
 /* Starts far timers and returns them, with a compaction in progress. */
-static const tick_timer *begin_compaction(tick_service *service, size_t count) {
+static const tick_timer *begin_compaction(tick_service *service, int count) {
     const tick_timer *timers =
         start_many(service, count, (tick_spec){.callback = never_fires, .when = HOUR}, 1);
     gather(service);
@@ -146,6 +146,54 @@ MANUAL_TEST(maintenance, a_gathering_that_ends_past_its_budget_does_not_begin_an
     CHECK(queues_gather_locked(queues, ALL_QUEUES, (struct instant){.now = 2}));
     CHECK(queues_unlock(queues) < 0);
     CHECK_EQ(queue_of(service)->now, 1);
+}
+
+/* Each poll frees more slots than its share of the trim may close, and has a deadline just after
+ * it. */
+TEST(maintenance, a_trim_ends_under_a_steady_load) {
+    enum { SPIKE = 50000, POLLS_MOST = TRIM_DELAY_MS / 5 + 4 * SPIKE / SEGMENT_ENTRIES };
+    static const int loads[] = {300, 900, 5000};
+    for (size_t i = 0; i < COUNT(loads); i++) {
+        test_case("%d timers a poll", loads[i]);
+        struct host_alarm alarm = {0};
+        tick_service *service = ALARM_SERVICE(&alarm);
+        const struct core *core = &service->core;
+        start_many(service, SPIKE, (tick_spec){do_nothing, .when = 0}, 0);
+        CHECK_EQ(tick_poll(service, 0), SPIKE);
+        CHECK(core->maintenance.trim_at != TIME_NEVER);
+        for (int polls = 0; core->maintenance.trim_at != TIME_NEVER || core->maintenance.trimming;
+             polls++) {
+            CHECK_BETWEEN(polls, 0, POLLS_MOST);
+            for (int k = 0; k < loads[i]; k++) {
+                CHECK_OK(tick_after(service, TICK_MS(5), do_nothing, NULL, NULL));
+            }
+            CHECK_OK(tick_after(service, TICK_MS(5) + TICK_US(50), do_nothing, NULL, NULL));
+            alarm.now += TICK_MS(5);
+            CHECK(tick_poll(service, 0) >= loads[i]);
+        }
+        CHECK_BETWEEN(core->table.open, 0, SPIKE / 4);
+        CHECK_BETWEEN(core->pages.total, 0, SPIKE / SEGMENT_ENTRIES / 2);
+        service_close(service);
+    }
+}
+
+ALARM_TEST(maintenance, a_few_cancels_among_scattered_timers_call_for_no_trim) {
+    enum { SPIKE = 400 * BLOCK_SLOTS, FEW = 600 };
+    const tick_timer *spike =
+        start_many(service, SPIKE, (tick_spec){never_fires, .when = CENTURY}, 0);
+    for (int i = 0; i < SPIKE; i++) {
+        CHECK(i % BLOCK_SLOTS == 0 || tick_cancel(service, spike[i]));
+    }
+    while (alarm->setting < HOUR) {
+        alarm->now = time_max(alarm->now, alarm->setting);
+        CHECK_EQ(tick_poll(service, 0), 0);
+    }
+    const tick_timer *few = start_many(service, FEW, (tick_spec){never_fires, .when = CENTURY}, 0);
+    for (int i = 0; i < FEW; i++) {
+        CHECK(tick_cancel(service, few[i]));
+    }
+    CHECK_EQ(tick_poll(service, 0), 0);
+    CHECK(alarm->setting > HOUR);
 }
 
 static int ask_for_the_next_deadline(void *service) {

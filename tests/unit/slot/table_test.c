@@ -42,7 +42,7 @@ static void open_full(void) {
 static void give_all(void) {
     for (uint32_t given = 0, count = 0; given < SLOTS; given += count) {
         count = (uint32_t)time_min(random_below(&seed, LOCAL_SLOTS + 1), SLOTS - given);
-        table_give(table, &taken[given], count);
+        table_give(table, &taken[given], count, true);
         CHECK_EQ(table_used(table), SLOTS - given - count);
     }
 }
@@ -89,7 +89,7 @@ TEST(table, a_trim_reaches_the_returned_slots_in_bounded_steps) {
     size_t work = 0;
     while (table_closable(table) > 0) {
         const size_t step = table_trim(table, PASS_BUDGET);
-        CHECK_BETWEEN(step, 1, PASS_BUDGET + STACKED_INDICES);
+        CHECK_BETWEEN(step, 1, 2 * PASS_BUDGET + STACKED_INDICES);
         work += step;
     }
     CHECK_EQ(work, 2 * SLOTS);
@@ -102,12 +102,12 @@ TEST(table, a_trim_reaches_the_returned_slots_in_bounded_steps) {
 TEST(table, counts_a_whole_block_for_a_returned_slot_that_may_be_its_last) {
     open_full();
     for (uint32_t index = 0; index < SLOTS; index++) {
-        table_give(table, &index, index % BLOCK_SLOTS != 0);
+        table_give(table, &index, index % BLOCK_SLOTS != 0, false);
     }
     table_trim(table, SIZE_MAX);
     CHECK_EQ(table_closable(table), 0);
     for (uint32_t index = 0; index < SLOTS; index += BLOCK_SLOTS) {
-        table_give(table, &index, 1);
+        table_give(table, &index, 1, true);
         CHECK_EQ(table_closable(table), index + BLOCK_SLOTS);
     }
     close_table();
@@ -115,7 +115,7 @@ TEST(table, counts_a_whole_block_for_a_returned_slot_that_may_be_its_last) {
 
 TEST(table, gives_out_the_lowest_of_the_returned_slots_first) {
     open_full();
-    table_give(table, (const uint32_t[]){900, 7, SLOTS - 1, 300}, 4);
+    table_give(table, (const uint32_t[]){900, 7, SLOTS - 1, 300}, 4, true);
     CHECK_EQ(table_take(table, taken, 2), 2);
     CHECK_EQ(taken[1], 7);
     CHECK_EQ(taken[0], 300);
