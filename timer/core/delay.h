@@ -31,7 +31,7 @@ HOT bool delay_is_ordinary(const struct core *core, enum queue_id queue) {
 
 /* Returns the deadline of a timer of any queue. If delay_is_ordinary is false for the queue, no
  * code of the host's runs, so the caller may have a slot locked. */
-static inline int64_t delay_deadline_in(struct core *core, enum queue_id queue, int64_t delay) {
+HOT int64_t delay_deadline_in(struct core *core, enum queue_id queue, int64_t delay) {
     return delay_is_ordinary(core, queue)
                ? delay_deadline(core, delay)
                : time_add(core_read(core, queue_traits(queue).base), delay);

@@ -36,9 +36,4 @@ void batch_submit(struct core *core, struct arena *arena, const struct entry *en
  * arena. */
 void batch_submit_sweep(struct core *core, struct arena *arena);
 
-/* Unlocks a timer that is pending as a post or a trigger, and sends it straight to the service's
- * own pool. If the timer's callback is running, the timer is sent when the callback returns
- * instead. */
-void change_post(struct change *change);
-
 #endif

@@ -3,8 +3,8 @@
 #include "timer/dispatch/fire.h"
 
 #include "platform/probes.h"
-#include "timer/dispatch/batch.h"
 #include "timer/dispatch/lateness.h"
+#include "timer/dispatch/post.h"
 #include "timer/group/release.h"
 #include "timer/group/sweep_queue.h"
 #include "timer/thread/frame.h"

@@ -1,7 +1,7 @@
 /* Moves a timer's deadline, triggers a timer, and changes its period. */
 #include "timer/core/change.h"
 #include "timer/core/delay.h"
-#include "timer/dispatch/batch.h"
+#include "timer/dispatch/post.h"
 #include "timer/ops/timers.h"
 #include "timer/thread/frame.h"
 

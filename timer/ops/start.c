@@ -5,7 +5,7 @@
  *   load the core's state       load each slot's word      At least one side sees the other. */
 #include "timer/core/change.h"
 #include "timer/core/delay.h"
-#include "timer/dispatch/batch.h"
+#include "timer/dispatch/post.h"
 #include "timer/group/family.h"
 #include "timer/ops/timers.h"
 
