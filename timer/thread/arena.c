@@ -42,5 +42,6 @@ void arena_close(struct arena *arena, struct pages *pages) {
         atomic_fetch_add_explicit(&pages->left_by_arenas, 1, memory_order_relaxed);
         references_drop(pages, arena->page, ARENA_REFERENCES - arena->blocks);
         arena->page = NULL;
+        arena->last = NULL;
     }
 }
