@@ -278,9 +278,10 @@ size_t table_trim(struct table *table, size_t most) {
     size_t marked = 0;
     size_t closed = 0;
     mutex_lock(&table->lock);
-    while (marked < most && table->stack.count > 0) {
+    while (2 * marked < most && table->stack.count > 0) {
         marked += stack_pop_locked(table);
     }
+    most -= marked < most / 2 ? marked : most / 2;
     while (closed < most && figure_of(&table->idle) > 0) {
         closed += blocks_discard_locked(table, most - closed);
     }

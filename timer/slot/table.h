@@ -170,8 +170,9 @@ uint32_t table_take(struct table *table, uint32_t *indices, uint32_t most);
  * page; if there is no memory they are marked as free at once. */
 void table_give(struct table *table, const uint32_t *indices, uint32_t count, bool defers);
 
-/* Marks about `most` returned slots as free. Then closes idle blocks that hold up to about `most`
- * slots, and gives their pages back to the system. Returns how many slots it marked and closed. */
+/* Marks returned slots as free, then closes idle blocks and gives their pages back to the system.
+ * Returns how many slots it marked and closed, which is up to about `most`. Marking gets only half
+ * of that, so that a stack which keeps filling does not hold up the closing. */
 size_t table_trim(struct table *table, size_t most);
 
 /* Returns the first index from `index` on that may hold a timer, or NO_INDEX. A walk that uses this

@@ -89,7 +89,7 @@ TEST(table, a_trim_reaches_the_returned_slots_in_bounded_steps) {
     size_t work = 0;
     while (table_closable(table) > 0) {
         const size_t step = table_trim(table, PASS_BUDGET);
-        CHECK_BETWEEN(step, 1, 2 * PASS_BUDGET + STACKED_INDICES);
+        CHECK_BETWEEN(step, 1, PASS_BUDGET + STACKED_INDICES);
         work += step;
     }
     CHECK_EQ(work, 2 * SLOTS);
