@@ -26,7 +26,7 @@ enum {
     /* The slots that are given back to the system together. They fill one page. */
     BLOCK_SLOTS = 128,
     /* How many slots that were given back are listed on one page. It must be at least
-     * LOCAL_SLOTS. */
+     * LOCAL_SLOTS. Slots are listed so only while this many callbacks wait for the pool. */
     STACKED_INDICES = 1000,
     /* How many pause instructions a thread runs when it finds a slot locked, before it looks
      * again. */

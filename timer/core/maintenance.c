@@ -42,22 +42,12 @@ static size_t garbage_bytes(const struct core *core, size_t entries) {
     return entries > timers ? (entries - timers) * sizeof(struct entry) : 0;
 }
 
-/* Returns the number of timers to keep pages for. A returned slot counts as one, which leaves room
- * for the stack that it is on. */
-static size_t timers_kept_for(const struct core *core) {
-    return table_used(&core->table) + table_returned(&core->table);
-}
-
 static size_t closable_bytes(const struct core *core) {
     return table_closable(&core->table) * sizeof(struct slot);
 }
 
-static size_t surplus_bytes(const struct core *core) {
-    return pages_surplus(&core->pages, timers_kept_for(core));
-}
-
 static size_t free_bytes(const struct core *core) {
-    return closable_bytes(core) + surplus_bytes(core);
+    return closable_bytes(core) + pages_surplus(&core->pages, table_used(&core->table));
 }
 
 /* Returns whether jobs hold many more pages than the live ones need. Stale jobs hold pages, and one
@@ -141,11 +131,17 @@ static void compaction_slice_locked(struct core *core) {
     }
 }
 
+/* Returns the number of timers that a trim keeps pages for. A returned slot counts as one, which
+ * leaves room for the stack that it is on. */
+static size_t timers_kept_for(const struct core *core) {
+    return table_used(&core->table) + table_returned(&core->table);
+}
+
 /* Gives free pages back, and returns what is left of the budget. That takes system calls, so the
  * caller must not hold the queues' lock. A steady load keeps freeing a few slabs and a few blocks,
  * so the kind of which there is more goes first. */
 static int64_t trim_slice(struct core *core, int64_t budget) {
-    if (budget > 0 && closable_bytes(core) >= surplus_bytes(core)) {
+    if (budget > 0 && closable_bytes(core) >= pages_surplus(&core->pages, timers_kept_for(core))) {
         budget -= (int64_t)table_trim(&core->table, (size_t)budget);
     }
     while (budget > 0 && pages_trim(&core->pages, timers_kept_for(core))) {
@@ -169,8 +165,7 @@ static int64_t spare_budget_locked(const struct core *core, struct instant at, i
 }
 
 /* Purges and trims, and returns what is left of the budget. A load may free memory as fast as a
- * trim gives it back, so a trim also ends once it has done the work that there was when it began.
- */
+ * trim gives it back, so a trim's work is limited in proportion to the waste that it began with. */
 static int64_t trim_run(struct core *core, int64_t now, int64_t budget) {
     struct maintenance *maintenance = &core->maintenance;
     budget -= (int64_t)executor_purge(&core->executor, (size_t)budget);

@@ -177,6 +177,22 @@ TEST(maintenance, a_trim_ends_under_a_steady_load) {
     }
 }
 
+/* The storm's slots alone take less than is tolerated, but not together with its entries' pages.
+ * The test stands in for a pool with a backlog, so that every slot is stacked. */
+MANUAL_TEST(maintenance, a_storm_whose_slots_are_still_stacked_calls_for_a_trim) {
+    enum { STORM = TOLERATED_BYTES / sizeof(struct slot) * 9 / 10 };
+    struct core *core = &service->core;
+    start_many(service, STORM, (tick_spec){do_nothing, .when = 1}, 0);
+    pool_count_backlog(&core->executor.pool, STACKED_INDICES);
+    CHECK_EQ(tick_advance(service, 1), STORM);
+    pool_count_backlog(&core->executor.pool, -STACKED_INDICES);
+    CHECK_BETWEEN(table_returned(&core->table), STORM - LOCAL_SLOTS, STORM);
+    CHECK_EQ(tick_advance(service, TICK_S(1)), 0);
+    CHECK_EQ(table_returned(&core->table), 0);
+    CHECK_BETWEEN(core->table.open * sizeof(struct slot) + core->pages.total * PAGE_BYTES, 0,
+                  TOLERATED_BYTES / 2);
+}
+
 ALARM_TEST(maintenance, a_few_cancels_among_scattered_timers_call_for_no_trim) {
     enum { SPIKE = 400 * BLOCK_SLOTS, FEW = 600 };
     const tick_timer *spike =
