@@ -10,14 +10,6 @@ struct slab {
     uint64_t free; /* A bit for each page that is free. */
 };
 
-static size_t figure_of(const _Atomic size_t *figure) {
-    return atomic_load_explicit(figure, memory_order_relaxed);
-}
-
-static void figure_set_locked(_Atomic size_t *figure, size_t value) {
-    atomic_store_explicit(figure, value, memory_order_relaxed);
-}
-
 static size_t pages_needed(size_t timers) {
     return timers / SEGMENT_ENTRIES + SPARE_PAGES;
 }
@@ -36,16 +28,16 @@ static void slab_set_locked(struct pages *pages, struct slab *slab, uint64_t fre
     if (free_count == slab->pages) {
         ring_remove(&slab->link);
         ring_append(pages->unused.next, &slab->link);
-        figure_set_locked(&pages->in_unused, figure_of(&pages->in_unused) + slab->pages);
+        figure_add_locked(&pages->in_unused, slab->pages);
     } else if (free_count == 0) {
         ring_move(&pages->full, &slab->link);
     } else if (slab->free_count == 0 || was_unused) {
         ring_move(&pages->partial, &slab->link);
     }
     if (was_unused) {
-        figure_set_locked(&pages->in_unused, figure_of(&pages->in_unused) - slab->pages);
+        figure_add_locked(&pages->in_unused, -(int64_t)slab->pages);
     }
-    figure_set_locked(&pages->free, figure_of(&pages->free) + free_count - slab->free_count);
+    figure_add_locked(&pages->free, (int64_t)free_count - slab->free_count);
     slab->free = free;
     slab->free_count = free_count;
 }
@@ -65,7 +57,7 @@ static bool slab_add_locked(struct pages *pages) {
     }
     ring_init(&slab->link);
     slab_set_locked(pages, slab, UINT64_MAX >> (WORD_BITS - count), count);
-    figure_set_locked(&pages->total, figure_of(&pages->total) + count);
+    figure_add_locked(&pages->total, count);
     return true;
 }
 
@@ -162,7 +154,7 @@ bool pages_trim(struct pages *pages, size_t timers) {
         slab = CONTAINER_OF(pages->unused.previous, struct slab, link);
         slab_set_locked(pages, slab, 0, 0);
         ring_remove(&slab->link);
-        figure_set_locked(&pages->total, figure_of(&pages->total) - slab->pages);
+        figure_add_locked(&pages->total, -(int64_t)slab->pages);
     }
     mutex_unlock(&pages->lock);
     if (slab != NULL) {

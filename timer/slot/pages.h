@@ -7,6 +7,7 @@
 #include "platform/memory.h"
 #include "platform/mutex.h"
 #include "platform/ring.h"
+#include "timer/slot/figure.h"
 
 /* Each page of PAGE_BYTES starts with this header. The rest of the page belongs to its user. */
 struct page {

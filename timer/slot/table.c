@@ -16,14 +16,6 @@ enum {
 
 static const size_t extra_sizes[EXTRAS] = {sizeof(struct options), sizeof(struct links)};
 
-static size_t figure_of(const _Atomic size_t *figure) {
-    return atomic_load_explicit(figure, memory_order_relaxed);
-}
-
-static void figure_add_locked(_Atomic size_t *figure, int64_t change) {
-    atomic_store_explicit(figure, figure_of(figure) + (size_t)change, memory_order_relaxed);
-}
-
 static void chunk_mark(uint64_t *map, uint32_t number, bool on) {
     uint64_t *word = &map[number / WORD_BITS];
     *word = on ? *word | bit_at(number) : *word & ~bit_at(number);

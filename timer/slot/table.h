@@ -90,11 +90,11 @@ HOT uint32_t table_size(const struct table *table) {
 }
 
 static inline size_t table_used(const struct table *table) {
-    return atomic_load_explicit(&table->used, memory_order_relaxed);
+    return figure_of(&table->used);
 }
 
 static inline size_t table_returned(const struct table *table) {
-    return atomic_load_explicit(&table->returned, memory_order_relaxed);
+    return figure_of(&table->returned);
 }
 
 /* Returns the most slots that table_trim could close. Each returned slot may be the one that makes
