@@ -113,6 +113,12 @@ class Service:
         options = self.options(index)
         return str(int(options["lane"]) or NOTHING) if options is not None else NOTHING
 
+    def callback(self, index: int) -> str:
+        options = self.options(index)
+        number = int(self.slot(index)["callback_and_sequence"]) >> constant("SEQUENCE_BITS")
+        numbered = self.core["callbacks"]["by_number"][number]
+        return function_name(numbered if options is None else options["callback"])
+
     def live_indices(self) -> Iterator[int]:
         """Reads a chunk at a time, since most of a large table may be free."""
         table, count = self.core["table"], constant("CHUNK_SLOTS")
@@ -151,10 +157,7 @@ def timer_rows(service: Service) -> Iterator[Row]:
     nows = {wall: service.now(wall) for wall in (False, True)}
     for index in service.live_indices():
         slot, options = service.slot(index), service.options(index)
-        word = int(slot["word"])
-        number = int(slot["callback_and_sequence"]) >> constant("SEQUENCE_BITS")
-        numbered = service.core["callbacks"]["by_number"][number]
-        callback = function_name(numbered if options is None else options["callback"])
+        word, callback = int(slot["word"]), service.callback(index)
         left = time_left(int(slot["deadline"]), nows[service.is_on_wall_clock(word)])
         period = int(options["period"]) if options is not None and options["repeats"] else 0
         yield (
@@ -187,13 +190,15 @@ def library_frames(thread: gdb.InferiorThread) -> dict[str, gdb.Frame]:
 def firing_cells(firing: gdb.Value, dumped_at: int | None) -> Row:
     """A callback's start is known from its lateness, which the statistics measure anyway."""
     service, timer = Service(firing["frame"]["core"], dumped_at), int(firing["frame"]["id"])
-    now = service.now(service.is_on_wall_clock(int(firing["slot"]["word"])))
+    index = timer % 2**32
+    slot = service.slot(index)
+    now = service.now(service.is_on_wall_clock(int(slot["word"])))
     late = int(firing["lateness"]["late_us"]) * MICROSECOND
     started = int(firing["event"]["deadline"]) + late
     is_timed = now is not None and not service.core["driver"]["is_manual"]
     running_for = duration(max((now or 0) - started, 0)) if is_timed else "?"
-    lane, arg = service.lane(timer % 2**32), hex(int(firing["arg"]))
-    return ("callback", running_for, hex(timer), lane, arg, function_name(firing["callback"]))
+    lane, arg = service.lane(index), hex(int(slot["arg"]))
+    return ("callback", running_for, hex(timer), lane, arg, service.callback(index))
 
 
 def release_cells(release: gdb.Value) -> Row:
