@@ -267,9 +267,10 @@ static void poll_to_poll(void) {
     pthread_join(other, NULL);
 }
 
-/* A pool of the host's, with a thread for each job. Only the tick thread submits. */
+/* A pool of the host's, with a thread for each job. A job's thread may submit the next job of its
+ * lane, so each call writes a cell of its own. */
 static void (*run_job)(void *job);
-static long submitted;
+static atomic_int submitted;
 
 static void *job_main(void *job) {
     run_job(job);
@@ -282,10 +283,18 @@ static void submit(void *context, void (*run)(void *job), void *job) {
         run_job = run;
     }
     pthread_detach(spawn(job_main, job));
-    submitted++;
+    cells[atomic_fetch_add_explicit(&submitted, 1, memory_order_relaxed)] = 1;
+}
+
+static void require_all_seen(void) {
+    REQUIRE(data++ == SERVICES);
+    for (int i = 0; i < SERVICES; i++) {
+        REQUIRE(cells[i]++ == 1);
+    }
 }
 
 static void run_on_hosts_pool(void) {
+    submitted = 0;
     recreate((tick_config){.executor = {.submit = submit}});
     for (int i = 0; i < SERVICES; i++) {
         schedule(service, (tick_spec){touch, &data, .lane = 1});
@@ -296,13 +305,13 @@ static void run_on_hosts_pool(void) {
 static void hosts_pool_to_stop(void) {
     run_on_hosts_pool();
     stop();
-    REQUIRE(data++ == SERVICES && submitted++ > 0);
+    require_all_seen();
 }
 
 static void hosts_pool_to_destroy(void) {
     run_on_hosts_pool();
     recreate((tick_config){0});
-    REQUIRE(data++ == SERVICES && submitted++ > 0);
+    require_all_seen();
 }
 
 /* ---- The library's own memory ---- */
