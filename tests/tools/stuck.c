@@ -20,6 +20,13 @@ static void blocked_callback(void *arg, const tick_event *event) {
     pause();
 }
 
+/* Its timer has no options, so it is fired by the shortcut. */
+static void abort_callback(void *arg, const tick_event *event) {
+    (void)arg;
+    (void)event;
+    abort();
+}
+
 static void blocked_release(void *arg, tick_end why) {
     (void)arg;
     (void)why;
@@ -49,11 +56,11 @@ int main(void) {
     tick_service *manual = create((tick_config){.driver = TICK_DRIVER_MANUAL});
     announce("manual", manual, (tick_spec){heartbeat, (void *)0xa6, .when = TICK_MS(5)});
     announce("never", manual, (tick_spec){heartbeat, (void *)0xa7, .when = TICK_NEVER});
-    tick_advance(manual, TICK_MS(2));
+    announce("aborting", manual, (tick_spec){abort_callback, (void *)0xa8, .when = TICK_MS(2)});
 
     await_count(&steps, 2);
     sleep(1);
     fflush(stdout);
     registry.unrelated++;
-    abort();
+    return tick_advance(manual, TICK_MS(2)) != 0;
 }

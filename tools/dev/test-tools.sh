@@ -71,11 +71,12 @@ expect_stuck_state() {
         "${id[never]} pending never - - 0xa7 heartbeat" \
         "[0-9]+ worker callback [0-9]{1,3}\.[0-9]{3}s ${id[blocked]} 9 0xa4 blocked_callback" \
         "[0-9]+ worker release \? ${id[releasing]} - 0xa5 blocked_release" \
+        "1 host callback \? ${id[aborting]} - 0xa8 abort_callback" \
         "[0-9]+ worker idle - - - - -" \
         "[0-9]+ tick idle - - - - -"; do
         expect_lines 1 "^$row$"
     done
-    expect_lines 8 "^0x[0-9a-f]+ (pending|idle|running)"
+    expect_lines 9 "^0x[0-9a-f]+ (pending|idle|running)"
 }
 
 # The shared library brings the script with it.
