@@ -30,18 +30,3 @@ void change_spill(struct core *core, struct local *local) {
     memmove(local->slots, local->slots + LOCAL_SLOT_BATCH, local->slot_count * sizeof(uint32_t));
     maintenance_assist(core, local);
 }
-
-void change_end_doomed(struct change *change) {
-    if (change_is(change, SLOT_ENDED)) {
-        return;
-    }
-    if (locked_ancestry(change->core, &change->locked) == ANCESTOR_CANCELLED) {
-        change_prevent(change);
-        change_end(change, TICK_END_CANCELLED);
-        return;
-    }
-    if (change_is(change, SLOT_LINKED)) {
-        change_links(change)->ended_by_stop = true;
-    }
-    change_end(change, change_natural_end(change));
-}

@@ -198,7 +198,20 @@ HOT bool change_is_doomed(const struct change *change) {
 
 /* Makes a doomed timer's slot show that the timer has ended. Does nothing if the slot shows that
  * already. */
-void change_end_doomed(struct change *change);
+HOT void change_end_doomed(struct change *change) {
+    if (change_is(change, SLOT_ENDED)) {
+        return;
+    }
+    if (locked_ancestry(change->core, &change->locked) == ANCESTOR_CANCELLED) {
+        change_prevent(change);
+        change_end(change, TICK_END_CANCELLED);
+        return;
+    }
+    if (change_is(change, SLOT_LINKED)) {
+        change_links(change)->ended_by_stop = true;
+    }
+    change_end(change, change_natural_end(change));
+}
 
 HOT void change_unlock(struct change *change) {
     slot_unlock(&change->locked);

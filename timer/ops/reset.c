@@ -20,7 +20,7 @@ enum { RESET_IGNORED = 1 }; /* The reset has no effect, but the host is told tha
 /* Refuses a reset because the service has stopped. A tick_service_finish that began just now leaves
  * a post pending. A worker may have dropped that post's entry while the slot was under
  * LOCK_TO_MOVE, so the post is given a new entry. */
-static COLD int reset_stopped(struct change *change) {
+HOT int reset_stopped(struct change *change) {
     if (state_is_waiting_post((uint32_t)change->locked.word)) {
         change_requeue(change);
     }
@@ -48,7 +48,7 @@ HOT int reset_refusal(struct change *change, int64_t deadline, uint32_t conditio
 }
 
 /* Leaves a change that found its timer already freed, and returns the error for that case. */
-static int reset_missed(const struct change *change) {
+HOT int reset_missed(const struct change *change) {
     const int error = core_is_running(change->core) ? -ENOENT : -ECANCELED;
     change_leave(change);
     return error;
@@ -101,7 +101,7 @@ int timer_reset_at(struct core *core, uint64_t id, int64_t deadline, uint32_t co
 }
 
 /* Arms the locked timer as if it were a post, and unlocks it. */
-static void trigger_arm(struct change *change, int64_t now) {
+HOT void trigger_arm(struct change *change, int64_t now) {
     const bool was_pending = change_is(change, SLOT_PENDING);
     if (!was_pending) {
         local_count(change->local, COUNT_ARMED, 1);
