@@ -26,6 +26,10 @@ static inline uint32_t items_count(const struct items *items) {
     return atomic_load_explicit(&items->count, memory_order_relaxed) & ~ITEMS_OPEN;
 }
 
+static inline bool items_are_open(const struct items *items) {
+    return (atomic_load_explicit(&items->count, memory_order_relaxed) & ITEMS_OPEN) != 0;
+}
+
 /* Takes the next item, or returns false if none is left. Every item is taken, and a single thread
  * takes the items in order. But two threads may take the same item, so running an item twice must
  * be harmless. In return, taking an item needs no atomic read-modify-write and no ordering. */
@@ -105,7 +109,7 @@ static inline uint32_t job_size(const struct job *job) {
 }
 
 static inline bool job_is_open(const struct job *job) {
-    return (atomic_load_explicit(&job->items.count, memory_order_relaxed) & ITEMS_OPEN) != 0;
+    return items_are_open(&job->items);
 }
 
 /* Adds one item to an open job that has `item` items, and publishes what the caller has written for

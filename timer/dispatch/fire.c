@@ -251,10 +251,9 @@ static void fire_each(void *context) {
     struct items *items = firing->items;
     for (uint32_t item = 0; items_take(items, &item) && core_is_firing(core);) {
         const struct entry *entry = &entries[item];
-        const uint32_t count = items_count(items);
-        table_prefetch(&core->table, entries, item, count);
+        table_prefetch(&core->table, entries, item, items_count(items));
         if (UNLIKELY(firing->lateness.left == 0)) {
-            lateness_sample(&firing->lateness, entry->deadline, entry_now(core, entry), count);
+            lateness_sample(&firing->lateness, entry->deadline, entry_now(core, entry), items);
         }
         firing->lateness.left--;
         firing->count += fire_entry(firing, core, local, entry);

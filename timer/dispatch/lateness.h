@@ -4,6 +4,7 @@
 #ifndef TIMER_DISPATCH_LATENESS_H
 #define TIMER_DISPATCH_LATENESS_H
 
+#include "executor/job.h"
 #include "timer/thread/local.h"
 
 enum { LATENESS_STRIDE_MOST = 32, LATENESS_STEADY_SHARE = 8 };
@@ -23,14 +24,15 @@ HOT void lateness_set(struct lateness *lateness, int64_t deadline, int64_t now) 
     lateness->bucket = bits < LATENESS_BUCKETS ? bits : LATENESS_BUCKETS - 1;
 }
 
+/* Every firing of a short batch gets a reading of its own, unless the batch may still grow. */
 HOT void lateness_sample(struct lateness *lateness, int64_t deadline, int64_t now,
-                         uint32_t batch_size) {
+                         const struct items *batch) {
+    const bool is_short = items_count(batch) <= LATENESS_STRIDE_MOST && !items_are_open(batch);
     const uint64_t before = lateness->late_us;
     lateness_set(lateness, deadline, now);
     const uint64_t change =
         lateness->late_us > before ? lateness->late_us - before : before - lateness->late_us;
-    if (batch_size <= LATENESS_STRIDE_MOST || lateness->stride == 0 ||
-        change > before / LATENESS_STEADY_SHARE) {
+    if (is_short || lateness->stride == 0 || change > before / LATENESS_STEADY_SHARE) {
         lateness->stride = 1;
     } else if (lateness->stride < LATENESS_STRIDE_MOST) {
         lateness->stride *= 2;
