@@ -197,21 +197,25 @@ static bool pass_owes_sweep(const struct core *core) {
 }
 
 /* Returns whether the pass has work left that urgent timers would have to wait behind. */
-static bool pass_has_other_work_locked(struct core *core, const struct pass *pass) {
+static bool pass_has_other_work_locked(struct core *core) {
     bool more = pass_owes_sweep(core);
     FOR_EACH_QUEUE(queue, &core->queues) {
         more = more || (queue->id != QUEUE_URGENT && ready_locked(core, queue->id) != NULL);
     }
-    return more && pass_may_go_on(core, pass);
+    return more;
 }
 
 /* Returns whether a slice that is not overdue may be handed out. Such a slice waits for the
  * ordinary timers that were due when the last slice was handed out. */
 static bool sweep_has_turn_locked(struct core *core) {
     const struct queue *queue = ready_locked(core, QUEUE_ORDINARY);
-    return queue == NULL || (due_has_leftovers(core, queue)
-                                 ? queue->due[due_next(core, queue)].deadline
-                                 : queue_bound_locked(queue).deadline) > core->dispatcher.swept_at;
+    if (queue == NULL) {
+        return true;
+    }
+    const int64_t first = due_has_leftovers(core, queue)
+                              ? queue->due[due_next(core, queue)].deadline
+                              : queue_bound_locked(queue).deadline;
+    return first > core->dispatcher.swept_at;
 }
 
 /* Hands out one slice of sweeping: submits it as a job, or runs it here if there is no executor. */
@@ -258,10 +262,10 @@ void dispatch_run(struct core *core, struct pass *pass) {
         }
         /* Urgent timers that come due between two batches of other work go first. */
         const struct queue *urgent = queues_get(queues, QUEUE_URGENT);
-        const bool looks_again = urgent != NULL && urgent != queue;
+        const bool looks_again = urgent != NULL && urgent != queue && pass_may_go_on(core, pass);
         const struct instant at = looks_again ? dispatch_instant(core) : pass->at;
         queues_lock(queues, 0);
-        if (looks_again && pass_has_other_work_locked(core, pass)) {
+        if (looks_again && pass_has_other_work_locked(core)) {
             gathered = pass_gather_locked(core, pass, 1U << QUEUE_URGENT, at);
         }
     }
