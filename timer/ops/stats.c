@@ -40,7 +40,7 @@ void timers_get_stats(const struct core *core, tick_stats *stats) {
         .running = gauge_of(sums[COUNT_FIRED] - sums[COUNT_FINISHED] - sums[COUNT_COMPLETED]),
         .backlog = executor_backlog(&core->executor),
         .memory_bytes = atomic_load_explicit(&core->memory.held, memory_order_relaxed) -
-                        atomic_load_explicit(&core->table.discarded_bytes, memory_order_relaxed),
+                        figure_of(&core->table.discarded_bytes),
         .scheduled = sums[COUNT_SCHEDULED],
         .missed = sums[COUNT_MISSED],
         .prevented = sums[COUNT_PREVENTED] + sums[COUNT_CANCELLED],
